@@ -45,7 +45,7 @@ impl App {
         if state.hub.is_joined(&config)
             && let Some(mirror) = state.hub.mirror.load()
         {
-            config.take_budget(&mirror.budget);
+            config.apply_hub_budget(&mirror.budget);
         }
         Self {
             exclusion: notebook.exclusion(&config.settings),

@@ -26,7 +26,7 @@ impl Budget {
         "backfill_share",
     ];
 
-    pub fn impose_on(&self, settings: &mut Settings) {
+    pub fn apply_to(&self, settings: &mut Settings) {
         settings.daily_max = self.daily_max;
         settings.daily_usd = self.daily_usd.map(Dollars);
         settings.monthly_usd = self.monthly_usd.map(Dollars);
@@ -38,8 +38,8 @@ impl Budget {
 
 impl Config {
     /// Overrides this machine's budget settings with the hub's.
-    pub fn take_budget(&mut self, budget: &Budget) {
-        budget.impose_on(&mut self.settings);
+    pub fn apply_hub_budget(&mut self, budget: &Budget) {
+        budget.apply_to(&mut self.settings);
         for key in Budget::KEYS {
             self.sources.insert(key, Source::Hub);
         }

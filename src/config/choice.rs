@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::value::{Kind, Parsed};
+use super::value::{ParseResult, SettingType};
 use crate::sys::text;
 
 /// Which login pays for `claude`.
@@ -59,13 +59,13 @@ pub enum HarnessKind {
 }
 
 /// A setting's value that is chosen by name from a fixed list.
-pub trait Choice: Copy + 'static {
+pub trait NamedChoice: Copy + 'static {
     const ALL: &[Self];
 
     fn spelling(self) -> &'static str;
 }
 
-impl Choice for Billing {
+impl NamedChoice for Billing {
     const ALL: &[Self] = Self::VARIANTS;
 
     fn spelling(self) -> &'static str {
@@ -73,7 +73,7 @@ impl Choice for Billing {
     }
 }
 
-impl Choice for Review {
+impl NamedChoice for Review {
     const ALL: &[Self] = Self::VARIANTS;
 
     fn spelling(self) -> &'static str {
@@ -81,7 +81,7 @@ impl Choice for Review {
     }
 }
 
-impl Choice for WriterKind {
+impl NamedChoice for WriterKind {
     const ALL: &[Self] = Self::VARIANTS;
 
     fn spelling(self) -> &'static str {
@@ -89,7 +89,7 @@ impl Choice for WriterKind {
     }
 }
 
-impl Choice for HarnessKind {
+impl NamedChoice for HarnessKind {
     const ALL: &[Self] = Self::VARIANTS;
 
     fn spelling(self) -> &'static str {
@@ -97,18 +97,18 @@ impl Choice for HarnessKind {
     }
 }
 
-fn spellings<T: Choice>() -> Vec<&'static str> {
+fn spellings<T: NamedChoice>() -> Vec<&'static str> {
     T::ALL.iter().map(|choice| choice.spelling()).collect()
 }
 
-impl<T: Choice> Kind for T {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl<T: NamedChoice> SettingType for T {
+    fn from_text(text: &str) -> ParseResult<Self> {
         for choice in T::ALL {
             if choice.spelling().eq_ignore_ascii_case(text) {
                 return Ok(*choice);
             }
         }
-        Err(one_of(text, &spellings::<T>()))
+        Err(expected_one_of(text, &spellings::<T>()))
     }
 
     fn to_json(&self) -> Value {
@@ -122,7 +122,7 @@ impl<T: Choice> Kind for T {
 
 /// Returns the error message for a `text` that is none of `names`, with a suggestion if one is
 /// close.
-pub fn one_of(text: &str, names: &[&str]) -> String {
+pub fn expected_one_of(text: &str, names: &[&str]) -> String {
     let mut expected = format!("expected one of {}", names.join(", "));
     if let Some((edits, name)) = nearest(text, names.iter().copied())
         && edits <= 2

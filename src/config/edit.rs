@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use toml_edit::{DocumentMut, Item, Key, Value};
 
-use super::policy::{Policy, usual_spelling};
-use super::value::Raw;
+use super::policy::{Policy, normalize_key};
+use super::value::RawSetting;
 use super::{Config, Declaration, Flags, Settings};
 use crate::sys::{platform, text};
 
@@ -42,7 +42,7 @@ pub fn with_setting(
     for problem in problems_of(&origin, &new_text)? {
         // The change may have moved an old problem to another line.
         let is_same =
-            |old: &String| without_place(old, &origin) == without_place(&problem, &origin);
+            |old: &String| without_location(old, &origin) == without_location(&problem, &origin);
         if !old_problems.iter().any(is_same) {
             bail!(problem);
         }
@@ -59,7 +59,7 @@ fn problems_of(origin: &str, text: &str) -> Result<Vec<String>> {
 }
 
 /// Strips the leading `file:line: ` from a problem, if it has one.
-fn without_place<'a>(problem: &'a str, origin: &str) -> &'a str {
+fn without_location<'a>(problem: &'a str, origin: &str) -> &'a str {
     match problem
         .strip_prefix(origin)
         .and_then(|it| it.split_once(": "))
@@ -76,13 +76,13 @@ fn value_for(declaration: &Declaration, typed: &str) -> Result<Value> {
     let raw = match &as_toml {
         Some(Value::Array(items)) if items.iter().all(Value::is_str) => {
             let texts = items.iter().filter_map(Value::as_str);
-            Raw::List(texts.map(str::to_owned).collect())
+            RawSetting::List(texts.map(str::to_owned).collect())
         }
-        _ => Raw::Text(typed.to_owned()),
+        _ => RawSetting::Text(typed.to_owned()),
     };
     let mut settings = Settings::default();
     (declaration.set)(&mut settings, &raw)
-        .map_err(|expected| anyhow!(declaration.refusal(&raw, &expected)))?;
+        .map_err(|expected| anyhow!(declaration.invalid_value_message(&raw, &expected)))?;
 
     let Declaration { key, default, .. } = declaration;
     Ok(match ((declaration.get)(&settings), as_toml) {
@@ -103,7 +103,7 @@ fn value_for(declaration: &Declaration, typed: &str) -> Result<Value> {
 fn assign(document: &mut DocumentMut, key: &str, mut value: Value) {
     let mut spellings = Vec::new();
     for (written, _) in document.iter() {
-        if usual_spelling(written) == key {
+        if normalize_key(written) == key {
             spellings.push(written.to_owned());
         }
     }

@@ -31,10 +31,10 @@ pub use price::{Price, is_of_family};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
 pub use value::{Dollars, SearchModel};
-use value::{Parsed, Raw};
+use value::{ParseResult, RawSetting};
 
 /// The name of the default policy file, in the state folder.
-const OWN_POLICY: &str = "drain.toml";
+const DEFAULT_POLICY_FILE: &str = "drain.toml";
 
 /// The environment variable with the hub's URL. The URL holds a password, so it is not a setting:
 /// no policy file has it, and nothing shows it.
@@ -42,7 +42,7 @@ pub const HUB_URL: &str = "REFLECT_DRAIN_HUB_URL";
 
 /// The settings that are still taken from `drain.toml` when a preset or another policy is in use.
 /// They decide where text goes, and what that costs.
-const KEPT_BESIDE_A_PRESET: [&str; 6] = [
+const PRIVACY_KEYS: [&str; 6] = [
     "writer",
     "writer_for",
     "command",
@@ -118,7 +118,7 @@ pub struct Config {
     pub warnings: Vec<String>,
     /// The path at which `drain.toml` was looked for. A `state_dir` in that file does not change
     /// it.
-    pub own_policy: PathBuf,
+    pub default_policy_path: PathBuf,
     sources: BTreeMap<&'static str, Source>,
 }
 
@@ -141,9 +141,9 @@ impl Config {
     pub fn load_with(flags: Flags, environment: &BTreeMap<String, String>) -> Self {
         let mut config = Self::defaults(flags);
         config.apply_flags();
-        config.let_writer_take_all();
+        config.writer_overrides_routing();
         config.apply_environment(environment);
-        config.let_writer_take_all();
+        config.writer_overrides_routing();
         config.apply_policies(environment);
         config.finish();
         config
@@ -154,10 +154,10 @@ impl Config {
     fn finish(&mut self) {
         self.choose_command_if_given();
         for rule in &self.settings.exclude {
-            self.warnings.extend(rule.doubt());
+            self.warnings.extend(rule.warning());
         }
         for rule in &self.secrets {
-            self.warnings.extend(rule.doubt());
+            self.warnings.extend(rule.warning());
         }
         self.check_writers();
         let settings = &self.settings;
@@ -181,7 +181,7 @@ impl Config {
             cues: CueLists::default(),
             problems: Vec::new(),
             warnings: Vec::new(),
-            own_policy: PathBuf::new(),
+            default_policy_path: PathBuf::new(),
             sources: BTreeMap::new(),
         }
     }
@@ -191,7 +191,7 @@ impl Config {
     }
 
     /// Returns the source of `key`, if a line in `file` could not override that source.
-    pub fn stronger_than(&self, file: &Path, key: &str) -> Option<&Source> {
+    pub fn source_overriding(&self, file: &Path, key: &str) -> Option<&Source> {
         match self.source(key) {
             Source::Default => None,
             Source::Policy { origin, .. } if Path::new(origin) == file => None,
@@ -200,7 +200,7 @@ impl Config {
     }
 
     /// Sets `harnesses` to the harnesses that `install` hooks, unless the setting was given.
-    pub fn take_hooked_harnesses(&mut self, hooked: Vec<HarnessKind>) {
+    pub fn default_to_hooked_harnesses(&mut self, hooked: Vec<HarnessKind>) {
         if !self.sources.contains_key("harnesses") {
             self.settings.harnesses = hooked;
             self.sources.insert("harnesses", Source::Flag("--harness"));
@@ -214,7 +214,7 @@ impl Config {
                 anyhow::bail!("`{name}` is a preset, and only a file can be changed")
             }
             Some(file) => Ok(file.into()),
-            None => Ok(self.own_policy.clone()),
+            None => Ok(self.default_policy_path.clone()),
         }
     }
 
@@ -248,7 +248,7 @@ impl Config {
 
     /// Sets `key` from `source`, or records a problem. Sources are applied strongest first, so a
     /// later value is validated and then discarded. Only `exclude` rules accumulate.
-    pub fn assign(&mut self, key: &str, value: &Raw, source: Source) {
+    pub fn assign(&mut self, key: &str, value: &RawSetting, source: Source) {
         let declaration = match declaration_of(key) {
             Ok(declaration) => declaration,
             Err(unknown) => {
@@ -257,18 +257,23 @@ impl Config {
             }
         };
         if let Err(expected) = self.set(declaration, value, &source) {
-            let refusal = declaration.refusal(value, &expected);
+            let refusal = declaration.invalid_value_message(value, &expected);
             self.problems.push(format!("{source}: {refusal}"));
         }
         self.sources.entry(declaration.key).or_insert(source);
     }
 
-    fn set(&mut self, declaration: &Declaration, value: &Raw, source: &Source) -> Parsed<()> {
-        if let Raw::Text(text) = value
+    fn set(
+        &mut self,
+        declaration: &Declaration,
+        value: &RawSetting,
+        source: &Source,
+    ) -> ParseResult<()> {
+        if let RawSetting::Text(text) = value
             && declaration.takes_as_folder(text)
             && matches!(source, Source::Policy { .. })
         {
-            value::require_fixed_place(text)?;
+            value::require_absolute_path(text)?;
         }
         if !self.sources.contains_key(declaration.key) {
             return (declaration.set)(&mut self.settings, value);
@@ -290,12 +295,16 @@ impl Config {
             }
         }
         if let Some(writer) = self.flags.writer.clone() {
-            self.assign("writer", &Raw::Text(writer), Source::Flag("--writer"));
+            self.assign(
+                "writer",
+                &RawSetting::Text(writer),
+                Source::Flag("--writer"),
+            );
         }
         if self.flags.dry_run {
             self.assign(
                 "dry_run",
-                &Raw::Text("on".into()),
+                &RawSetting::Text("on".into()),
                 Source::Flag("--dry-run"),
             );
         }
@@ -315,7 +324,7 @@ impl Config {
                 DECLARATIONS.iter().find(|known| known.variable == short)
             {
                 let source = Source::Variable(name.clone());
-                self.assign(declaration.key, &Raw::Text(value.clone()), source);
+                self.assign(declaration.key, &RawSetting::Text(value.clone()), source);
             } else if let Some(meant) = misspelt(&short) {
                 let problem = format!("{name}: unknown variable; did you mean {meant}?");
                 self.problems.push(problem);
@@ -326,7 +335,7 @@ impl Config {
     /// Applies the policy files. The first is applied in full. The others supply only their privacy
     /// rules, which trying a preset or a sandbox must not undo.
     fn apply_policies(&mut self, environment: &BTreeMap<String, String>) {
-        self.own_policy = self.settings.state_dir.join(OWN_POLICY);
+        self.default_policy_path = self.settings.state_dir.join(DEFAULT_POLICY_FILE);
         let mut folders = vec![self.settings.state_dir.clone()];
         if self.flags.sandbox.is_some() {
             let mut outside = Self::defaults(Flags::default());
@@ -339,7 +348,7 @@ impl Config {
             policies.push(Policy::named(chosen));
         }
         for folder in folders {
-            let own = Policy::from_file(&folder.join(OWN_POLICY));
+            let own = Policy::from_file(&folder.join(DEFAULT_POLICY_FILE));
             policies.push(own.map(Option::unwrap_or_default));
         }
         for (position, policy) in policies.into_iter().enumerate() {
@@ -351,20 +360,19 @@ impl Config {
                     if position == 0 {
                         let chosen = self.flags.policy.as_ref().map(PathBuf::from);
                         self.apply_policy(Policy::salvaged(
-                            chosen.as_ref().unwrap_or(&self.own_policy),
+                            chosen.as_ref().unwrap_or(&self.default_policy_path),
                         ));
                     }
                 }
             }
-            self.let_writer_take_all();
+            self.writer_overrides_routing();
         }
     }
 
     /// Applies only the parts of a policy that decide where text may go: its writer settings, its
     /// secret rules and its exclusions.
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
-        let is_kept =
-            |assignment: &mut Assignment| KEPT_BESIDE_A_PRESET.contains(&assignment.key.as_str());
+        let is_kept = |assignment: &mut Assignment| PRIVACY_KEYS.contains(&assignment.key.as_str());
         for Assignment { key, value, source } in policy.assignments.extract_if(.., is_kept) {
             self.assign(&key, &value, source);
         }

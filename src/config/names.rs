@@ -33,7 +33,7 @@ pub fn short_spelling(variable: &str) -> String {
 /// Looks up the setting with this key, in any spelling. The error names the key that was most
 /// likely meant.
 pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
-    let key = policy::usual_spelling(key);
+    let key = policy::normalize_key(key);
     if let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) {
         return Ok(declaration);
     }

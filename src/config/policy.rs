@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::choice::nearest;
-use super::value::Raw;
+use super::value::RawSetting;
 use super::{DECLARATIONS, Source};
 use crate::sys::{disk, text};
 
@@ -38,7 +38,7 @@ pub struct SecretRule {
 
 impl SecretRule {
     /// Returns a warning if the pattern is unlikely to match what the user meant.
-    pub(super) fn doubt(&self) -> Option<String> {
+    pub(super) fn warning(&self) -> Option<String> {
         let pattern = self.pattern.trim_end_matches(['g', 'i']);
         let problem = if pattern.contains(['\u{8}', '\u{c}']) {
             "TOML reads `\\b` in double quotes as a backspace; use single quotes"
@@ -57,7 +57,7 @@ impl SecretRule {
     /// samples.
     pub fn check(&self) -> Result<()> {
         let class = &self.class;
-        if class.is_empty() || !class.chars().all(text::is_in_name) {
+        if class.is_empty() || !class.chars().all(text::is_name_char) {
             bail!("the class of a secret rule is a name such as `internal_token`");
         }
         let pattern = match regex::Regex::new(&self.pattern) {
@@ -98,7 +98,7 @@ pub struct CueLists {
 /// One `key = value` setting of a policy file, not yet validated.
 pub struct Assignment {
     pub key: String,
-    pub value: Raw,
+    pub value: RawSetting,
     pub source: Source,
 }
 
@@ -169,15 +169,15 @@ impl Policy {
     }
 
     pub(super) fn parse(origin: &str, text: &str) -> Result<Self> {
-        let file = File {
+        let file = PolicyText {
             origin,
             text: text::without_bom(text),
         };
         let located = |error| file.locate(&error);
         let mut policy = Self::default();
         for (key, value) in DeTable::parse(file.text).map_err(located)?.into_inner() {
-            let source = file.place(key.span().start);
-            let key = usual_spelling(key.get_ref());
+            let source = file.source_at(key.span().start);
+            let key = normalize_key(key.get_ref());
             match key.as_str() {
                 "secret" if matches!(value.get_ref(), DeValue::Table(_)) => {
                     bail!("{source}: write `[[secret]]`, with two brackets")
@@ -207,7 +207,7 @@ impl Policy {
 }
 
 /// Normalizes a key, which a file may write in any case and with `-` for `_`.
-pub(super) fn usual_spelling(key: &str) -> String {
+pub(super) fn normalize_key(key: &str) -> String {
     key.to_lowercase().replace('-', "_")
 }
 
@@ -219,13 +219,13 @@ fn preset(name: &str) -> Option<(&'static str, &'static str)> {
 }
 
 /// A policy's text and origin, used to turn byte offsets into line numbers.
-struct File<'a> {
+struct PolicyText<'a> {
     origin: &'a str,
     text: &'a str,
 }
 
-impl File<'_> {
-    fn place(&self, offset: usize) -> Source {
+impl PolicyText<'_> {
+    fn source_at(&self, offset: usize) -> Source {
         let before = self.text.bytes().take(offset);
         Source::Policy {
             origin: self.origin.to_owned(),
@@ -234,7 +234,7 @@ impl File<'_> {
     }
 
     fn locate(&self, error: &toml::de::Error) -> anyhow::Error {
-        let place = self.place(error.span().map_or(0, |span| span.start));
+        let place = self.source_at(error.span().map_or(0, |span| span.start));
         let message = error.message();
         for declaration in DECLARATIONS {
             if message.starts_with(&format!("unknown field `{}`", declaration.key)) {
@@ -249,7 +249,7 @@ fn nested<'a, T: Deserialize<'a>>(value: Spanned<DeValue<'a>>) -> Result<T, toml
     T::deserialize(toml::de::ValueDeserializer::from(value))
 }
 
-fn raw(key: &str, value: &DeValue<'_>) -> Option<Raw> {
+fn raw(key: &str, value: &DeValue<'_>) -> Option<RawSetting> {
     let mut texts = Vec::new();
     match value {
         DeValue::Array(items) => {
@@ -262,9 +262,9 @@ fn raw(key: &str, value: &DeValue<'_>) -> Option<Raw> {
                 texts.push(format!("{}={}", name.get_ref(), scalar(value.get_ref())?));
             }
         }
-        _ => return scalar(value).map(Raw::Text),
+        _ => return scalar(value).map(RawSetting::Text),
     }
-    Some(Raw::List(texts))
+    Some(RawSetting::List(texts))
 }
 
 fn scalar(value: &DeValue<'_>) -> Option<String> {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::value::{Dollars, Kind, Parsed};
+use super::value::{Dollars, ParseResult, SettingType};
 
 /// A model's price, in dollars per million tokens.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -68,8 +68,8 @@ pub fn is_of_family(model: &str, family: &str) -> bool {
     words.any(|word| word.eq_ignore_ascii_case(family))
 }
 
-impl Kind for Price {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for Price {
+    fn from_text(text: &str) -> ParseResult<Self> {
         if let Some((input, output)) = text.split_once('/')
             && let Ok(Dollars(input)) = Dollars::from_text(input.trim())
             && let Ok(Dollars(output)) = Dollars::from_text(output.trim())

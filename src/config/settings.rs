@@ -9,7 +9,9 @@ use serde_json::Value;
 use super::choice::{Billing, HarnessKind, Review, WriterKind};
 use super::price::Price;
 use super::table::Table;
-use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
+use super::value::{
+    Argv, Auto, Between, Dollars, ParseResult, RawSetting, SearchModel, SettingType, Share,
+};
 use crate::project::exclusion::ProjectGlob;
 use crate::sys::text;
 
@@ -23,7 +25,7 @@ pub struct Declaration {
     pub help: &'static str,
     pub schema: fn() -> Value,
     pub get: fn(&Settings) -> Value,
-    pub set: fn(&mut Settings, &Raw) -> Parsed<()>,
+    pub set: fn(&mut Settings, &RawSetting) -> ParseResult<()>,
 }
 
 impl Declaration {
@@ -40,10 +42,10 @@ impl Declaration {
 
     /// Returns the error message for a `value` that is invalid for this setting, with what was
     /// expected.
-    pub(super) fn refusal(&self, value: &Raw, expected: &str) -> String {
+    pub(super) fn invalid_value_message(&self, value: &RawSetting, expected: &str) -> String {
         let written = match value {
-            Raw::Text(text) => text.clone(),
-            Raw::List(items) => items.join(", "),
+            RawSetting::Text(text) => text.clone(),
+            RawSetting::List(items) => items.join(", "),
         };
         let written = text::shorten(&text::one_line(&written), 200);
         format!("`{written}` is not valid for `{}`: {expected}", self.key)

@@ -2,26 +2,26 @@
 
 use serde_json::{Value, json};
 
-use super::choice::Choice;
-use super::value::{Kind, Parsed};
+use super::choice::NamedChoice;
+use super::value::{ParseResult, SettingType};
 
 /// Pairs of `NAME=VALUE`: a list, or in a policy file also a TOML table.
 #[derive(Clone)]
 pub struct Table<Name, T>(pub Vec<(Name, T)>);
 
-impl<Name: Choice, T> Table<Name, T> {
+impl<Name: NamedChoice, T> Table<Name, T> {
     pub fn get(&self, name: &str) -> Option<&T> {
         let (_, value) = self.0.iter().find(|(its, _)| its.spelling() == name)?;
         Some(value)
     }
 }
 
-impl<Name: Choice, T: Kind> Kind for Table<Name, T> {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl<Name: NamedChoice, T: SettingType> SettingType for Table<Name, T> {
+    fn from_text(text: &str) -> ParseResult<Self> {
         Self::from_list(&Vec::<String>::from_text(text)?)
     }
 
-    fn from_list(items: &[String]) -> Parsed<Self> {
+    fn from_list(items: &[String]) -> ParseResult<Self> {
         let mut table = Self(Vec::new());
         for item in Vec::<String>::from_list(items)? {
             let (name, value) = item.split_once('=').ok_or("expected NAME=VALUE")?;

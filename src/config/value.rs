@@ -5,34 +5,34 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::choice::one_of;
+use super::choice::expected_one_of;
 use crate::project::exclusion::ProjectGlob;
 use crate::sys::platform;
 
 /// A setting's unparsed value: text, or a TOML array.
 #[derive(Clone)]
-pub enum Raw {
+pub enum RawSetting {
     Text(String),
     List(Vec<String>),
 }
 
 /// The result of parsing a setting's value. The error says what was expected.
-pub type Parsed<T> = Result<T, String>;
+pub type ParseResult<T> = Result<T, String>;
 
 /// A type that a setting can have, with its parsing, its JSON form and its schema.
-pub trait Kind: Sized {
-    fn from_text(text: &str) -> Parsed<Self>;
+pub trait SettingType: Sized {
+    fn from_text(text: &str) -> ParseResult<Self>;
     fn to_json(&self) -> Value;
     fn schema() -> Value;
 
-    fn from_list(_items: &[String]) -> Parsed<Self> {
+    fn from_list(_items: &[String]) -> ParseResult<Self> {
         Err("expected one value, not a list".into())
     }
 
-    fn from_raw(raw: &Raw) -> Parsed<Self> {
+    fn from_raw(raw: &RawSetting) -> ParseResult<Self> {
         match raw {
-            Raw::Text(text) => Self::from_text(text.trim()),
-            Raw::List(items) => Self::from_list(items),
+            RawSetting::Text(text) => Self::from_text(text.trim()),
+            RawSetting::List(items) => Self::from_list(items),
         }
     }
 }
@@ -41,8 +41,8 @@ fn is_any_of(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
-impl Kind for bool {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for bool {
+    fn from_text(text: &str) -> ParseResult<Self> {
         const ON: [&str; 4] = ["1", "true", "yes", "on"];
         const OFF: [&str; 4] = ["0", "false", "no", "off"];
         if is_any_of(text, &ON) {
@@ -50,7 +50,7 @@ impl Kind for bool {
         } else if is_any_of(text, &OFF) {
             Ok(false)
         } else {
-            Err(one_of(text, &[ON, OFF].concat()))
+            Err(expected_one_of(text, &[ON, OFF].concat()))
         }
     }
 
@@ -63,8 +63,8 @@ impl Kind for bool {
     }
 }
 
-impl Kind for u64 {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for u64 {
+    fn from_text(text: &str) -> ParseResult<Self> {
         text.parse()
             .map_err(|_| "expected a whole number, 0 or more".into())
     }
@@ -82,8 +82,8 @@ impl Kind for u64 {
 #[derive(Clone, Copy)]
 pub struct Between<const MIN: usize, const MAX: usize>(pub usize);
 
-impl<const MIN: usize, const MAX: usize> Kind for Between<MIN, MAX> {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl<const MIN: usize, const MAX: usize> SettingType for Between<MIN, MAX> {
+    fn from_text(text: &str) -> ParseResult<Self> {
         match text.parse() {
             Ok(number) if (MIN..=MAX).contains(&number) => Ok(Self(number)),
             _ => Err(format!("expected a whole number from {MIN} to {MAX}")),
@@ -102,8 +102,8 @@ impl<const MIN: usize, const MAX: usize> Kind for Between<MIN, MAX> {
 #[derive(Clone, Copy)]
 pub struct Dollars(pub f64);
 
-impl Kind for Dollars {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for Dollars {
+    fn from_text(text: &str) -> ParseResult<Self> {
         match text.trim_start_matches('$').parse::<f64>() {
             Ok(amount) if amount.is_finite() && amount >= 0.0 => Ok(Self(amount)),
             _ => Err("expected dollars, such as 5 or 0.50".into()),
@@ -123,8 +123,8 @@ impl Kind for Dollars {
 #[derive(Clone, Copy)]
 pub struct Share(pub f64);
 
-impl Kind for Share {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for Share {
+    fn from_text(text: &str) -> ParseResult<Self> {
         match text.parse() {
             Ok(share) if share > 0.0 && share <= 1.0 => Ok(Self(share)),
             _ => Err("expected a number above 0 and at most 1, such as 0.9".into()),
@@ -140,8 +140,8 @@ impl Kind for Share {
     }
 }
 
-impl Kind for Duration {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for Duration {
+    fn from_text(text: &str) -> ParseResult<Self> {
         let span = match text.parse() {
             Ok(seconds) => Ok(Duration::from_secs(seconds)),
             Err(_) => humantime::parse_duration(&text.to_lowercase()),
@@ -165,8 +165,8 @@ impl Kind for Duration {
     }
 }
 
-impl Kind for String {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for String {
+    fn from_text(text: &str) -> ParseResult<Self> {
         if text.contains(char::is_control) {
             Err("expected text on one line".into())
         } else {
@@ -192,8 +192,8 @@ pub enum SearchModel {
     Folder(PathBuf),
 }
 
-impl Kind for SearchModel {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for SearchModel {
+    fn from_text(text: &str) -> ParseResult<Self> {
         if is_any_of(text, &["auto", "on", "true"]) {
             Ok(Self::Auto)
         } else if is_off(text) {
@@ -216,8 +216,8 @@ impl Kind for SearchModel {
     }
 }
 
-impl Kind for PathBuf {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for PathBuf {
+    fn from_text(text: &str) -> ParseResult<Self> {
         if text.is_empty() {
             return Err("expected a path".into());
         }
@@ -236,7 +236,7 @@ impl Kind for PathBuf {
 
 /// Fails unless `text` is an absolute path or `off`. A policy file is read from any working
 /// directory, so a relative path in it would have no fixed meaning.
-pub fn require_fixed_place(text: &str) -> Parsed<()> {
+pub fn require_absolute_path(text: &str) -> ParseResult<()> {
     let text = text.trim();
     if is_off(text) || platform::expand_home(text).is_absolute() {
         Ok(())
@@ -250,8 +250,8 @@ fn is_off(text: &str) -> bool {
 }
 
 /// An optional setting, for which `off` means `None`.
-impl<T: Kind> Kind for Option<T> {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl<T: SettingType> SettingType for Option<T> {
+    fn from_text(text: &str) -> ParseResult<Self> {
         if is_off(text) {
             return Ok(None);
         }
@@ -270,8 +270,8 @@ impl<T: Kind> Kind for Option<T> {
 }
 
 /// A list setting: an array in TOML, or comma-separated text in a variable.
-impl<T: Kind> Kind for Vec<T> {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl<T: SettingType> SettingType for Vec<T> {
+    fn from_text(text: &str) -> ParseResult<Self> {
         // A comma inside the braces of a glob belongs to the glob.
         let mut depth = 0_usize;
         let is_separator = |c| {
@@ -286,7 +286,7 @@ impl<T: Kind> Kind for Vec<T> {
         Self::from_list(&items)
     }
 
-    fn from_list(items: &[String]) -> Parsed<Self> {
+    fn from_list(items: &[String]) -> ParseResult<Self> {
         let mut values = Vec::new();
         for item in items {
             if !item.trim().is_empty() {
@@ -309,14 +309,14 @@ impl<T: Kind> Kind for Vec<T> {
 #[derive(Clone)]
 pub struct Argv(pub Vec<String>);
 
-impl Kind for Argv {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for Argv {
+    fn from_text(text: &str) -> ParseResult<Self> {
         shlex::split(text)
             .map(Self)
             .ok_or_else(|| "expected a command line with balanced quotes".into())
     }
 
-    fn from_list(items: &[String]) -> Parsed<Self> {
+    fn from_list(items: &[String]) -> ParseResult<Self> {
         Ok(Self(items.to_vec()))
     }
 
@@ -333,14 +333,14 @@ impl Kind for Argv {
 #[derive(Clone, Copy)]
 pub struct Auto(pub Option<bool>);
 
-impl Kind for Auto {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for Auto {
+    fn from_text(text: &str) -> ParseResult<Self> {
         if text.eq_ignore_ascii_case("auto") {
             return Ok(Self(None));
         }
         bool::from_text(text)
             .map(|on| Self(Some(on)))
-            .map_err(|_| one_of(text, &["auto", "on", "off"]))
+            .map_err(|_| expected_one_of(text, &["auto", "on", "off"]))
     }
 
     fn to_json(&self) -> Value {
@@ -352,8 +352,8 @@ impl Kind for Auto {
     }
 }
 
-impl Kind for ProjectGlob {
-    fn from_text(text: &str) -> Parsed<Self> {
+impl SettingType for ProjectGlob {
+    fn from_text(text: &str) -> ParseResult<Self> {
         Self::parse(text)
     }
 

@@ -1,6 +1,6 @@
 //! Routes each harness's sessions to a writer.
 
-use super::{Config, Raw, Settings, Source};
+use super::{Config, RawSetting, Settings, Source};
 use crate::config::WriterKind;
 
 impl Settings {
@@ -19,7 +19,7 @@ impl Settings {
 impl Config {
     /// Stops weaker sources from setting `writer_for` once a source has chosen the writer. So
     /// `--writer rules` sends nothing, whatever a file says.
-    pub(super) fn let_writer_take_all(&mut self) {
+    pub(super) fn writer_overrides_routing(&mut self) {
         let command = self.sources.get("command");
         let chosen_by_file = command.filter(|source| matches!(source, Source::Policy { .. }));
         if let Some(source) = self.sources.get("writer").or(chosen_by_file).cloned() {
@@ -38,7 +38,7 @@ impl Config {
         let is_for_one_agent = routed.any(|(_, writer)| *writer == WriterKind::Command);
         match self.source("command").clone() {
             source @ Source::Policy { .. } => {
-                self.assign("writer", &Raw::Text("command".into()), source);
+                self.assign("writer", &RawSetting::Text("command".into()), source);
             }
             _ if is_for_one_agent => {}
             source => self.warnings.push(format!(

@@ -7,22 +7,22 @@ use super::job::Job;
 use super::writer::Writer;
 use crate::config::Settings;
 use crate::drain::writer;
-use crate::store::queue::entry::Line;
-use crate::store::queue::priority::{Known, Priority, Waiting};
+use crate::store::queue::entry::QueueLine;
+use crate::store::queue::priority::{Priority, WaitingTranscript, WaitingTranscripts};
 use crate::sys::disk;
 use crate::sys::document::Document;
 
 /// The writer and the priority expected for a queue line, from its entry and the cache alone.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Lane {
+pub struct Placement {
     pub writer: &'static dyn Writer,
     pub priority: Priority,
     /// Whether the transcript has been read. If not, the priority is guessed from the entry.
     pub is_certain: bool,
 }
 
-impl Lane {
-    pub fn of(line: &Line, known: &Waiting, settings: &Settings) -> Self {
+impl Placement {
+    pub fn of(line: &QueueLine, known: &WaitingTranscripts, settings: &Settings) -> Self {
         let Some(entry) = &line.entry else {
             return Self {
                 writer: writer::of(settings.writer),
@@ -43,14 +43,14 @@ impl Lane {
 
 /// The queue lines that a pass has yet to process, ordered by priority and then oldest first.
 pub struct Agenda {
-    lines: VecDeque<(Line, Lane)>,
+    lines: VecDeque<(QueueLine, Placement)>,
 }
 
 impl Agenda {
-    pub fn new(lines: Vec<Line>, known: &Waiting, settings: &Settings) -> Self {
+    pub fn new(lines: Vec<QueueLine>, known: &WaitingTranscripts, settings: &Settings) -> Self {
         let mut placed = Vec::new();
         for line in lines {
-            let lane = Lane::of(&line, known, settings);
+            let lane = Placement::of(&line, known, settings);
             placed.push((line, lane));
         }
         placed.sort_by_key(|(_, lane)| lane.priority);
@@ -67,13 +67,13 @@ impl Agenda {
         self.lines.is_empty()
     }
 
-    pub fn pop(&mut self) -> Option<(Line, Lane)> {
+    pub fn pop(&mut self) -> Option<(QueueLine, Placement)> {
         self.lines.pop_front()
     }
 
     /// Puts a line back on the agenda if reading it showed that its priority is lower than expected
     /// and other lines go first. Returns whether the line was put back.
-    pub fn defer(&mut self, line: &Line, expected: Lane, job: &Job) -> bool {
+    pub fn defer(&mut self, line: &QueueLine, expected: Placement, job: &Job) -> bool {
         let priority = job.priority;
         let place = self
             .lines
@@ -82,7 +82,7 @@ impl Agenda {
         if priority <= expected.priority || place == 0 || job.writer.is_free() {
             return false;
         }
-        let lane = Lane {
+        let lane = Placement {
             writer: job.writer,
             priority,
             is_certain: true,
@@ -94,9 +94,9 @@ impl Agenda {
 
 /// Caches in `known` what reading the job's transcript showed: its length, its harness and whether
 /// it has only one turn.
-pub fn note(known: &mut Waiting, job: &Job) {
+pub fn cache_job_facts(known: &mut WaitingTranscripts, job: &Job) {
     let Some(report) = &job.report else { return };
-    let found = Known {
+    let found = WaitingTranscript {
         bytes: report.start_offset + report.tally.bytes_read,
         harness: job.entry.harness.clone(),
         is_one_turn: job.priority == Priority::OneTurn,
@@ -107,11 +107,15 @@ pub fn note(known: &mut Waiting, job: &Job) {
 
 /// Saves the cache `known`, keeping only the transcripts that are still queued. Errors are ignored,
 /// since the cache only saves work.
-pub fn save(file: &Document<Waiting>, mut known: Waiting, waiting: &[Line]) {
+pub fn save(
+    file: &Document<WaitingTranscripts>,
+    mut known: WaitingTranscripts,
+    waiting: &[QueueLine],
+) {
     if known.transcripts.is_empty() {
         return;
     }
-    let waiting: HashSet<_> = waiting.iter().map(Line::transcript).collect();
+    let waiting: HashSet<_> = waiting.iter().map(QueueLine::transcript).collect();
     known
         .transcripts
         .retain(|transcript, _| waiting.contains(transcript.as_path()));

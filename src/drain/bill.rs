@@ -1,6 +1,6 @@
 //! Computes a call's bill: the calls, tokens and dollars that it counts against the budgets.
 
-use super::judge::Called;
+use super::judge::FinishedCall;
 use super::writer::reply::{Fault, OutputClass};
 use crate::config::Settings;
 use crate::store::attempt::Stage;
@@ -8,8 +8,8 @@ use crate::store::ledger::outcome::{Charge, Outcome};
 use crate::store::ledger::row::Bill;
 use crate::store::ledger::usage::Usage;
 
-pub fn bill(called: &Called<'_>, outcome: Outcome, settings: &Settings) -> Bill {
-    let Called {
+pub fn bill(called: &FinishedCall<'_>, outcome: Outcome, settings: &Settings) -> Bill {
+    let FinishedCall {
         attempt,
         writer,
         reply,

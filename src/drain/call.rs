@@ -6,9 +6,9 @@ use tracing::info;
 
 use super::examine::Examiner;
 use super::job::Job;
-use super::judge::{Called, Stored};
+use super::judge::{FinishedCall, StoreResult};
 use super::long_pass::LongPass;
-use super::settle::{Ending, Settled};
+use super::settle::{SettleInput, Settled};
 use super::writer::Writer;
 use super::writer::reply::Reply;
 use super::{profiles, tidy};
@@ -20,16 +20,16 @@ use crate::drain::writer;
 use crate::notes::Notebook;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::{Answer, Provenance};
-use crate::notes::index::KeptIndex;
+use crate::notes::index::CachedIndex;
 use crate::notes::learn::revise::{self, Applied, Revision};
 use crate::scrub::Scrubber;
 use crate::store::State;
-use crate::store::attempt::{Attempt, Sent, Work};
+use crate::store::attempt::{Attempt, SentSlice, Work};
 use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::{Finding, Severity};
-use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::journal::QueueLock;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use crate::sys::{clock, text};
 
 /// Stores the reply's notes and settles the attempt.
@@ -38,7 +38,7 @@ use crate::sys::{clock, text};
 /// answer is applied again, which changes nothing. The queue's lock is held throughout: it keeps
 /// the user from changing the notes at the same time, and keeps what is read here from going stale
 /// before the write.
-pub fn conclude(
+pub fn store_and_settle(
     app: &App,
     examiner: &mut Examiner<'_>,
     writer: &'static dyn Writer,
@@ -58,30 +58,30 @@ pub fn conclude(
     }
     let index = match &mut long_pass {
         Some(pass) => &mut pass.index,
-        None => &mut KeptIndex::default(),
+        None => &mut CachedIndex::default(),
     };
     if may_change_notes(attempt, reply) {
-        examiner.notes_will_change();
+        examiner.invalidate_index();
     }
     let stored = store(app, attempt, reply, index, &lock);
-    let called = Called {
+    let called = FinishedCall {
         attempt,
         writer,
         reply,
         stored,
         breaker: writer.breaker(&app.state.breakers, profile),
-        handoff: app.state.handoff.owed(&app.config),
+        handoff: app.state.handoff.pending_if_in_use(&app.config),
     };
     let verdict = examiner.judge(&called);
     for message in &verdict.log {
         info!("    {message}");
     }
-    let settled = examiner.settle(&Ending::of_call(&called, &verdict));
+    let settled = examiner.settle(&SettleInput::of_call(&called, &verdict));
     match long_pass {
         Some(pass) => pass.settle(settled.settlement.clone(), &lock)?,
         None => lock.settle(settled.settlement.clone())?,
     }
-    examiner.cursors_are_saved();
+    examiner.forget_unsaved_cursors();
     if verdict.outcome.is_success() {
         clear_errors(app.settings(), &app.state, writer, attempt);
     }
@@ -107,11 +107,13 @@ pub fn clear_errors(
                 || (kind == ErrorKind::BreakerOpen && breaker.opened_at.is_some())
         })
     };
-    state.errors.clear(|record, kind| match kind.cure() {
-        Some(Cure::Call) => !writer.is_free() && !is_anothers(kind),
-        Some(Cure::Entry) => record.context["transcript_path"].as_str() == transcript,
-        _ => false,
-    });
+    state
+        .errors
+        .clear_resolved(|record, kind| match kind.cleared_by() {
+            Some(ClearedBy::Call) => !writer.is_free() && !is_anothers(kind),
+            Some(ClearedBy::Entry) => record.context["transcript_path"].as_str() == transcript,
+            _ => false,
+        });
 }
 
 pub fn may_change_notes(attempt: &Attempt, reply: &Reply) -> bool {
@@ -125,39 +127,39 @@ pub fn store(
     app: &App,
     attempt: &Attempt,
     reply: &Reply,
-    index: &mut KeptIndex,
+    index: &mut CachedIndex,
     lock: &QueueLock<'_>,
-) -> Stored {
+) -> StoreResult {
     let Some(answer) = reply.answer() else {
-        return Stored::NoAnswer;
+        return StoreResult::NoAnswer;
     };
     if was_dropped(&app.state, attempt) {
-        return Stored::Discarded;
+        return StoreResult::Discarded;
     }
     let stored = match &attempt.work {
-        Work::Learn(sent) => learn(app, attempt, sent, answer, index, lock),
+        Work::Learn(sent) => store_lessons(app, attempt, sent, answer, index, lock),
         // The writer edits the skill file itself, so there is nothing to store.
         Work::RefreshSkill => Ok(Applied::default()),
         Work::Tidy(question) => tidy::store(app, attempt, question, answer, lock),
     };
     match stored {
-        Ok(applied) => Stored::Applied(applied),
-        Err(error) => Stored::Failed(format!("{error:#}")),
+        Ok(applied) => StoreResult::Applied(applied),
+        Err(error) => StoreResult::Failed(format!("{error:#}")),
     }
 }
 
 /// Whether `queue drop` has moved the attempt's line to the archive since the call began.
 fn was_dropped(state: &State, attempt: &Attempt) -> bool {
-    let has_it = |lines: Vec<Line>| lines.iter().any(|line| line.id == attempt.line);
+    let has_it = |lines: Vec<QueueLine>| lines.iter().any(|line| line.id == attempt.line);
     state.archive.lines().is_ok_and(has_it) && !state.queue.lines().is_ok_and(has_it)
 }
 
-fn learn(
+fn store_lessons(
     app: &App,
     attempt: &Attempt,
-    sent: &Sent,
+    sent: &SentSlice,
     answer: &Answer,
-    index: &mut KeptIndex,
+    index: &mut CachedIndex,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
     if let Some(project) = &sent.project
@@ -187,14 +189,14 @@ fn learn(
     };
     let applied = revise::apply(&revision, &app.notebook, index, lock)?;
     if sent.closes {
-        confirm(&app.notebook, &provenance.session, lock);
+        confirm_session_notes(&app.notebook, &provenance.session, lock);
     }
     Ok(applied)
 }
 
 /// Confirms the speculative notes of a session that has ended. A failure is only logged, since the
 /// notes are in use either way.
-pub fn confirm(notebook: &Notebook, session: &str, lock: &QueueLock<'_>) {
+pub fn confirm_session_notes(notebook: &Notebook, session: &str, lock: &QueueLock<'_>) {
     match Operations::open(notebook, lock).and_then(|mut notes| notes.confirm(session)) {
         Ok(()) => info!("  the session has ended, which confirms its notes"),
         Err(error) => info!("  the session's notes stay unconfirmed: {error:#}"),

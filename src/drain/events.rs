@@ -3,7 +3,7 @@
 
 use std::slice;
 
-use crate::guard::record::Guarded;
+use crate::guard::record::GuardRecord;
 use crate::notes::learn::revise::Applied;
 use crate::session::record::events::{Events, NoteEvent};
 use crate::session::record::marker::Marker;
@@ -14,7 +14,7 @@ use crate::sys::clock;
 pub fn marker_with_denials(state: &State, session: &str) -> Marker {
     let saved = state.markers.get(session);
     let mut marker = saved.unwrap_or_else(|| Marker::new(session, clock::now()));
-    for (note, at) in Guarded::read(&state.contexts, session).given_at {
+    for (note, at) in GuardRecord::read(&state.contexts, session).given_at {
         marker.add_given(slice::from_ref(&note), at);
     }
     marker

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::job::{self, Cutting, Job};
-use super::judge::{self, Called, Verdict};
+use super::job::{self, Job, PreparedSlice};
+use super::judge::{self, FinishedCall, Verdict};
 use super::pass::Sessions;
-use super::settle::{self, Ending, Past, Settled};
+use super::settle::{self, EntryHistory, SettleInput, Settled};
 use super::{events, tidy};
 use crate::app::App;
 use crate::config::Config;
@@ -25,8 +25,8 @@ use crate::project::exclusion::Exclusion;
 use crate::reflect::skill;
 use crate::scrub::Scrubber;
 use crate::session::cascade::cues::Cues;
-use crate::session::cascade::shown::Shown;
-use crate::session::cascade::{Asked, FilterResult, Slice};
+use crate::session::cascade::shown::ShownToWriter;
+use crate::session::cascade::{FilterResult, RequestedBy, Slice};
 use crate::session::harness::transcripts;
 use crate::session::record::cursor::Cursor;
 use crate::session::record::marker;
@@ -36,11 +36,11 @@ use crate::store::attempt::Work;
 use crate::store::cursors::Unimported;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::excerpt::Excerpt;
-use crate::store::hub::job::Origin;
-use crate::store::hub::origins::Places;
+use crate::store::hub::job::JobOrigin;
+use crate::store::hub::origins::OriginResolver;
 use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::counters::{Counters, Tries};
-use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::clock;
 
@@ -57,13 +57,13 @@ impl From<Verdict> for Need {
 }
 
 /// The result of reading a queue line, before any prompt is built from its session.
-pub enum Reading {
-    Cut(Box<Cutting>),
+pub enum LineRead {
+    Sliced(Box<PreparedSlice>),
     /// The line needs no call, or a call that is not about a session (a skill refresh or a tidy).
     Other(Need),
 }
 
-impl From<Verdict> for Reading {
+impl From<Verdict> for LineRead {
     fn from(verdict: Verdict) -> Self {
         Self::Other(verdict.into())
     }
@@ -88,7 +88,7 @@ impl<'a> Examiner<'a> {
             app,
             reader: SessionReader::new(&app.config, &app.scrubber, &app.state, &app.exclusion)?,
             counters: app.state.counters.load()?,
-            open_index: Index::peek,
+            open_index: Index::open_read_only,
             index: OnceCell::new(),
         })
     }
@@ -111,51 +111,51 @@ impl<'a> Examiner<'a> {
     }
 
     pub(super) fn tries(&self, transcript: &Path) -> Tries {
-        self.counters.of(transcript)
+        self.counters.tries_for(transcript)
     }
 
-    pub(super) fn judge(&self, called: &Called<'_>) -> Verdict {
+    pub(super) fn judge(&self, called: &FinishedCall<'_>) -> Verdict {
         let tries = self.tries(&called.attempt.entry.transcript);
         judge::judge(called, &tries, self.app.settings(), &self.app.scrubber)
     }
 
     /// Computes a settlement without writing it. Later lines are examined as if it had been
     /// written.
-    pub(super) fn settle(&mut self, ending: &Ending<'_>) -> Settled {
+    pub(super) fn settle(&mut self, ending: &SettleInput<'_>) -> Settled {
         let app = self.app;
-        let past = Past::read(ending, &self.counters, &app.state);
+        let past = EntryHistory::read(ending, &self.counters, &app.state);
         let settled = settle::settle(ending, &past, app.settings(), &app.scrubber, clock::now());
         for row in &settled.settlement.retries {
-            self.counters.note_retry(row.clone());
+            self.counters.apply_retry(row.clone());
         }
         for row in &settled.settlement.streaks {
-            self.counters.note_streak(row.clone());
+            self.counters.apply_streak(row.clone());
         }
         for advance in &settled.settlement.advances {
-            self.reader.note_advance(advance);
+            self.reader.record_advance(advance);
         }
         settled
     }
 
     /// Drops the in-memory cursors once they are saved, so that cursors are read from disk again,
     /// where the user may also rewind them.
-    pub(super) fn cursors_are_saved(&mut self) {
+    pub(super) fn forget_unsaved_cursors(&mut self) {
         self.reader.forget_unsaved_cursors();
     }
 
-    pub(super) fn notes_will_change(&mut self) {
+    pub(super) fn invalidate_index(&mut self) {
         self.index.take();
     }
 
     /// Reads a queue line and returns what it needs: a call with its prompt, or only a verdict.
-    pub fn examine(&self, line: &Line, sessions: &Sessions) -> Need {
+    pub fn examine(&self, line: &QueueLine, sessions: &Sessions) -> Need {
         match self.read(line, sessions) {
-            Reading::Cut(cutting) => Need::Call(Box::new(self.job_of(*cutting))),
-            Reading::Other(need) => need,
+            LineRead::Sliced(prepared) => Need::Call(Box::new(self.job_of(*prepared))),
+            LineRead::Other(need) => need,
         }
     }
 
-    pub fn read(&self, line: &Line, sessions: &Sessions) -> Reading {
+    pub fn read(&self, line: &QueueLine, sessions: &Sessions) -> LineRead {
         let Some(entry) = &line.entry else {
             let message = "a line of the queue is not an entry with a transcript_path";
             return Verdict::new(Outcome::QuarantineMalformed, message)
@@ -166,7 +166,7 @@ impl<'a> Examiner<'a> {
             return verdict.into();
         }
         if entry.is(&Trigger::SkillRefresh) {
-            return Reading::Other(examine_skill(
+            return LineRead::Other(examine_skill(
                 &self.app.config,
                 &self.app.state,
                 &self.app.scrubber,
@@ -175,7 +175,7 @@ impl<'a> Examiner<'a> {
             ));
         }
         if entry.is(&Trigger::Tidy) {
-            return Reading::Other(tidy::examine(self.app, entry));
+            return LineRead::Other(tidy::examine(self.app, entry));
         }
         self.read_session(entry, sessions).unwrap_or_else(|error| {
             let verdict = Verdict::new(Outcome::FailUnreadable, format!("{error:#}"));
@@ -183,9 +183,9 @@ impl<'a> Examiner<'a> {
         })
     }
 
-    fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<Reading> {
+    fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<LineRead> {
         if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
-            if let Some(verdict) = excluded(
+            if let Some(verdict) = exclusion_verdict(
                 &self.app.state,
                 &self.app.exclusion,
                 &job.excerpt,
@@ -194,15 +194,15 @@ impl<'a> Examiner<'a> {
             ) {
                 return Ok(verdict.into());
             }
-            let cutting = Cutting::of_job(entry.clone(), job.origin.priority(), job.excerpt);
-            return Ok(Reading::Cut(Box::new(cutting)));
+            let prepared = PreparedSlice::of_job(entry.clone(), job.origin.priority(), job.excerpt);
+            return Ok(LineRead::Sliced(Box::new(prepared)));
         }
         let slice = self
             .reader
             .slice(&entry.transcript, sessions.asked(entry))?;
         let Some(mut verdict) = filtered_out(slice.filter, entry) else {
             // An entry that a hook queued has its `project_root`, so its project is known.
-            if sessions.asked(entry) != Asked::ByName
+            if sessions.asked(entry) != RequestedBy::FileArgument
                 && entry.project_root.is_none()
                 && self
                     .reader
@@ -216,12 +216,14 @@ impl<'a> Examiner<'a> {
                     Verdict::logged(Outcome::QuarantineUnknownProject, message.into()).into(),
                 );
             }
-            let mut cutting = self.cut(entry, slice, !sessions.has_ended(entry));
+            let mut prepared = self.prepare_slice(entry, slice, !sessions.has_ended(entry));
             // The user may ask for a transcript that a hook has already queued.
-            if cutting.priority == Priority::OneTurn && sessions.asked(entry) != Asked::Unasked {
-                cutting.priority = Priority::First;
+            if prepared.priority == Priority::OneTurn
+                && sessions.asked(entry) != RequestedBy::Automatic
+            {
+                prepared.priority = Priority::First;
             }
-            return Ok(Reading::Cut(Box::new(cutting)));
+            return Ok(LineRead::Sliced(Box::new(prepared)));
         };
         verdict.was_read = true;
         // A withheld session is not sent at all, so warnings about omitted text do not apply.
@@ -245,7 +247,7 @@ impl<'a> Examiner<'a> {
                 // With a hub, the session's notes may not have arrived yet.
                 let may_have_notes = self.app.state.hub.is_joined(&self.app.config)
                     || job::has_unconfirmed(self.index(), &session);
-                verdict.closes = may_have_notes.then_some(session);
+                verdict.session_to_confirm = may_have_notes.then_some(session);
             }
             verdict.advance = Some(slice.advance);
         }
@@ -256,7 +258,7 @@ impl<'a> Examiner<'a> {
         let settings = self.app.settings();
         let path = entry.transcript.display();
         if is_gone(&entry.transcript) && is_gone(&transcripts::locate(&entry.transcript)) {
-            if entry.unwritten {
+            if entry.transcript_was_missing {
                 return filtered_out(FilterResult::NoSignal, entry);
             }
             let verdict = Verdict::new(Outcome::Stale, format!("transcript missing: {path}"));
@@ -270,7 +272,7 @@ impl<'a> Examiner<'a> {
         for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
             if !entry.is_from_sweep()
                 && folder.is_absolute()
-                && self.app.exclusion.has_folder(folder)
+                && self.app.exclusion.excludes_folder(folder)
             {
                 return filtered_out(FilterResult::Excluded, entry);
             }
@@ -287,24 +289,24 @@ impl<'a> Examiner<'a> {
                     from_start,
                     ..Cursor::default()
                 },
-                Asked::ByName,
+                RequestedBy::FileArgument,
             )
         } else {
-            self.reader.slice(transcript, Asked::ByName)
+            self.reader.slice(transcript, RequestedBy::FileArgument)
         }
     }
 
     /// Builds the job that would send this slice to the entry's writer.
     pub fn job(&self, entry: &Entry, slice: Slice, speculative: bool) -> Job {
-        self.job_of(self.cut(entry, slice, speculative))
+        self.job_of(self.prepare_slice(entry, slice, speculative))
     }
 
-    fn job_of(&self, cutting: Cutting) -> Job {
-        let writer = writer::for_harness(self.app.settings(), cutting.entry.harness_name());
-        Job::of(self.app, writer, cutting, || self.index())
+    fn job_of(&self, prepared: PreparedSlice) -> Job {
+        let writer = writer::for_harness(self.app.settings(), prepared.entry.harness_name());
+        Job::of(self.app, writer, prepared, || self.index())
     }
 
-    fn cut(&self, entry: &Entry, slice: Slice, speculative: bool) -> Cutting {
+    fn prepare_slice(&self, entry: &Entry, slice: Slice, speculative: bool) -> PreparedSlice {
         let reader = &slice.advance.cursor.reader;
         let session = self.session(entry, &slice);
         let marker = events::marker_with_denials(&self.app.state, &session);
@@ -314,14 +316,14 @@ impl<'a> Examiner<'a> {
             is_sequel: !speculative && is_sequel(entry, &slice),
             dialogue: slice.dialogue,
             prompt_cap: self.app.settings().max_input_chars.0,
-            shown: Shown {
+            shown: ShownToWriter {
                 given: marker.given(),
                 given_at: marker.given_at,
                 ..slice.shown
             },
             choices: None,
         };
-        Cutting {
+        PreparedSlice {
             priority: Priority::of(entry, slice.advance.cursor.is_one_turn),
             entry: Entry {
                 session: Some(session),
@@ -404,12 +406,12 @@ pub fn is_excluded_here(
     state: &State,
     exclusion: &Exclusion,
     project: Option<&Project>,
-    origin: &Origin,
+    origin: &JobOrigin,
 ) -> bool {
     if exclusion.is_empty() {
         return false;
     }
-    let places = Places::new(state);
+    let places = OriginResolver::new(state);
     // The job's own paths are scrubbed, and the session's marker has the real one.
     let marker = state
         .markers
@@ -423,18 +425,18 @@ pub fn is_excluded_here(
             .reader
             .folders
             .iter()
-            .any(|folder| exclusion.has_folder(folder))
+            .any(|folder| exclusion.excludes_folder(folder))
     };
-    project.is_some_and(|project| exclusion.has_project(project))
+    project.is_some_and(|project| exclusion.excludes_project(project))
         || transcripts.iter().any(has_excluded_folder)
 }
 
 /// Returns the `SkipExcluded` verdict for a hub job if this machine's exclusions cover it.
-pub fn excluded(
+pub fn exclusion_verdict(
     state: &State,
     exclusion: &Exclusion,
     excerpt: &Excerpt,
-    origin: &Origin,
+    origin: &JobOrigin,
     entry: &Entry,
 ) -> Option<Verdict> {
     if is_excluded_here(state, exclusion, excerpt.project.as_ref(), origin) {
@@ -503,11 +505,11 @@ fn examine_skill(
     exclusion: &Exclusion,
     entry: &Entry,
 ) -> Need {
-    if exclusion.has_folder(&entry.transcript) {
+    if exclusion.excludes_folder(&entry.transcript) {
         return Verdict::logged(Outcome::SkipExcluded, "its project is excluded".into()).into();
     }
-    let writer = writer::main(config, &state.installation);
-    match skill::check(&entry.transcript, writer.traits().has_tools, scrubber) {
+    let writer = writer::for_own_work(config, &state.installation);
+    match skill::check(&entry.transcript, writer.properties().has_tools, scrubber) {
         Ok(()) => Need::Call(Box::new(Job {
             entry: entry.clone(),
             writer,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::gates::Gates;
-use super::gates::breaker::Position;
+use super::gates::breaker::BreakerState;
 use super::profiles::Logins;
 use super::writer::{self, Writer};
 use crate::app::App;
@@ -13,35 +13,35 @@ use crate::notes::index::Index;
 use crate::notes::learn::prompt::{Prompt, SessionFacts};
 use crate::project::Project;
 use crate::recall::known;
-use crate::session::cascade::Report;
-use crate::session::record::cursor::Advance;
-use crate::store::attempt::{Attempt, Sent, Stage, Work};
+use crate::session::cascade::SliceReport;
+use crate::session::record::cursor::CursorAdvance;
+use crate::store::attempt::{Attempt, SentSlice, Stage, Work};
 use crate::store::excerpt::Excerpt;
-use crate::store::queue::entry::{Entry, Line};
+use crate::store::queue::entry::{Entry, QueueLine};
 use crate::store::queue::priority::Priority;
 use crate::sys::text;
 
 const PROJECT_CHARS: usize = 60;
 
 /// A session's slice with its entry, priority and cursor advance, before a prompt is built from it.
-pub struct Cutting {
+pub struct PreparedSlice {
     /// The queue entry, with its session and its harness filled in.
     pub entry: Entry,
     pub priority: Priority,
     pub excerpt: Excerpt,
-    pub advance: Advance,
+    pub advance: CursorAdvance,
     /// The cascade's report, if a transcript was read.
-    pub report: Option<Report>,
+    pub report: Option<SliceReport>,
 }
 
-impl Cutting {
+impl PreparedSlice {
     /// Wraps the excerpt of a job that was submitted to a hub. It has no cursor advance or report.
     pub fn of_job(entry: Entry, priority: Priority, excerpt: Excerpt) -> Self {
         Self {
             entry,
             priority,
             excerpt,
-            advance: Advance::default(),
+            advance: CursorAdvance::default(),
             report: None,
         }
     }
@@ -58,7 +58,7 @@ pub struct Job {
     pub prompt: String,
     pub work: Work,
     /// The cascade's report, if a transcript was read.
-    pub report: Option<Report>,
+    pub report: Option<SliceReport>,
 }
 
 impl Job {
@@ -67,15 +67,15 @@ impl Job {
     pub fn of<'a>(
         app: &App,
         writer: &'static dyn Writer,
-        cutting: Cutting,
+        prepared: PreparedSlice,
         index: impl Fn() -> Option<&'a Index>,
     ) -> Self {
-        let Cutting {
+        let PreparedSlice {
             entry, mut excerpt, ..
-        } = cutting;
+        } = prepared;
         let project = excerpt.project.as_ref();
         let mut known = Vec::new();
-        if writer.traits().reads_known_notes
+        if writer.properties().reads_known_notes
             && let Some(index) = index()
         {
             known = known::related(app, index, &excerpt.dialogue, project, &excerpt.shown.given);
@@ -92,22 +92,22 @@ impl Job {
         let profile = Logins::of(writer, &app.state).and_then(|it| {
             it.profile_for(&entry, excerpt.choices.as_ref(), &app.state, &app.scrubber)
         });
-        let sent = Sent {
+        let sent = SentSlice {
             review: excerpt.choices.map(|choices| choices.review),
             project: excerpt.project,
             speculative: excerpt.speculative,
             closes: excerpt.is_sequel && has_unconfirmed(index(), session),
             shown: excerpt.shown,
-            advance: cutting.advance,
+            advance: prepared.advance,
         };
         Self {
             profile,
             entry,
             writer,
-            priority: cutting.priority,
+            priority: prepared.priority,
             prompt: prompt.text,
             work: Work::Learn(Box::new(sent)),
-            report: cutting.report,
+            report: prepared.report,
         }
     }
 
@@ -116,7 +116,7 @@ impl Job {
     }
 
     /// Builds the attempt record for making this call now.
-    pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
+    pub fn attempt(&self, line: &QueueLine, gates: &Gates<'_>, settings: &Settings) -> Attempt {
         Attempt {
             id: ids::new_id(),
             stage: Stage::Reserved,
@@ -126,7 +126,7 @@ impl Job {
             writer: WriterName(self.writer.name().into()),
             profile: self.profile.clone(),
             model: self.writer.model(settings),
-            is_probe: gates.breaker_position() != Position::Closed,
+            is_probe: gates.breaker_state() != BreakerState::Closed,
             prompt_chars: text::char_count(&self.prompt),
             prompt_tokens: writer::estimate_tokens(&self.prompt),
             work: self.work.clone(),

@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::ids::WriterName;
 use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
-use crate::session::record::cursor::Advance;
+use crate::session::record::cursor::CursorAdvance;
 use crate::store::attempt::{Attempt, Work};
 use crate::store::breaker::Breaker;
 use crate::store::errors::kind::ErrorKind;
@@ -18,7 +18,7 @@ use crate::store::queue::counters::Tries;
 use crate::sys::text;
 
 /// The most characters of the writer's output that a message quotes.
-const SAID_CHARS: usize = 200;
+const MAX_QUOTED_CHARS: usize = 200;
 
 /// An outcome, reached with or without a call, together with its messages and warnings.
 pub struct Verdict {
@@ -32,11 +32,11 @@ pub struct Verdict {
     /// Warnings to record besides the outcome's own error.
     pub warnings: Vec<(ErrorKind, String)>,
     /// The cursor's new position, if it moves.
-    pub advance: Option<Advance>,
+    pub advance: Option<CursorAdvance>,
     /// Whether the transcript had to be read to reach this verdict.
     pub was_read: bool,
     /// The session whose speculative notes are to be confirmed, now that it has ended.
-    pub closes: Option<String>,
+    pub session_to_confirm: Option<String>,
 }
 
 impl Verdict {
@@ -49,7 +49,7 @@ impl Verdict {
             warnings: Vec::new(),
             advance: None,
             was_read: false,
-            closes: None,
+            session_to_confirm: None,
         }
     }
 
@@ -66,17 +66,17 @@ impl Verdict {
 }
 
 /// A finished call, with a snapshot of the breaker and the pending hand-off when it ended.
-pub struct Called<'a> {
+pub struct FinishedCall<'a> {
     pub attempt: &'a Attempt,
     pub writer: &'static dyn Writer,
     pub reply: &'a Reply,
-    pub stored: Stored,
+    pub stored: StoreResult,
     pub breaker: Breaker,
     /// The pending hand-off to reflect, or `None` if reflect is not in use.
     pub handoff: Option<Handoff>,
 }
 
-impl Called<'_> {
+impl FinishedCall<'_> {
     /// Returns the name of the login whose breaker the call counts toward.
     pub fn account(&self) -> String {
         self.breaker.account.clone()
@@ -84,7 +84,7 @@ impl Called<'_> {
 }
 
 /// The result of storing a reply's notes.
-pub enum Stored {
+pub enum StoreResult {
     NoAnswer,
     Applied(Applied),
     /// The user dropped the entry during the call, so nothing was stored.
@@ -110,26 +110,26 @@ pub fn tries_with(reply: &Reply, before: &Tries) -> Tries {
 /// Returns the verdict on a finished call. `before` holds the counters of the entry's earlier
 /// tries.
 pub fn judge(
-    called: &Called<'_>,
+    called: &FinishedCall<'_>,
     before: &Tries,
     settings: &Settings,
     scrubber: &Scrubber,
 ) -> Verdict {
-    let Called { attempt, reply, .. } = called;
+    let FinishedCall { attempt, reply, .. } = called;
     let tries = tries_with(reply, before);
     let outcome = match &called.stored {
-        Stored::Failed(_) => Outcome::FailStore,
-        Stored::Discarded => Outcome::Discarded,
-        Stored::NoAnswer | Stored::Applied(_) => {
+        StoreResult::Failed(_) => Outcome::FailStore,
+        StoreResult::Discarded => Outcome::Discarded,
+        StoreResult::NoAnswer | StoreResult::Applied(_) => {
             outcome_of(reply, &tries, attempt.is_probe, settings)
         }
     };
     let said = match &called.stored {
-        Stored::NoAnswer | Stored::Discarded => reply.detail.clone(),
-        Stored::Applied(applied) => account(&attempt.writer, applied),
-        Stored::Failed(error) => error.clone(),
+        StoreResult::NoAnswer | StoreResult::Discarded => reply.detail.clone(),
+        StoreResult::Applied(applied) => describe_changes(&attempt.writer, applied),
+        StoreResult::Failed(error) => error.clone(),
     };
-    let said = text::shorten(scrubber.clean(&said).trim(), SAID_CHARS).replace('\n', " | ");
+    let said = text::shorten(scrubber.clean(&said).trim(), MAX_QUOTED_CHARS).replace('\n', " | ");
 
     let mut verdict = wording::verdict(outcome, called, &tries, &said, settings);
     if !reply.denied.is_empty() {
@@ -139,7 +139,7 @@ pub fn judge(
             .push((ErrorKind::PermissionDenied, message));
     }
     match (&attempt.work, &called.stored) {
-        (Work::Learn(sent), Stored::Applied(_)) if !sent.advance.is_empty() => {
+        (Work::Learn(sent), StoreResult::Applied(_)) if !sent.advance.is_empty() => {
             verdict.advance = Some(sent.advance.clone());
         }
         (Work::RefreshSkill, _) if outcome == Outcome::Ok => {
@@ -192,7 +192,7 @@ fn outcome_of(reply: &Reply, tries: &Tries, is_probe: bool, settings: &Settings)
 }
 
 /// Returns a one-line summary of the changes that an answer made to the notes.
-fn account(writer: &WriterName, applied: &Applied) -> String {
+fn describe_changes(writer: &WriterName, applied: &Applied) -> String {
     let changes = &applied.changes;
     let mut line = format!(
         "{writer}: created {} updated {} deleted {}",

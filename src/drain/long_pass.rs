@@ -5,7 +5,7 @@
 use anyhow::Result;
 
 use crate::ids::LineId;
-use crate::notes::index::KeptIndex;
+use crate::notes::index::CachedIndex;
 use crate::store::journal::{QueueLock, Settlement};
 use crate::store::ledger::outcome::QueueEffect;
 
@@ -19,19 +19,19 @@ pub struct LongPass {
     /// The lines that are settled but not yet removed from the queue file.
     removals: Vec<(LineId, QueueEffect)>,
     removals_per_rewrite: usize,
-    pub index: KeptIndex,
+    pub index: CachedIndex,
 }
 
 impl LongPass {
     /// Returns the state for a pass over `lines` queue lines, or `None` below `MIN_LINES`.
-    pub fn over(lines: usize) -> Option<Self> {
+    pub fn for_line_count(lines: usize) -> Option<Self> {
         if lines < MIN_LINES {
             return None;
         }
         Some(Self {
             removals: Vec::new(),
             removals_per_rewrite: lines / REWRITES,
-            index: KeptIndex::default(),
+            index: CachedIndex::default(),
         })
     }
 

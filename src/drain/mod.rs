@@ -46,18 +46,18 @@ use crate::drain::judge::Verdict;
 use crate::reflect::handoff;
 use crate::scrub::Scrubber;
 use crate::store::drain_lock::LockFolder;
-use crate::store::drain_lock::{Acquired, DrainLock, Holder};
+use crate::store::drain_lock::{AcquireResult, DrainLock, LockHolder};
 use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::Severity;
-use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::hub::HubFiles;
 use crate::store::hub::job::HubFault;
 use crate::store::hub::job::JobState;
-use crate::store::hub::leave::Left;
+use crate::store::hub::leave::LeaveReport;
 use crate::store::hub::origins::JobLine;
-use crate::store::logs::{DRAIN_START, OWN_WORDS};
+use crate::store::logs::{DRAIN_START, UNSCRUBBED_TARGET};
 use crate::store::queue::entry::Entry;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use crate::store::stamps::TimeFile;
 use crate::store::{State, damage};
 use crate::sys::clock;
@@ -65,7 +65,7 @@ use crate::sys::disk::{self, Durability};
 use crate::sys::feature::Feature;
 use examine::Need;
 use gates::hold::{Cause, Hold};
-use pass::Step;
+use pass::PassStep;
 use run::Run;
 use summary::Summary;
 
@@ -85,7 +85,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     if let Err(problems) = app
         .config
         .require_valid()
-        .and_then(|()| require_if_relied_on(&app.config, &app.state.hub))
+        .and_then(|()| require_hub_if_submit_only(&app.config, &app.state.hub))
     {
         abort(
             &app.state.errors,
@@ -111,7 +111,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
         };
         abort(&app.state.errors, &app.scrubber, kind, &error, &mut summary);
     } else if !summary.dry_run && !summary.never_began() {
-        app.state.errors.clear_cured(Cure::Run);
+        app.state.errors.clear_cured(ClearedBy::Run);
     }
     summary
 }
@@ -125,7 +125,7 @@ fn drain(
     damage::repair(&app.state.root)?;
     enqueue(&app.state, &request.entries)?;
     if !has_work(app, request)? {
-        info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
+        info!(target: UNSCRUBBED_TARGET, "queue empty or missing; nothing to do");
         return Ok(());
     }
     if app.state.hub.is_joined(&app.config) && !request.entries.is_empty() {
@@ -158,7 +158,7 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let total = agenda.len();
     let mut gates = run.open_gates()?;
     while let Some((line, lane)) = agenda.pop() {
-        if run.pass.passes_over(&line, lane) {
+        if run.pass.should_skip(&line, lane) {
             continue;
         }
         progress(Progress {
@@ -171,13 +171,13 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
             continue;
         }
         match run.next_step(need, &mut gates)? {
-            Step::Settle(verdict) => run.settle_for_free(&line, &verdict, total)?,
-            Step::Call(job) => {
-                let gates = gates.of(&job.account());
+            PassStep::Settle(verdict) => run.settle_without_call(&line, &verdict, total)?,
+            PassStep::Call(job) => {
+                let gates = gates.for_account(&job.account());
                 let attempt = job.attempt(&line, gates, run.app.settings());
                 run.call_writer(&line, &job, &attempt, gates)?;
             }
-            Step::Wait { hold, job } => run.pass.close(&job.account(), hold)?,
+            PassStep::Wait { hold, job } => run.pass.close(&job.account(), hold)?,
         }
     }
     run.check_interrupt()
@@ -265,22 +265,24 @@ fn has_work(app: &App, request: &Request) -> Result<bool> {
         (app.state.hub.is_joined(&app.config) && !(is_the_timers && is_idle()))
             || app.state.needs_recovery()
             || app.state.queue.may_have_work()?
-            || handoff::is_owed(&app.config, &app.state.handoff)
-            || matches!(app.state.drain_lock.holder(), Holder::Stale { .. }),
+            || handoff::is_due(&app.config, &app.state.handoff)
+            || matches!(app.state.drain_lock.holder(), LockHolder::Stale { .. }),
     )
 }
 
 fn take_lock(drain_lock: &LockFolder) -> Flow<DrainLock> {
     match drain_lock.acquire()? {
-        Acquired::Held { lock, reclaimed } => {
-            if let Holder::Stale { pid } = reclaimed {
+        AcquireResult::Held { lock, reclaimed } => {
+            if let LockHolder::Stale { pid } = reclaimed {
                 let pid = pid.map_or("?".into(), |pid| pid.to_string());
-                info!(target: OWN_WORDS, "stale lock detected (pid={pid} not running); reclaiming");
+                info!(target: UNSCRUBBED_TARGET, "stale lock detected (pid={pid} not running); reclaiming");
             }
             Ok(lock)
         }
-        Acquired::Busy { pid } => Err(Hold::locked(pid).into()),
-        Acquired::LostRace => Err(Hold::new(Cause::Locked, "lost lock-reclaim race", None).into()),
+        AcquireResult::Busy { pid } => Err(Hold::locked(pid).into()),
+        AcquireResult::LostRace => {
+            Err(Hold::new(Cause::Locked, "lost lock-reclaim race", None).into())
+        }
     }
 }
 
@@ -308,7 +310,7 @@ fn start_log(app: &App) -> DefaultGuard {
         .logs
         .capture_drain(settings.log_max_bytes, app.scrubber.clone());
     info!(
-        target: OWN_WORDS,
+        target: UNSCRUBBED_TARGET,
         "{DRAIN_START} (pid={} model={} max_per_run={} daily_max={} max_turns={} timeout={}s \
          token_max={} invalid_threshold={} dry_run={}) ────",
         std::process::id(),
@@ -328,7 +330,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
 /// not make the calls itself because the hub's URL is missing.
-pub fn require_if_relied_on(config: &Config, hub_files: &HubFiles) -> Result<()> {
+pub fn require_hub_if_submit_only(config: &Config, hub_files: &HubFiles) -> Result<()> {
     ensure!(
         config.settings.hub_work || hub_files.is_joined(config) || config.flags.sandbox.is_some(),
         "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
@@ -341,7 +343,7 @@ pub fn require_if_relied_on(config: &Config, hub_files: &HubFiles) -> Result<()>
 /// be locked out by the drain that its last hook started.
 pub fn wait_for_other_drain(drain_lock: &LockFolder) {
     let began = Instant::now();
-    while matches!(drain_lock.holder(), Holder::Live { .. }) && began.elapsed() < LOCK_WAIT {
+    while matches!(drain_lock.holder(), LockHolder::Live { .. }) && began.elapsed() < LOCK_WAIT {
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -361,13 +363,13 @@ pub trait SharedQueue: Sync {
     fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>>;
 
     /// Archives jobs, and returns the lines of those that were still waiting.
-    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>>;
+    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<QueueLine>>;
 
     /// Queues archived jobs again, and returns the lines of those that were still archived.
-    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>>;
+    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<QueueLine>>;
 
     /// Syncs a last time, and moves this machine's waiting jobs into its local queue.
-    fn take_jobs_back(&self, app: &App, left: &mut Left) -> Result<()>;
+    fn take_jobs_back(&self, app: &App, left: &mut LeaveReport) -> Result<()>;
 }
 
 /// The hub's implementation of [`SharedQueue`], or `None` in a build without the `hub` feature.
@@ -384,7 +386,7 @@ pub fn shared_queue(
         return Ok(None);
     }
     if support.is_none() {
-        let fault = HubFault::refusal(Feature::Hub.left_out());
+        let fault = HubFault::refusal(Feature::Hub.missing_message());
         // The file only informs the health checks.
         let _ = hub_files.fault.save(&fault);
         return Err(fault.into());

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::agenda::Lane;
+use super::agenda::Placement;
 use super::examine::Need;
 use super::gates::Gates;
 use super::gates::all::AllGates;
@@ -16,17 +16,17 @@ use super::summary::EntryResult;
 use super::{Request, profiles};
 use crate::config::Settings;
 use crate::drain::writer;
-use crate::session::cascade::Asked;
+use crate::session::cascade::RequestedBy;
 use crate::store::State;
 use crate::store::ledger::outcome::{Blame, QueueEffect};
-use crate::store::queue::entry::{Entry, Line, Trigger, entries};
-use crate::store::queue::priority::{Priority, Waiting};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger, entries};
+use crate::store::queue::priority::{Priority, WaitingTranscripts};
 
 /// The state of one pass: the calls made, the accounts still callable and the transcripts tried.
 pub struct Pass {
     /// The most charged calls that the pass may make, or `None` for no limit.
-    pub slots: Option<u64>,
-    pub used: u64,
+    pub max_calls: Option<u64>,
+    pub calls_charged: u64,
     /// The accounts that may still be called.
     open: Vec<String>,
     /// The accounts that may no longer be called, each with the hold that closed it.
@@ -50,10 +50,10 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    pub fn of(request: &Request, lines: &[Line]) -> Self {
+    pub fn of(request: &Request, lines: &[QueueLine]) -> Self {
         let mut sessions = Self::default();
         for entry in entries(lines).chain(&request.entries) {
-            if entry.is_named {
+            if entry.is_named_by_user {
                 sessions.named.insert(entry.transcript.clone());
             } else if entry.is(&Trigger::ByHand) {
                 sessions.in_named_folder.insert(entry.transcript.clone());
@@ -69,13 +69,13 @@ impl Sessions {
         sessions
     }
 
-    pub fn asked(&self, entry: &Entry) -> Asked {
-        if entry.is_named || self.named.contains(&entry.transcript) {
-            Asked::ByName
+    pub fn asked(&self, entry: &Entry) -> RequestedBy {
+        if entry.is_named_by_user || self.named.contains(&entry.transcript) {
+            RequestedBy::FileArgument
         } else if entry.is(&Trigger::ByHand) || self.in_named_folder.contains(&entry.transcript) {
-            Asked::InFolder
+            RequestedBy::FolderArgument
         } else {
-            Asked::Unasked
+            RequestedBy::Automatic
         }
     }
 
@@ -85,7 +85,7 @@ impl Sessions {
 }
 
 /// What a pass does next with a queue line.
-pub enum Step {
+pub enum PassStep {
     /// Record an outcome that needs no call.
     Settle(Box<Verdict>),
     Call(Box<Job>),
@@ -103,12 +103,12 @@ impl Pass {
             accounts.push(writer.account_in(profile.as_deref()));
         }
         Self {
-            slots: if request.entries.is_empty() && request.workers.is_none() {
+            max_calls: if request.entries.is_empty() && request.workers.is_none() {
                 Some(settings.max)
             } else {
                 None
             },
-            used: 0,
+            calls_charged: 0,
             may_probe: if request.force {
                 accounts.clone()
             } else {
@@ -120,13 +120,13 @@ impl Pass {
         }
     }
 
-    pub fn has_tried(&self, line: &Line) -> bool {
+    pub fn has_tried(&self, line: &QueueLine) -> bool {
         self.tried.contains(line.transcript())
     }
 
     /// Whether to skip a line without reading it: its transcript has had its try, or its writer is
     /// known and has no callable account left.
-    pub fn passes_over(&self, line: &Line, lane: Lane) -> bool {
+    pub fn should_skip(&self, line: &QueueLine, lane: Placement) -> bool {
         let mut open = self.open.iter();
         let has_open_login = open.any(|account| account.starts_with(lane.writer.account()));
         self.has_tried(line) || (lane.is_certain && !has_open_login)
@@ -134,30 +134,30 @@ impl Pass {
 
     /// Decides what to do with a line. An outcome that needs no call waits for no gate and does not
     /// count toward the per-run cap.
-    pub fn next_step(&self, need: Need, gates: &AllGates<'_>) -> Step {
+    pub fn next_step(&self, need: Need, gates: &AllGates<'_>) -> PassStep {
         let job = match need {
-            Need::Nothing(verdict) => return Step::Settle(verdict),
+            Need::Nothing(verdict) => return PassStep::Settle(verdict),
             Need::Call(job) => job,
         };
-        match self.hold_for(job.priority, gates.of(&job.account())) {
-            Some(hold) => Step::Wait { hold, job },
-            None => Step::Call(job),
+        match self.hold_for(job.priority, gates.for_account(&job.account())) {
+            Some(hold) => PassStep::Wait { hold, job },
+            None => PassStep::Call(job),
         }
     }
 
     /// Returns the hold that blocks a call of this priority now, if any.
     pub fn hold_for(&self, priority: Priority, gates: &Gates<'_>) -> Option<Hold> {
-        if let Some(hold) = self.closed_to(&gates.account()) {
+        if let Some(hold) = self.closing_hold(&gates.account()) {
             return Some(hold.clone());
         }
-        match self.slots {
-            Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
+        match self.max_calls {
+            Some(slots) if self.calls_charged >= slots => Some(Hold::run_cap(slots)),
             _ => gates.hold_for(priority, self.may_probe.contains(&gates.account())),
         }
     }
 
     /// Returns the hold that closed this account for the rest of the pass, if any.
-    pub fn closed_to(&self, account: &str) -> Option<&Hold> {
+    pub fn closing_hold(&self, account: &str) -> Option<&Hold> {
         let (_, hold) = self.closed.iter().find(|(closed, _)| closed == account)?;
         Some(hold)
     }
@@ -169,7 +169,7 @@ impl Pass {
         if self.open.is_empty() || hold.cause.holds_every_writer() {
             return Err(hold);
         }
-        if self.closed_to(account).is_none() {
+        if self.closing_hold(account).is_none() {
             self.closed.push((account.to_owned(), hold));
         }
         Ok(())
@@ -196,10 +196,10 @@ impl Pass {
     }
 
     /// Records a settled line: counts its charge, uses up its probe and marks its transcript tried.
-    pub fn note(&mut self, settled: &Settled) {
+    pub fn record_settled(&mut self, settled: &Settled) {
         let result = &settled.result;
         let was_called = result.account.is_some();
-        self.used += u64::from(result.charged);
+        self.calls_charged += u64::from(result.charged);
         self.may_probe
             .retain(|account| Some(account) != result.account.as_ref());
         // After a call, another line of the same transcript is tried only if the call removed its
@@ -213,7 +213,7 @@ impl Pass {
 }
 
 /// Returns the queue lines that the request covers: those of its entries, or all if it has none.
-pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
+pub fn lines_for(request: &Request, mut lines: Vec<QueueLine>) -> Vec<QueueLine> {
     if !request.entries.is_empty() {
         let named: HashSet<&Path> = request
             .entries
@@ -228,7 +228,11 @@ pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
 /// Returns the entries of `wanted` that the queue does not already cover. A line from the sweep
 /// does not count, since it gives only speculative notes or is limited to the backfill's share of
 /// the budget. Nor does a line that is known to be limited to the share for one-turn sessions.
-pub fn not_waiting(wanted: &[Entry], queue: &[Line], known: &Waiting) -> Vec<Entry> {
+pub fn not_waiting(
+    wanted: &[Entry],
+    queue: &[QueueLine],
+    known: &WaitingTranscripts,
+) -> Vec<Entry> {
     let mut waiting = HashSet::new();
     for entry in entries(queue) {
         let found = known.transcripts.get(&entry.transcript);

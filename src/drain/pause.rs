@@ -10,7 +10,7 @@ use crate::sys::clock;
 
 /// The result of `pause` or `resume`.
 #[derive(Serialize)]
-pub struct Switched {
+pub struct PauseReport {
     pub paused: bool,
     /// The switch that still keeps drains from running, if any.
     #[serde(skip)]
@@ -24,7 +24,7 @@ pub struct SwitchedOff {
     pub reason: String,
 }
 
-pub fn set_paused(app: &App, paused: bool) -> Result<Switched> {
+pub fn set_paused(app: &App, paused: bool) -> Result<PauseReport> {
     if paused {
         app.state.pause.save(&Pause {
             since: clock::now(),
@@ -32,7 +32,7 @@ pub fn set_paused(app: &App, paused: bool) -> Result<Switched> {
     } else {
         app.state.pause.remove()?;
     }
-    Ok(Switched {
+    Ok(PauseReport {
         paused,
         hold: Hold::switched_off(&app.config, &app.state.pause),
     })

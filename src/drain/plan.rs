@@ -15,9 +15,9 @@ use super::examine::{Examiner, Need};
 use super::gates::all::AllGates;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
-use super::judge::{Called, Stored, Verdict};
-use super::pass::{self, Pass, Sessions, Step};
-use super::settle::{Ending, Settled};
+use super::judge::{FinishedCall, StoreResult, Verdict};
+use super::pass::{self, Pass, PassStep, Sessions};
+use super::settle::{SettleInput, Settled};
 use super::summary::Summary;
 use super::writer::reply::Reply;
 use super::writer::{self, Writer};
@@ -26,9 +26,9 @@ use crate::config::Settings;
 use crate::notes::file::lesson::Answer;
 use crate::notes::learn::revise::Applied;
 use crate::store::attempt::Attempt;
-use crate::store::drain_lock::Holder;
+use crate::store::drain_lock::LockHolder;
 use crate::store::ledger::outcome::{Outcome, QueueEffect};
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use crate::store::queue::format;
 use crate::store::{State, damage, journal};
 use crate::sys::text;
@@ -65,7 +65,7 @@ pub enum PlannedAction {
     Record(Outcome),
 }
 
-struct Planner<'a> {
+struct DryRunPlanner<'a> {
     app: &'a App,
     examiner: Examiner<'a>,
     gates: AllGates<'a>,
@@ -79,7 +79,7 @@ struct Planner<'a> {
 
 pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     damage::check(&app.state.root)?;
-    let mut planner = Planner {
+    let mut planner = DryRunPlanner {
         app,
         examiner: Examiner::new(app)?,
         gates: AllGates::with_open_attempts(&app.config, &app.state, &[])?,
@@ -90,7 +90,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     };
     let mut queue = queue_with(request, &app.state)?;
     if super::has_work(app, request)? || !queue.is_empty() {
-        if let Holder::Live { pid, .. } = app.state.drain_lock.holder() {
+        if let LockHolder::Live { pid, .. } = app.state.drain_lock.holder() {
             planner.stop(Hold::locked(Some(pid)));
             // The open attempts are that drain's calls, and count against the budgets.
             planner.gates = AllGates::read(&app.config, &app.state)?;
@@ -100,7 +100,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         if let Err(hold) = request.check_debounce(app.settings(), &app.state.last_run) {
             planner.stop(hold);
         }
-        planner.go_through(request, pass::lines_for(request, queue));
+        planner.plan_lines(request, pass::lines_for(request, queue));
     }
 
     if let Some(hold) = &planner.hold {
@@ -112,7 +112,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     );
     summary.plan = planner.plan;
     summary.stopped = planner.hold.or(planner.pass.take_holds().pop());
-    let mut receiver = app.scrubber.clean(&receivers(app.settings()));
+    let mut receiver = app.scrubber.clean(&describe_destinations(app.settings()));
     if app.state.hub.is_joined(&app.config) {
         receiver = format!("goes to your hub. On one of your machines it then {receiver}");
     }
@@ -124,7 +124,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
 }
 
 /// Describes where slices are sent, as the end of the sentence "Each excerpt …".
-fn receivers(settings: &Settings) -> String {
+fn describe_destinations(settings: &Settings) -> String {
     let mut words = String::new();
     for (harness, writer) in &settings.writer_for.0 {
         let (name, destination) = (
@@ -137,7 +137,7 @@ fn receivers(settings: &Settings) -> String {
 }
 
 /// Returns the queue's lines as they would be after the sweep and the request had added theirs.
-fn queue_with(request: &Request, state: &State) -> Result<Vec<Line>> {
+fn queue_with(request: &Request, state: &State) -> Result<Vec<QueueLine>> {
     let known = state.waiting.load().unwrap_or_default();
     let mut lines = state.queue.lines()?;
     for entry in &request.swept {
@@ -149,18 +149,18 @@ fn queue_with(request: &Request, state: &State) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-impl Planner<'_> {
+impl DryRunPlanner<'_> {
     fn stop(&mut self, hold: Hold) {
         self.hold.get_or_insert(hold);
     }
 
     /// Plans the settling of the calls that a killed run left open. Returns the resulting queue.
-    fn recover(&mut self, mut queue: Vec<Line>) -> Result<Vec<Line>> {
+    fn recover(&mut self, mut queue: Vec<QueueLine>) -> Result<Vec<QueueLine>> {
         let attempts = &self.app.state.attempts;
-        for attempt in attempts.open()? {
+        for attempt in attempts.list_open()? {
             let writer = writer::named(&attempt.writer)?;
             let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
-            let settled = self.conclude(writer, &attempt, &reply);
+            let settled = self.simulate_settlement(writer, &attempt, &reply);
             let outcome = settled.result.outcome;
             self.add(&settled, PlannedAction::Record(outcome)).detail =
                 "a call that an earlier run left open".into();
@@ -172,7 +172,7 @@ impl Planner<'_> {
         Ok(queue)
     }
 
-    fn go_through(&mut self, request: &Request, lines: Vec<Line>) {
+    fn plan_lines(&mut self, request: &Request, lines: Vec<QueueLine>) {
         let sessions = Sessions::of(request, &lines);
         if request.force {
             self.gates.forget_closed_quotas();
@@ -203,16 +203,16 @@ impl Planner<'_> {
                 );
             }
             match self.pass.next_step(need, &self.gates) {
-                Step::Settle(verdict) => self.settle_for_free(line, &verdict),
-                Step::Call(job) => self.call_writer(line, &job),
-                Step::Wait { hold, job } => self.wait(line, &job, hold),
+                PassStep::Settle(verdict) => self.settle_without_call(line, &verdict),
+                PassStep::Call(job) => self.call_writer(line, &job),
+                PassStep::Wait { hold, job } => self.wait(line, &job, hold),
             }
         }
     }
 
-    fn settle_for_free(&mut self, line: &Line, verdict: &Verdict) {
-        let settled = self.examiner.settle(&Ending::of_line(line, verdict));
-        self.pass.note(&settled);
+    fn settle_without_call(&mut self, line: &QueueLine, verdict: &Verdict) {
+        let settled = self.examiner.settle(&SettleInput::of_line(line, verdict));
+        self.pass.record_settled(&settled);
         self.add(&settled, PlannedAction::Record(verdict.outcome))
             .detail = settled.result.detail.clone();
         if self.hold.is_none() {
@@ -222,7 +222,7 @@ impl Planner<'_> {
 
     /// Plans a job that a gate holds. While other writers can still be called, the job is not
     /// simulated, so that it uses none of their budget.
-    fn wait(&mut self, line: &Line, job: &Job, hold: Hold) {
+    fn wait(&mut self, line: &QueueLine, job: &Job, hold: Hold) {
         let cause = hold.cause;
         if let Err(hold) = self.pass.close(&job.account(), hold) {
             self.stop(hold);
@@ -235,11 +235,12 @@ impl Planner<'_> {
         planned.waits_for = Some(cause);
     }
 
-    fn call_writer(&mut self, line: &Line, job: &Job) {
+    fn call_writer(&mut self, line: &QueueLine, job: &Job) {
         let settings = self.app.settings();
-        let attempt = job.attempt(line, self.gates.of(&job.account()), settings);
-        let settled = self.conclude(job.writer, &attempt, &Reply::answered(Answer::default()));
-        self.pass.note(&settled);
+        let attempt = job.attempt(line, self.gates.for_account(&job.account()), settings);
+        let settled =
+            self.simulate_settlement(job.writer, &attempt, &Reply::answered(Answer::default()));
+        self.pass.record_settled(&settled);
 
         let planned = self.add(&settled, PlannedAction::Send);
         planned.measure(job);
@@ -252,20 +253,20 @@ impl Planner<'_> {
     }
 
     /// Settles a call in memory, as if its notes had been stored.
-    fn conclude(
+    fn simulate_settlement(
         &mut self,
         writer: &'static dyn Writer,
         attempt: &Attempt,
         reply: &Reply,
     ) -> Settled {
         let profile = attempt.profile.as_deref();
-        let called = Called {
+        let called = FinishedCall {
             attempt,
             writer,
             reply,
             stored: match reply.answer() {
-                Some(_) => Stored::Applied(Applied::default()),
-                None => Stored::NoAnswer,
+                Some(_) => StoreResult::Applied(Applied::default()),
+                None => StoreResult::NoAnswer,
             },
             breaker: match self.gates.find(&writer.account_in(profile)) {
                 Some(gates) => gates.breaker.clone(),
@@ -274,8 +275,11 @@ impl Planner<'_> {
             handoff: None,
         };
         let verdict = self.examiner.judge(&called);
-        let settled = self.examiner.settle(&Ending::of_call(&called, &verdict));
-        self.gates.note(&settled.settlement, &reply.quota);
+        let settled = self
+            .examiner
+            .settle(&SettleInput::of_call(&called, &verdict));
+        self.gates
+            .apply_settlement(&settled.settlement, &reply.quota);
         settled
     }
 

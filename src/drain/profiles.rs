@@ -15,8 +15,8 @@ use crate::scrub::Scrubber;
 use crate::session::harness::transcripts::{self, Profile};
 use crate::session::harness::{self, Harness};
 use crate::store::State;
-use crate::store::excerpt::Choices;
-use crate::store::installation::{Hooked, Installation};
+use crate::store::excerpt::SubmitterSettings;
+use crate::store::installation::{HookedProfile, Installation};
 use crate::store::queue::entry::Entry;
 use crate::sys::platform;
 
@@ -36,7 +36,7 @@ impl Logins {
     }
 
     /// Every profile of every agent that has our hooks.
-    fn hooked(&self) -> Vec<(Profile, Hooked)> {
+    fn hooked(&self) -> Vec<(Profile, HookedProfile)> {
         self.installation
             .iter()
             .flat_map(Installation::hooked_profiles)
@@ -77,7 +77,7 @@ impl Logins {
     /// it has our hooks, or else the main one. On a machine with two profiles, the main one may be
     /// the work profile.
     pub fn default_folder(&self) -> PathBuf {
-        let usual = Profile::usual(self.harness);
+        let usual = Profile::default_for(self.harness);
         if self.hooked().iter().any(|(profile, _)| *profile == usual) {
             usual.folder
         } else {
@@ -99,7 +99,7 @@ impl Logins {
     /// `None` if this machine does not have the profile.
     fn chosen(
         &self,
-        choices: &Choices,
+        choices: &SubmitterSettings,
         state: &State,
         scrubber: &Scrubber,
     ) -> Option<Option<PathBuf>> {
@@ -116,7 +116,7 @@ impl Logins {
     pub fn profile_for(
         &self,
         entry: &Entry,
-        choices: Option<&Choices>,
+        choices: Option<&SubmitterSettings>,
         state: &State,
         scrubber: &Scrubber,
     ) -> Option<PathBuf> {
@@ -127,7 +127,7 @@ impl Logins {
             entry.harness_name() == Some(profile.harness.name())
                 && entry.transcript.starts_with(&profile.folder)
         };
-        let usual = Profile::usual(self.harness);
+        let usual = Profile::default_for(self.harness);
         let hooked = self
             .hooked()
             .into_iter()
@@ -137,7 +137,7 @@ impl Logins {
             .hook_facts
             .get(&transcripts::guess_session(&entry.transcript));
         let is_own_session = entry.harness_name() == Some(self.harness.name());
-        let own = Profile::own(self.harness);
+        let own = Profile::from_environment(self.harness);
         self.unless_main(match (facts.profile, innermost) {
             (Some(folder), _) if is_own_session => folder,
             (_, Some((profile, _))) if is_own_session => profile.folder,
@@ -158,7 +158,7 @@ impl Logins {
             harness: self.harness,
             folder: profile.map_or_else(|| self.main_folder(), Path::to_owned),
         };
-        if wanted == Profile::own(self.harness) {
+        if wanted == Profile::from_environment(self.harness) {
             return variables;
         }
         for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
@@ -169,7 +169,7 @@ impl Logins {
         // Setting the variable to the usual folder would make the agent look elsewhere for its
         // login.
         let folder_variable = self.harness.folder_variable();
-        let folder = (!wanted.is_usual()).then(|| wanted.folder.display().to_string());
+        let folder = (!wanted.is_default()).then(|| wanted.folder.display().to_string());
         variables.0.insert(folder_variable.into(), folder);
         if let Some((_, hooked)) = self.hooked().into_iter().find(|(it, _)| *it == wanted) {
             for (name, value) in hooked.variables {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
 use super::judge::Verdict;
-use super::settle::{self, Ending, Past};
+use super::settle::{self, EntryHistory, SettleInput};
 use crate::app::App;
 use crate::drain;
 use crate::drain::HubSupport;
@@ -20,7 +20,7 @@ use crate::store::hub::origins::JobLine;
 use crate::store::journal::{QueueLock, Settlement};
 use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::counters::{RetryRow, StreakRow};
-use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::format;
 use crate::sys::{clock, disk, platform, text};
 
@@ -38,14 +38,14 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
         for file in transcripts_at(path)? {
             let is_named = named.contains(&file);
             let was_dropped = || {
-                transcripts::places(&file)
+                transcripts::possible_paths(&file)
                     .iter()
                     .any(|it| dropped.contains(it))
             };
             if (is_named || !was_dropped()) && seen.insert(file.clone()) {
                 let mut entry = Entry::for_file(&file, Trigger::ByHand);
                 entry.harness = text::non_empty(app.settings().harness.clone()).map(HarnessName);
-                entry.is_named = is_named;
+                entry.is_named_by_user = is_named;
                 entries.push(entry);
             }
         }
@@ -91,7 +91,7 @@ pub fn transcripts_at(path: &Path) -> Result<Vec<PathBuf>> {
 
 /// Queues the entries that are not waiting already, and returns their lines. With `from_start`, the
 /// next run sends all of each transcript again.
-pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Line>> {
+pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<QueueLine>> {
     if from_start {
         let lock = QueueLock::take(state)?;
         for entry in entries {
@@ -104,18 +104,18 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Lin
 
 /// Moves the named waiting lines to the archive, so that `queue retry` can undo it. Empty `names`
 /// selects every line.
-pub fn drop_lines(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Line>> {
+pub fn drop_lines(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<QueueLine>> {
     let on_hub = shared_jobs(app, hub, JobState::Waiting);
     let lock = QueueLock::take(&app.state)?;
-    let (mut lines, on_hub) = chosen(app.state.queue.lines()?, on_hub, names, "queue")?;
+    let (mut lines, on_hub) = select_by_name(app.state.queue.lines()?, on_hub, names, "queue")?;
     let counters = app.state.counters.load()?;
     let verdict = Verdict::new(Outcome::SkipDropped, "dropped with `queue drop`");
     let mut settlement = Settlement::default();
     for line in &lines {
-        let ending = Ending::of_line(line, &verdict);
-        let past = Past::read(&ending, &counters, &app.state);
+        let ending = SettleInput::of_line(line, &verdict);
+        let past = EntryHistory::read(&ending, &counters, &app.state);
         let settled = settle::settle(&ending, &past, app.settings(), &app.scrubber, clock::now());
-        settlement.add(settled.settlement);
+        settlement.merge(settled.settlement);
     }
     lock.settle(settlement)?;
     drop(lock);
@@ -128,10 +128,10 @@ pub fn drop_lines(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Li
 
 /// Moves the named archived entries back to the queue, and resets their counters. Empty `names`
 /// selects all. Lines that are not valid entries stay in the archive.
-pub fn retry(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Line>> {
+pub fn retry(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<QueueLine>> {
     let on_hub = shared_jobs(app, hub, JobState::Archived);
     let lock = QueueLock::take(&app.state)?;
-    let (mut lines, on_hub) = chosen(app.state.archive.lines()?, on_hub, names, "archive")?;
+    let (mut lines, on_hub) = select_by_name(app.state.archive.lines()?, on_hub, names, "archive")?;
     let mut seen = HashSet::new();
     lines.retain(|line| line.entry.is_some() && seen.insert(line.id.clone()));
     let now = clock::now();
@@ -155,41 +155,41 @@ pub fn retry(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Line>> 
 }
 
 /// The hub's jobs, or the error from fetching them.
-type OnHub = Result<Vec<JobLine>>;
+type HubJobsResult = Result<Vec<JobLine>>;
 
 /// Selects the lines and the hub jobs that match `names`, or all of them if `names` is empty. Fails
 /// if a name matches nothing. A hub that is down does not prevent changes to local lines.
-fn chosen(
-    mut lines: Vec<Line>,
-    on_hub: OnHub,
+fn select_by_name(
+    mut lines: Vec<QueueLine>,
+    on_hub: HubJobsResult,
     names: &[String],
     place: &str,
-) -> Result<(Vec<Line>, OnHub)> {
+) -> Result<(Vec<QueueLine>, HubJobsResult)> {
     if names.is_empty() {
         return Ok((
             lines,
             on_hub.context("this machine's entries were changed, but not the hub's jobs"),
         ));
     }
-    let is_here = |name: &String| lines.iter().any(|line| is_meant(line, name));
+    let is_here = |name: &String| lines.iter().any(|line| matches_name(line, name));
     let mut jobs = match on_hub {
         Err(_) if names.iter().all(is_here) => Vec::new(),
         listed => listed?,
     };
     for name in names {
         ensure!(
-            is_here(name) || jobs.iter().any(|(line, _)| is_meant(line, name)),
+            is_here(name) || jobs.iter().any(|(line, _)| matches_name(line, name)),
             "`{name}` is not in the {place}; nothing was changed"
         );
     }
-    let is_named = |line: &Line| names.iter().any(|name| is_meant(line, name));
+    let is_named = |line: &QueueLine| names.iter().any(|name| matches_name(line, name));
     lines.retain(is_named);
     jobs.retain(|(line, _)| is_named(line));
     Ok((lines, Ok(jobs)))
 }
 
 /// Whether the typed `name` matches the line's session id, path, folder or file name.
-fn is_meant(line: &Line, name: &str) -> bool {
+fn matches_name(line: &QueueLine, name: &str) -> bool {
     let Some(entry) = &line.entry else {
         return false;
     };
@@ -206,7 +206,7 @@ fn is_meant(line: &Line, name: &str) -> bool {
 }
 
 /// Returns the hub's jobs that are in this state. There are none without a hub.
-fn shared_jobs(app: &App, hub: HubSupport, state: JobState) -> OnHub {
+fn shared_jobs(app: &App, hub: HubSupport, state: JobState) -> HubJobsResult {
     match super::shared_queue(&app.config, &app.state.hub, hub)? {
         Some(shared) => shared.jobs(app, state),
         None => Ok(Vec::new()),

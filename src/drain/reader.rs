@@ -9,12 +9,12 @@ use crate::config::Config;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::session::cascade::withheld::Withheld;
-use crate::session::cascade::{Asked, Cascade, Report, Slice};
+use crate::session::cascade::{Cascade, RequestedBy, Slice, SliceReport};
 use crate::session::harness::transcripts;
-use crate::session::record::cursor::Advance;
 use crate::session::record::cursor::Cursor;
+use crate::session::record::cursor::CursorAdvance;
 use crate::session::transcript::MAX_LINE_BYTES;
-use crate::session::transcript::tally::LeftOut;
+use crate::session::transcript::tally::SkipReason;
 use crate::store::State;
 use crate::store::cursors::Cursors;
 use crate::store::cursors::Unimported;
@@ -48,7 +48,7 @@ impl<'a> SessionReader<'a> {
 
     /// Records an advance in memory, so that later slices start after its turns whether or not the
     /// cursor is ever saved.
-    pub fn note_advance(&mut self, advance: &Advance) {
+    pub fn record_advance(&mut self, advance: &CursorAdvance) {
         self.cascade.seen.extend(&advance.turns);
         self.unsaved
             .insert(advance.cursor.transcript.clone(), advance.cursor.clone());
@@ -59,10 +59,10 @@ impl<'a> SessionReader<'a> {
     }
 
     /// Returns the slice of what follows the transcript's cursor. Changes nothing.
-    pub fn slice(&self, transcript: &Path, asked: Asked) -> Result<Slice> {
+    pub fn slice(&self, transcript: &Path, asked: RequestedBy) -> Result<Slice> {
         let mut cursor = self.cursor_of(transcript);
         // The transcript may have been read further under another of its paths.
-        for place in &transcripts::places(transcript)[1..] {
+        for place in &transcripts::possible_paths(transcript)[1..] {
             let other = self.cursor_of(place);
             if other.offset > cursor.offset && !cursor.from_start {
                 cursor = Cursor {
@@ -84,9 +84,9 @@ impl<'a> SessionReader<'a> {
 }
 
 /// Returns warnings about content that was left out although the user may expect it to be sent.
-pub fn warnings(report: &Report) -> Vec<(ErrorKind, String)> {
+pub fn warnings(report: &SliceReport) -> Vec<(ErrorKind, String)> {
     let mut warnings = Vec::new();
-    let too_long = report.tally.count(LeftOut::TooLong);
+    let too_long = report.tally.count(SkipReason::TooLong);
     if too_long > 0 {
         let lines = text::counted(too_long, "line");
         let message = format!(
@@ -95,7 +95,7 @@ pub fn warnings(report: &Report) -> Vec<(ErrorKind, String)> {
         );
         warnings.push((ErrorKind::LineTooLong, message));
     }
-    let unreadable = report.tally.count(LeftOut::Unreadable);
+    let unreadable = report.tally.count(SkipReason::Unreadable);
     if unreadable > 0 {
         let messages = text::counted(unreadable, "message");
         let message = format!("{messages} of the user's had a shape that cannot be read");

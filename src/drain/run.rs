@@ -16,8 +16,8 @@ use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::Verdict;
 use super::long_pass::LongPass;
-use super::pass::{self, Pass, Sessions, Step};
-use super::settle::Ending;
+use super::pass::{self, Pass, PassStep, Sessions};
+use super::settle::SettleInput;
 use super::summary::{EntryResult, Summary};
 use super::writer::{self, Call};
 use super::{Flow, Halt, Request, call, profiles, stop};
@@ -32,12 +32,12 @@ use crate::store::attempt::Attempt;
 use crate::store::drain_lock::DrainLock;
 use crate::store::handoff::reflect_cli;
 use crate::store::journal::{QueueLock, Settlement};
-use crate::store::ledger::outcome::{Outcome, Recorded};
-use crate::store::logs::OWN_WORDS;
+use crate::store::ledger::outcome::{Outcome, RecordedOutcome};
+use crate::store::logs::UNSCRUBBED_TARGET;
 use crate::store::prune;
 use crate::store::queue::Queue;
-use crate::store::queue::entry::{Line, Trigger, entries};
-use crate::store::queue::priority::Waiting;
+use crate::store::queue::entry::{QueueLine, Trigger, entries};
+use crate::store::queue::priority::WaitingTranscripts;
 use crate::sys::{clock, interrupt};
 
 /// The minimum number of rows in a full batch. Each batch rewrites the queue, so a long queue is
@@ -57,7 +57,7 @@ pub struct Run<'a> {
     /// The settlement of the outcomes that needed no call and have not been written yet.
     pub batch: Settlement,
     long_pass: Option<LongPass>,
-    known: Waiting,
+    known: WaitingTranscripts,
 }
 
 impl<'a> Run<'a> {
@@ -84,7 +84,7 @@ impl<'a> Run<'a> {
             sessions: Sessions::default(),
             batch: Settlement::default(),
             long_pass: None,
-            known: Waiting::default(),
+            known: WaitingTranscripts::default(),
         })
     }
 
@@ -92,7 +92,7 @@ impl<'a> Run<'a> {
     /// call. They count toward neither this run's call cap nor its one try for each transcript.
     pub(super) fn recover(&mut self) -> Flow {
         let attempts = &self.app.state.attempts;
-        for attempt in attempts.open()? {
+        for attempt in attempts.list_open()? {
             info!(
                 "recovering attempt {} for {}",
                 attempt.id,
@@ -100,8 +100,14 @@ impl<'a> Run<'a> {
             );
             let writer = writer::named(&attempt.writer)?;
             let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
-            let settled =
-                call::conclude(self.app, &mut self.examiner, writer, &attempt, &reply, None)?;
+            let settled = call::store_and_settle(
+                self.app,
+                &mut self.examiner,
+                writer,
+                &attempt,
+                &reply,
+                None,
+            )?;
             self.report(settled.result)?;
         }
         Ok(())
@@ -116,7 +122,9 @@ impl<'a> Run<'a> {
     pub(super) fn forget_closed_quotas(&self) -> Result<()> {
         for account in AllGates::read(&self.app.config, &self.app.state)?.forget_closed_quotas() {
             let state = &self.app.state;
-            state.quota.forget(&account, &QueueLock::take(state)?)?;
+            state
+                .quota
+                .remove_readings(&account, &QueueLock::take(state)?)?;
         }
         Ok(())
     }
@@ -130,7 +138,7 @@ impl<'a> Run<'a> {
         if writers.iter().all(|writer| writer.is_free())
             && !self.app.state.hub.is_joined(&self.app.config)
         {
-            self.long_pass = LongPass::over(lines.len());
+            self.long_pass = LongPass::for_line_count(lines.len());
         }
         if self.request.entries.is_empty()
             && (!lines.is_empty() || self.app.state.hub.is_joined(&self.app.config))
@@ -161,40 +169,43 @@ impl<'a> Run<'a> {
         state.quota.deferral.remove()?;
         let spend = &gates.spend;
         info!(
-            target: OWN_WORDS,
+            target: UNSCRUBBED_TARGET,
             "today_count={} (successes={} failures={}) headroom={} run_max={}",
             spend.calls,
             spend.successes,
             spend.failures,
             gates.calls_left_today(),
-            self.most_calls(gates),
+            self.max_calls(gates),
         );
         Ok(all)
     }
 
     /// Returns the most charged calls that this run can make, given the daily and per-run caps.
-    fn most_calls(&self, gates: &Gates<'_>) -> u64 {
-        let by_the_day = self.pass.used.saturating_add(gates.calls_left_today());
-        by_the_day.min(self.pass.slots.unwrap_or(u64::MAX))
+    fn max_calls(&self, gates: &Gates<'_>) -> u64 {
+        let by_the_day = self
+            .pass
+            .calls_charged
+            .saturating_add(gates.calls_left_today());
+        by_the_day.min(self.pass.max_calls.unwrap_or(u64::MAX))
     }
 
-    pub(super) fn examine(&mut self, line: &Line) -> Flow<Need> {
+    pub(super) fn examine(&mut self, line: &QueueLine) -> Flow<Need> {
         let need = self.examiner.examine(line, &self.sessions);
         // An interrupt stops the reading early, so the slice may be partial.
         self.check_interrupt()?;
         if let Need::Call(job) = &need {
-            agenda::note(&mut self.known, job);
+            agenda::cache_job_facts(&mut self.known, job);
         }
         Ok(need)
     }
 
     /// Decides the next step for a line. Before a call, writes the batch and reads the gates again.
-    pub(super) fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<Step> {
+    pub(super) fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<PassStep> {
         if let Need::Call(job) = &need
-            && self.pass.closed_to(&job.account()).is_none()
+            && self.pass.closing_hold(&job.account()).is_none()
         {
             self.write_batch()?;
-            gates.read_again(&self.app.config, &self.app.state, job)?;
+            gates.refresh(&self.app.config, &self.app.state, job)?;
         }
         Ok(self.pass.next_step(need, gates))
     }
@@ -207,21 +218,26 @@ impl<'a> Run<'a> {
     }
 
     /// Adds an outcome that needed no call to the batch.
-    pub fn settle_for_free(&mut self, line: &Line, verdict: &Verdict, queue_length: usize) -> Flow {
+    pub fn settle_without_call(
+        &mut self,
+        line: &QueueLine,
+        verdict: &Verdict,
+        queue_length: usize,
+    ) -> Flow {
         if verdict.was_read {
             self.log_entry(line);
         }
         for message in &verdict.log {
             info!("  {message}");
         }
-        if let Some(session) = &verdict.closes {
+        if let Some(session) = &verdict.session_to_confirm {
             let lock = QueueLock::take(&self.app.state)?;
-            self.examiner.notes_will_change();
-            call::confirm(&self.app.notebook, session, &lock);
+            self.examiner.invalidate_index();
+            call::confirm_session_notes(&self.app.notebook, session, &lock);
         }
-        let settled = self.examiner.settle(&Ending::of_line(line, verdict));
-        self.pass.note(&settled);
-        self.batch.add(settled.settlement);
+        let settled = self.examiner.settle(&SettleInput::of_line(line, verdict));
+        self.pass.record_settled(&settled);
+        self.batch.merge(settled.settlement);
         if self.batch.rows.len() >= MIN_BATCH.max(queue_length / BATCHES) {
             self.write_batch()?;
         }
@@ -239,12 +255,12 @@ impl<'a> Run<'a> {
             Some(pass) => pass.settle(batch, &lock)?,
             None => lock.settle(batch)?,
         }
-        self.examiner.cursors_are_saved();
+        self.examiner.forget_unsaved_cursors();
         Ok(())
     }
 
     /// Writes the pending batch and the long pass's deferred queue removals.
-    fn write_rest(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         self.write_batch()?;
         if let Some(pass) = self.long_pass.take() {
             pass.finish(&QueueLock::take(&self.app.state)?)?;
@@ -255,7 +271,7 @@ impl<'a> Run<'a> {
     /// Reserves a call, makes it, stores its notes and settles it.
     pub fn call_writer(
         &mut self,
-        line: &Line,
+        line: &QueueLine,
         job: &Job,
         attempt: &Attempt,
         gates: &Gates<'_>,
@@ -263,11 +279,15 @@ impl<'a> Run<'a> {
         let state = &self.app.state;
         let queue_lock = QueueLock::take(state)?;
         // `queue drop` may have removed the line since the run began.
-        if !state.queue.holds(line, &queue_lock)? {
+        if !state.queue.contains(line, &queue_lock)? {
             return Ok(());
         }
         if !job.writer.is_free() {
-            info!("[entry {}/{}]", self.pass.used + 1, self.most_calls(gates));
+            info!(
+                "[entry {}/{}]",
+                self.pass.calls_charged + 1,
+                self.max_calls(gates)
+            );
             state.attempts.reserve(attempt, &queue_lock)?;
         }
         drop(queue_lock);
@@ -288,7 +308,7 @@ impl<'a> Run<'a> {
             spool: &state.attempts.spool(&attempt.id),
             lock: self.lock,
         })?;
-        let settled = call::conclude(
+        let settled = call::store_and_settle(
             self.app,
             &mut self.examiner,
             job.writer,
@@ -296,11 +316,11 @@ impl<'a> Run<'a> {
             &reply,
             self.long_pass.as_mut(),
         )?;
-        self.pass.note(&settled);
+        self.pass.record_settled(&settled);
         self.report(settled.result)
     }
 
-    fn log_entry(&self, line: &Line) {
+    fn log_entry(&self, line: &QueueLine) {
         let Some(entry) = &line.entry else { return };
         info!(
             "  process: session={} trigger={} retries={} transcript={}",
@@ -324,7 +344,7 @@ impl<'a> Run<'a> {
 
     /// Writes the pending settlements, and records each account's hold and what ended the run.
     pub(super) fn halt(&mut self, halt: Option<Halt>) -> Result<()> {
-        self.write_rest()?;
+        self.flush()?;
         let holds = self.pass.take_holds().into_iter().map(Halt::Held);
         for halt in holds.chain(halt) {
             stop::record(
@@ -361,7 +381,7 @@ impl<'a> Run<'a> {
 
         let has_stored = summary.count(Outcome::is_success) > 0;
         if has_stored && !app.settings().skip_reindex && reflect_cli(&app.config).is_none() {
-            info!(target: OWN_WORDS, "reindex SKIP: 'reflect' CLI not on PATH");
+            info!(target: UNSCRUBBED_TARGET, "reindex SKIP: 'reflect' CLI not on PATH");
         }
         if !interrupt::requested() {
             handoff::deliver(&app.config, &app.state, &app.notebook, &app.scrubber, lock)?;
@@ -382,14 +402,14 @@ impl<'a> Run<'a> {
             .as_ref()
             .is_some_and(|hold| hold.cause == Cause::DailyCap);
         if !(met_the_cap && summary.results.is_empty()) {
-            info!(target: OWN_WORDS, "──── drain end ────");
+            info!(target: UNSCRUBBED_TARGET, "──── drain end ────");
         }
         Ok(())
     }
 }
 
 /// Waits for a harness that may still be writing a session that has just ended.
-fn wait_for_late_writes(lines: &[Line], settings: &Settings) {
+fn wait_for_late_writes(lines: &[QueueLine], settings: &Settings) {
     let mut wait = Duration::ZERO;
     for entry in entries(lines) {
         if entry.is(&Trigger::SessionEnd)
@@ -401,7 +421,9 @@ fn wait_for_late_writes(lines: &[Line], settings: &Settings) {
                 .queued_at
                 .and_then(|queued| clock::age(queued, clock::now()))
         {
-            let late_writes = Profile::own(harness).layout(settings).late_writes;
+            let late_writes = Profile::from_environment(harness)
+                .layout(settings)
+                .late_writes;
             wait = wait.max(late_writes.saturating_sub(age));
         }
     }
@@ -423,7 +445,7 @@ pub fn require_still_queued(
     let waiting: HashSet<_> = queue.lines()?.into_iter().map(|line| line.id).collect();
     for row in &batch.rows {
         ensure!(
-            row.outcome != Recorded::Known(Outcome::Submitted)
+            row.outcome != RecordedOutcome::Known(Outcome::Submitted)
                 || row.line.as_ref().is_some_and(|id| waiting.contains(id)),
             "an entry was dropped while it was being read, so the next run submits the others"
         );

@@ -1,16 +1,16 @@
 //! Computes all that a verdict changes: the ledger, the queue, the counters, the cursor, the
 //! breaker, the errors, the event log and the session's marker. Every outcome is settled here,
-//! according to the columns of the outcome table. Only `Past::read` reads state, and nothing is
+//! according to the columns of the outcome table. Only `EntryHistory::read` reads state, and nothing is
 //! written.
 
 use std::path::Path;
 
 use super::gates::breaker;
-use super::judge::{self, Called, Stored, Verdict};
+use super::judge::{self, FinishedCall, StoreResult, Verdict};
 use super::summary::EntryResult;
 use super::{bill, events};
 use crate::config::Settings;
-use crate::guard::record::Guarded;
+use crate::guard::record::GuardRecord;
 use crate::ids::{LineId, SESSION_CHARS};
 use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
@@ -21,10 +21,10 @@ use crate::store::attempt::Stage;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::ErrorKind;
 use crate::store::journal::{AttemptEnd, Settlement};
-use crate::store::ledger::outcome::{Blame, Class, Outcome, Retry};
+use crate::store::ledger::outcome::{Blame, Outcome, OutcomeClass, Retry};
 use crate::store::ledger::row::{CallFacts, Row};
 use crate::store::queue::counters::{Counters, RetryRow, StreakRow, Tries};
-use crate::store::queue::entry::{Entry, Line};
+use crate::store::queue::entry::{Entry, QueueLine};
 use crate::sys::clock::Time;
 use crate::sys::text;
 
@@ -32,14 +32,14 @@ const DETAIL_CHARS: usize = 500;
 const PROJECT_CHARS: usize = 200;
 
 /// A verdict to settle, with the queue line, entry and call that it applies to, if any.
-pub struct Ending<'a> {
+pub struct SettleInput<'a> {
     verdict: &'a Verdict,
     line: Option<&'a LineId>,
     entry: Option<&'a Entry>,
-    call: Option<&'a Called<'a>>,
+    call: Option<&'a FinishedCall<'a>>,
 }
 
-impl<'a> Ending<'a> {
+impl<'a> SettleInput<'a> {
     /// Wraps a verdict that applies to the whole run and not to a line.
     pub fn of_run(verdict: &'a Verdict) -> Self {
         Self {
@@ -50,7 +50,7 @@ impl<'a> Ending<'a> {
         }
     }
 
-    pub fn of_line(line: &'a Line, verdict: &'a Verdict) -> Self {
+    pub fn of_line(line: &'a QueueLine, verdict: &'a Verdict) -> Self {
         Self {
             verdict,
             line: Some(&line.id),
@@ -59,7 +59,7 @@ impl<'a> Ending<'a> {
         }
     }
 
-    pub fn of_call(called: &'a Called<'a>, verdict: &'a Verdict) -> Self {
+    pub fn of_call(called: &'a FinishedCall<'a>, verdict: &'a Verdict) -> Self {
         Self {
             verdict,
             line: Some(&called.attempt.line),
@@ -76,8 +76,8 @@ impl<'a> Ending<'a> {
     /// Returns the call's changes to the notes, if there was a call and its answer was stored.
     pub fn applied(&self) -> Option<&'a Applied> {
         match &self.call?.stored {
-            Stored::Applied(applied) => Some(applied),
-            Stored::NoAnswer | Stored::Discarded | Stored::Failed(_) => None,
+            StoreResult::Applied(applied) => Some(applied),
+            StoreResult::NoAnswer | StoreResult::Discarded | StoreResult::Failed(_) => None,
         }
     }
 
@@ -90,7 +90,7 @@ impl<'a> Ending<'a> {
 /// An entry's state before this settlement: its retry counters, and its session's status and
 /// events.
 #[derive(Default)]
-pub struct Past {
+pub struct EntryHistory {
     pub tries: Tries,
     /// The learning status from the session's marker, if there is a marker.
     pub learning: Option<Learning>,
@@ -100,16 +100,16 @@ pub struct Past {
     pub logged: Events,
 }
 
-impl Past {
-    pub fn read(ending: &Ending<'_>, counters: &Counters, state: &State) -> Self {
+impl EntryHistory {
+    pub fn read(ending: &SettleInput<'_>, counters: &Counters, state: &State) -> Self {
         let mut past = Self {
-            tries: counters.of(ending.transcript()),
+            tries: counters.tries_for(ending.transcript()),
             ..Self::default()
         };
         let Some(session) = ending.session() else {
             return past;
         };
-        past.seen = Guarded::read(&state.contexts, session).events;
+        past.seen = GuardRecord::read(&state.contexts, session).events;
         if let Some(marker) = state.markers.get(session) {
             for note in marker.given() {
                 past.seen.add(NoteEvent::Given, &note);
@@ -130,8 +130,8 @@ pub struct Settled {
 }
 
 pub fn settle(
-    ending: &Ending<'_>,
-    past: &Past,
+    ending: &SettleInput<'_>,
+    past: &EntryHistory,
     settings: &Settings,
     scrubber: &Scrubber,
     now: Time,
@@ -139,7 +139,7 @@ pub fn settle(
     let verdict = ending.verdict;
     let effects = verdict.outcome.effects();
     let row = row(ending, settings, scrubber, now);
-    let result = EntryResult::of(&row, verdict, ending.call.map(Called::account));
+    let result = EntryResult::of(&row, verdict, ending.call.map(FinishedCall::account));
     let mut settlement = Settlement {
         findings: findings(ending, scrubber),
         ..Settlement::default()
@@ -164,13 +164,14 @@ pub fn settle(
     if let Some(called) = ending.call {
         settlement.streaks = streaks(called, verdict.outcome, &past.tries, now);
         settlement.attempt = attempt_end(called, effects.blame);
-        if let Stored::Applied(applied) = &called.stored {
+        if let StoreResult::Applied(applied) = &called.stored {
             settlement.handoff = called
                 .handoff
                 .clone()
                 .map(|owed| owed.with(&applied.changes));
         }
-        let breaker = breaker::after(called.breaker.clone(), &row, verdict.outcome, settings, now);
+        let breaker =
+            breaker::after_call(called.breaker.clone(), &row, verdict.outcome, settings, now);
         if breaker.opened_at == Some(now) {
             let message = format!(
                 "the writer keeps failing ({}), so the breaker is open",
@@ -191,7 +192,7 @@ pub fn settle(
     Settled { settlement, result }
 }
 
-fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time) -> Row {
+fn row(ending: &SettleInput<'_>, settings: &Settings, scrubber: &Scrubber, now: Time) -> Row {
     let verdict = ending.verdict;
     // A call is dated when it began, so it counts against the day whose cap admitted it.
     let at = ending.call.map_or(now, |called| called.attempt.started);
@@ -222,14 +223,14 @@ fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time)
             project: project.map(|it| text::shorten(&scrubber.clean(&it.id), PROJECT_CHARS)),
         };
         row.bill = bill::bill(called, verdict.outcome, settings);
-        if let Stored::Applied(applied) = &called.stored {
+        if let StoreResult::Applied(applied) = &called.stored {
             row.notes = applied.changes.clone();
         }
     }
     row
 }
 
-pub fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
+pub fn findings(ending: &SettleInput<'_>, scrubber: &Scrubber) -> Vec<Finding> {
     let verdict = ending.verdict;
     let transcript = ending.transcript().to_string_lossy();
     let mut findings = Vec::new();
@@ -252,14 +253,14 @@ pub fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
 }
 
 /// Returns the row with the entry's new retry count, if the count changes. A success resets it.
-fn retry(ending: &Ending<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
+fn retry(ending: &SettleInput<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
     let outcome = ending.verdict.outcome;
     let transcript = ending.transcript();
     if outcome.is_success() && before.retries > 0 {
         return Some(RetryRow::new(transcript, 0, 0, now));
     }
     let uses_one = match (outcome.effects().retry, ending.call) {
-        (Retry::Spared, _) | (Retry::IfOthersSucceed, None) => false,
+        (Retry::NotUsed, _) | (Retry::IfOthersSucceed, None) => false,
         (Retry::Used, None) => true,
         (Retry::Used, Some(called)) => !called.attempt.is_probe,
         (Retry::IfOthersSucceed, Some(called)) => {
@@ -278,7 +279,12 @@ fn retry(ending: &Ending<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
 
 /// Returns the rows that update the entry's streak of invalid outputs. There are none unless the
 /// writer got as far as answering.
-fn streaks(called: &Called<'_>, outcome: Outcome, before: &Tries, now: Time) -> Vec<StreakRow> {
+fn streaks(
+    called: &FinishedCall<'_>,
+    outcome: Outcome,
+    before: &Tries,
+    now: Time,
+) -> Vec<StreakRow> {
     let writer_answered = match outcome.effects().blame {
         Blame::Writer | Blame::Store => true,
         Blame::Nobody => outcome.is_success(),
@@ -299,7 +305,7 @@ fn streaks(called: &Called<'_>, outcome: Outcome, before: &Tries, now: Time) -> 
     vec![row, StreakRow::reset(transcript, now)]
 }
 
-fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
+fn attempt_end(called: &FinishedCall<'_>, blame: Blame) -> Option<AttemptEnd> {
     let id = called.attempt.id.clone();
     if called.writer.is_free() {
         // A free writer's attempt is never reserved, so there is nothing to close.
@@ -313,10 +319,10 @@ fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
 
 /// Returns the update for the session's marker, or `None` if the entry is not about a session.
 pub fn session_result(
-    ending: &Ending<'_>,
+    ending: &SettleInput<'_>,
     row: &Row,
     applied: Option<&Applied>,
-    past: &Past,
+    past: &EntryHistory,
     now: Time,
 ) -> Option<SessionResult> {
     let session = ending.session()?;
@@ -342,12 +348,12 @@ pub fn session_result(
         learning.bytes_read = advance.cursor.offset;
     }
     learning.status = match outcome.effects().class {
-        Class::Success => SessionStatus::Ok,
-        Class::Empty if learning.lessons_stored.is_some() => SessionStatus::Ok,
-        Class::Empty => SessionStatus::NotIngested,
-        Class::Withheld => SessionStatus::Disabled,
-        Class::Deferred => SessionStatus::Undrained,
-        Class::Failure => SessionStatus::Failed,
+        OutcomeClass::Success => SessionStatus::Ok,
+        OutcomeClass::Empty if learning.lessons_stored.is_some() => SessionStatus::Ok,
+        OutcomeClass::Empty => SessionStatus::NotIngested,
+        OutcomeClass::Withheld => SessionStatus::Disabled,
+        OutcomeClass::Deferred => SessionStatus::Undrained,
+        OutcomeClass::Failure => SessionStatus::Failed,
     };
     Some(SessionResult {
         events: events::to_log(&past.seen, applied, &past.logged),

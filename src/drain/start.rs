@@ -11,7 +11,7 @@ use crate::notes::index::Index;
 use crate::notes::search::meaning::model_commands;
 use crate::store::hub::view;
 use crate::store::queue::Queue;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 
 /// A run's summary, with the extra details needed to show it to the user.
 pub struct RunReport {
@@ -38,7 +38,7 @@ pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_
         results.append(&mut summary.results);
         if may_go_on(&summary) {
             // The run has released its lock, so making vectors delays no other run.
-            model_commands::after_a_drain(app.settings(), &app.notebook);
+            model_commands::refresh_vectors_after_drain(app.settings(), &app.notebook);
             // A session that ended during the run could not start its own drain, so run again for
             // it.
             if ended_before
@@ -64,7 +64,7 @@ fn may_go_on(summary: &Summary) -> bool {
 /// Returns the ids of the queue lines that were added by a session's end.
 fn ended_sessions(queue: &Queue) -> HashSet<LineId> {
     let mut lines = queue.lines().unwrap_or_default();
-    lines.retain(Line::is_session_end);
+    lines.retain(QueueLine::is_session_end);
     lines.into_iter().map(|line| line.id).collect()
 }
 
@@ -87,7 +87,7 @@ pub fn report(app: &App, summary: Summary) -> RunReport {
         .collect();
     let mut titles = HashMap::new();
     if !ids.is_empty()
-        && let Ok(index) = Index::peek(&app.notebook)
+        && let Ok(index) = Index::open_read_only(&app.notebook)
     {
         for id in ids {
             if let Some(card) = index.get(id) {

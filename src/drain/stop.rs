@@ -7,7 +7,7 @@ use super::Halt;
 use super::gates::all::AllGates;
 use super::gates::hold::Cause;
 use super::judge::Verdict;
-use super::settle::{self, Ending, Past};
+use super::settle::{self, EntryHistory, SettleInput};
 use super::summary::Summary;
 use crate::config::Config;
 use crate::scrub::Scrubber;
@@ -16,7 +16,7 @@ use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::outcome::Outcome;
-use crate::store::logs::OWN_WORDS;
+use crate::store::logs::UNSCRUBBED_TARGET;
 use crate::store::quota::Deferral;
 use crate::sys::clock;
 
@@ -38,16 +38,16 @@ pub(super) fn record(
     let reason = hold.reason;
     match hold.cause {
         Cause::Debounce => {
-            info!(target: OWN_WORDS, "{reason}; skipping");
+            info!(target: UNSCRUBBED_TARGET, "{reason}; skipping");
             mark_latest_undrained(state);
         }
         Cause::Locked => {
-            info!(target: OWN_WORDS, "{reason}; exiting");
+            info!(target: UNSCRUBBED_TARGET, "{reason}; exiting");
             mark_latest_undrained(state);
         }
         // The call that reached the per-run cap may also have used up the daily budget.
         Cause::RunCap | Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens => {
-            info!(target: OWN_WORDS, "{reason}; exiting");
+            info!(target: UNSCRUBBED_TARGET, "{reason}; exiting");
             warn_of_outage(config, state, scrubber)?;
         }
         Cause::SwitchedOff
@@ -56,7 +56,7 @@ pub(super) fn record(
         | Cause::OneTurnShare
         | Cause::Pacing
         | Cause::Breaker => {
-            info!(target: OWN_WORDS, "{reason}; exiting");
+            info!(target: UNSCRUBBED_TARGET, "{reason}; exiting");
         }
         Cause::Quota => defer(config, state, scrubber, reason)?,
         Cause::Fault | Cause::Interrupted => info!("aborting run: {reason}"),
@@ -88,8 +88,14 @@ fn defer(config: &Config, state: &State, scrubber: &Scrubber, detail: String) ->
         detail,
         window: gates.quota().map_or("", |closed| closed.window).into(),
     })?;
-    let ending = Ending::of_run(&verdict);
-    let settled = settle::settle(&ending, &Past::default(), &config.settings, scrubber, now);
+    let ending = SettleInput::of_run(&verdict);
+    let settled = settle::settle(
+        &ending,
+        &EntryHistory::default(),
+        &config.settings,
+        scrubber,
+        now,
+    );
     QueueLock::take(state)?.settle(settled.settlement)
 }
 

@@ -9,10 +9,10 @@ use tracing::info;
 use super::gates::hold::{Cause, Hold};
 use super::judge::Verdict;
 use super::plan::Planned;
-use crate::store::hub::job::Synced;
+use crate::store::hub::job::SyncCounts;
 use crate::store::ledger::outcome::{Outcome, QueueEffect};
 use crate::store::ledger::row::{NoteChanges, Row};
-use crate::store::logs::OWN_WORDS;
+use crate::store::logs::UNSCRUBBED_TARGET;
 
 /// What a run did, or what a dry run predicts.
 #[derive(Default, Serialize)]
@@ -33,7 +33,7 @@ pub struct Summary {
     pub error: Option<String>,
     /// The result of syncing the notes. It is set only if there is a hub and it was reached.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub synced: Option<Synced>,
+    pub synced: Option<SyncCounts>,
 }
 
 /// The outcome, cost and note changes of one entry.
@@ -124,9 +124,9 @@ impl Summary {
         let retryable = self.count(|outcome| outcome.effects().queue.stays_queued());
         let tail = self.count(|outcome| outcome.effects().queue == QueueEffect::Tail);
         let kept = still_queued.saturating_sub(tail);
-        info!(target: OWN_WORDS, "queue rewritten: kept={kept} entries");
+        info!(target: UNSCRUBBED_TARGET, "queue rewritten: kept={kept} entries");
         info!(
-            target: OWN_WORDS,
+            target: UNSCRUBBED_TARGET,
             "summary: processed={processed} ok={ok} perm_skip={} retryable_fail={retryable} \
              retry_tail={tail}",
             processed - ok - retryable,

@@ -1,6 +1,6 @@
 //! The message and the log lines for each outcome of a call. Many match reflect's exactly.
 
-use super::judge::{Called, Verdict};
+use super::judge::{FinishedCall, Verdict};
 use super::writer::reply::{Fault, Reply};
 use crate::config::Settings;
 use crate::session::harness;
@@ -13,7 +13,7 @@ use crate::sys::{clock, platform};
 /// start of the writer's output, or a summary of what was stored.
 pub fn verdict(
     outcome: Outcome,
-    called: &Called<'_>,
+    called: &FinishedCall<'_>,
     tries: &Tries,
     said: &str,
     settings: &Settings,
@@ -25,7 +25,7 @@ pub fn verdict(
     let new = |message: String| Verdict::new(outcome, message);
     let logged = |message: String| Verdict::logged(outcome, message);
     let silent = |code: i32| {
-        let message = called.writer.describe_silence(code, said);
+        let message = called.writer.describe_no_output(code, said);
         let line = format!(
             "{message}; retry={}/{}",
             tries.timeouts, settings.timeout_retries
@@ -110,7 +110,7 @@ pub fn verdict(
         Outcome::FailBilling => logged(format!("the writer's account has no credit: {said}")),
         Outcome::FailInstall => logged(format!("the writer cannot run: {said}")),
         Outcome::FailProvider => Verdict {
-            fix: wait_for_limit(called.reply),
+            fix: limit_fix(called.reply),
             ..logged(format!("the provider did not answer: {said}"))
         },
         // A call never ends in one of these outcomes.
@@ -135,7 +135,7 @@ pub fn verdict(
 
 /// Returns advice on logging in again. For a profile other than the main one, the advice includes
 /// the environment variable that selects it.
-fn login_fix(called: &Called<'_>) -> String {
+fn login_fix(called: &FinishedCall<'_>) -> String {
     let fix = called.writer.fix_for(ErrorKind::Auth);
     match (
         &called.attempt.profile,
@@ -153,7 +153,7 @@ fn login_fix(called: &Called<'_>) -> String {
 }
 
 /// Returns advice on when work resumes, if the provider refused the call because of a usage limit.
-fn wait_for_limit(reply: &Reply) -> Option<String> {
+fn limit_fix(reply: &Reply) -> Option<String> {
     let mut is_limited = reply.fault() == Some(Fault::Limit);
     let mut resets = None;
     for reading in reply.quota.values() {

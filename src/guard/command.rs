@@ -61,14 +61,13 @@ impl CommandPattern {
             if has_joined_options(arguments, glob) {
                 continue;
             }
-            let Some(found) = rest
-                .iter()
-                .position(|argument| is_match(glob, argument) || has_option(argument, glob))
-            else {
+            let Some(found) = rest.iter().position(|argument| {
+                glob_matches_argument(glob, argument) || has_option(argument, glob)
+            }) else {
                 return false;
             };
             // An argument of joined options, such as `-uf`, may match the next glob too.
-            let is_used_up = is_match(glob, &rest[found]);
+            let is_used_up = glob_matches_argument(glob, &rest[found]);
             rest = &rest[found + usize::from(is_used_up)..];
         }
         true
@@ -88,7 +87,7 @@ fn has_option(argument: &str, glob: &str) -> bool {
     let mut letters = option_letters(argument, MAX_JOINED_IN_A_CALL)
         .unwrap_or_default()
         .chars();
-    letters.any(|letter| is_match(glob, &format!("-{letter}")))
+    letters.any(|letter| glob_matches_argument(glob, &format!("-{letter}")))
 }
 
 /// Whether the glob is a word of joined options, such as `-rf`, and the arguments include all of
@@ -126,7 +125,7 @@ fn outside_quotes(written: &str) -> String {
     outside
 }
 
-fn is_match(glob: &str, argument: &str) -> bool {
+fn glob_matches_argument(glob: &str, argument: &str) -> bool {
     // An argument is not a path, so `*` must match slashes and a leading `!` must not negate.
     let as_text = |text: &str| format!(" {}", text.replace('/', "\0"));
     glob == argument || fast_glob::glob_match(as_text(glob), as_text(argument))

@@ -15,20 +15,20 @@ use crate::sys::{disk, platform};
 const MAX_REGEX_BYTES: usize = 1 << 20;
 
 /// The largest file that is read for the lines around an edit. For a larger file, or one with more
-/// than `MAX_PLACES` occurrences of the old text, only the replacement itself is matched.
+/// than `MAX_OCCURRENCES` occurrences of the old text, only the replacement itself is matched.
 const MAX_FILE_BYTES: u64 = 8 << 20;
-const MAX_PLACES: usize = 1000;
+const MAX_OCCURRENCES: usize = 1000;
 
 /// One text replacement that a tool call would make in a file.
-pub struct Edit<'a> {
-    pub target: Target,
+pub struct FileEdit<'a> {
+    pub target: EditedFile,
     old: &'a str,
     new: &'a str,
     added: OnceCell<String>,
 }
 
-impl<'a> Edit<'a> {
-    pub fn new(target: Target, old: &'a str, new: &'a str) -> Self {
+impl<'a> FileEdit<'a> {
+    pub fn new(target: EditedFile, old: &'a str, new: &'a str) -> Self {
         Self {
             target,
             old,
@@ -57,7 +57,7 @@ impl<'a> Edit<'a> {
 /// whole lines.
 fn changed_lines(content: &str, old: &str, new: &str) -> String {
     let (mut before, mut after) = (old, new.to_owned());
-    if !old.is_empty() && (1..=MAX_PLACES).contains(&content.matches(old).count()) {
+    if !old.is_empty() && (1..=MAX_OCCURRENCES).contains(&content.matches(old).count()) {
         (before, after) = (content, content.replace(old, new));
     }
     let mut unmatched = HashMap::<&str, usize>::new();
@@ -75,14 +75,14 @@ fn changed_lines(content: &str, old: &str, new: &str) -> String {
 }
 
 /// The file that an edit writes, with each form of its path that a glob may match.
-pub struct Target {
+pub struct EditedFile {
     pub path: PathBuf,
     absolute: String,
     /// The path relative to the root of each working tree that contains the file.
     relative: Vec<String>,
 }
 
-impl Target {
+impl EditedFile {
     /// Resolves `path` against `folder`, the agent's working folder. `began_in` is the folder in
     /// which the session began.
     pub fn new(path: &Path, folder: &Path, began_in: &Path) -> Self {
@@ -135,7 +135,7 @@ impl PathPattern {
         })
     }
 
-    pub fn matches(&self, target: &Target) -> bool {
+    pub fn matches(&self, target: &EditedFile) -> bool {
         if self.glob.starts_with(['/', '~']) {
             let glob = platform::expand_home(&self.glob);
             return is_at_or_below(&glob.to_string_lossy(), &target.absolute);

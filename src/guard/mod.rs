@@ -15,26 +15,26 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::scrub::Scrubber;
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::sys::{platform, text};
 use command::CommandPattern;
-use edit::{Edit, PathPattern, Target, TextPattern};
+use edit::{EditedFile, FileEdit, PathPattern, TextPattern};
 use patterns::{GuardAction, Patterns};
-use shell::{Unread, Words};
+use shell::{CommandWords, ShellParseError};
 
 const MAX_PATTERNS: usize = 32;
 const MAX_PATTERN_CHARS: usize = 300;
 
-/// Made-up file names which, with `ANY_TEXT`, detect a guard that matches every edit. They contain
+/// Made-up file names which, with `PROBE_TEXT`, detect a guard that matches every edit. They contain
 /// every letter and digit but no word, so no real rule can be about them.
-const ANY_FILES: [&str; 5] = [
+const PROBE_FILES: [&str; 5] = [
     "zyxwvutsrqponm.lkjihgfedcba",
     "zq/zq.zq",
     "zq.zq",
     "zq.zqx",
     "zq.zqxj",
 ];
-const ANY_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA\n\n  zq.wv(jx, qy) = {zq};\nzq";
+const PROBE_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA\n\n  zq.wv(jx, qy) = {zq};\nzq";
 
 /// A note's guard: its validated patterns, and the action to take on a match.
 #[derive(Clone, Serialize, Deserialize)]
@@ -66,39 +66,42 @@ impl std::error::Error for BadGuard {}
 
 /// A tool call, parsed once so that it can be matched against many guards.
 #[derive(Default)]
-pub struct Call<'a> {
-    pub commands: Vec<Words>,
+pub struct ParsedToolCall<'a> {
+    pub commands: Vec<CommandWords>,
     /// The working folder of each of `commands`, absolute or relative to `folder`.
     command_folders: Vec<PathBuf>,
     /// Why the call's shell line could not be parsed, if it could not.
-    pub unread: Option<Unread>,
+    pub parse_error: Option<ShellParseError>,
     /// The agent's working folder.
     folder: PathBuf,
-    edits: Vec<Edit<'a>>,
+    edits: Vec<FileEdit<'a>>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> ParsedToolCall<'a> {
     /// Parses the acts of a tool call. `folder` is the agent's working folder, and `began_in` is
     /// the folder in which its session began.
-    pub fn new(acts: &'a [Act], folder: &Path, began_in: &Path) -> Self {
+    pub fn new(acts: &'a [ToolEffect], folder: &Path, began_in: &Path) -> Self {
         let mut call = Self {
             folder: folder.to_owned(),
             ..Self::default()
         };
         for act in acts {
             match act {
-                Act::Shell(line) => match shell::commands(line) {
+                ToolEffect::Shell(line) => match shell::commands(line) {
                     Ok(commands) => {
                         for command in commands {
                             call.commands.push(command.words);
                             call.command_folders.push(command.folder);
                         }
                     }
-                    Err(unread) => call.unread = Some(unread),
+                    Err(unread) => call.parse_error = Some(unread),
                 },
-                Act::Edit { path, old, new } => {
-                    call.edits
-                        .push(Edit::new(Target::new(path, folder, began_in), old, new));
+                ToolEffect::Edit { path, old, new } => {
+                    call.edits.push(FileEdit::new(
+                        EditedFile::new(path, folder, began_in),
+                        old,
+                        new,
+                    ));
                 }
             }
         }
@@ -118,16 +121,16 @@ impl Guard {
             });
         }
         Ok(Self {
-            commands: checked(&patterns.command, CommandPattern::new)?,
-            paths: checked(&patterns.path, PathPattern::new)?,
-            texts: checked(&patterns.text, TextPattern::new)?,
+            commands: parse_patterns(&patterns.command, CommandPattern::new)?,
+            paths: parse_patterns(&patterns.path, PathPattern::new)?,
+            texts: parse_patterns(&patterns.text, TextPattern::new)?,
             action,
         })
     }
 
     /// Validates a guard that is to be written into a note. Unlike `new`, it also rejects patterns
     /// that contain a secret or private text.
-    pub fn fit_to_store(
+    pub fn new_without_secrets(
         patterns: &Patterns,
         action: GuardAction,
         scrubber: &Scrubber,
@@ -153,7 +156,7 @@ impl Guard {
     }
 
     /// Splits the guard into one guard for each program that it names, and one for its edits.
-    pub fn parts(&self) -> Vec<Self> {
+    pub fn split_by_program(&self) -> Vec<Self> {
         let mut parts: Vec<Self> = Vec::new();
         for pattern in &self.commands {
             let is_its = |part: &&mut Self| part.commands[0].program == pattern.program;
@@ -178,7 +181,7 @@ impl Guard {
 
     /// Returns the union of two guards, or `None` if no single guard can stop exactly what the two
     /// do.
-    pub fn with(&self, other: &Self) -> Option<Self> {
+    pub fn union(&self, other: &Self) -> Option<Self> {
         let (mut both, more) = (self.patterns(), other.patterns());
         let edits_differ = (&both.path, &both.text) != (&more.path, &more.text);
         if self.action != other.action
@@ -194,15 +197,15 @@ impl Guard {
         !self.paths.is_empty() || !self.texts.is_empty()
     }
 
-    pub fn matches(&self, call: &Call<'_>) -> bool {
+    pub fn matches(&self, call: &ParsedToolCall<'_>) -> bool {
         self.first_match(call).is_some()
     }
 
     /// Describes the first command or edit of the call that matches. The text is not scrubbed.
-    pub fn first_match(&self, call: &Call<'_>) -> Option<String> {
+    pub fn first_match(&self, call: &ParsedToolCall<'_>) -> Option<String> {
         for words in &call.commands {
             if self.commands.iter().any(|pattern| pattern.matches(words)) {
-                return Some(shell::shown(words));
+                return Some(shell::display_command(words));
             }
         }
         let edit = call.edits.iter().find(|edit| self.matches_edit(edit))?;
@@ -210,7 +213,7 @@ impl Guard {
     }
 
     /// Returns the folders in which the call's matching commands and edits act.
-    pub fn matched_folders(&self, call: &Call<'_>) -> Vec<PathBuf> {
+    pub fn matched_folders(&self, call: &ParsedToolCall<'_>) -> Vec<PathBuf> {
         let mut found = Vec::new();
         for (words, folder) in call.commands.iter().zip(&call.command_folders) {
             if self.commands.iter().any(|pattern| pattern.matches(words)) {
@@ -229,7 +232,7 @@ impl Guard {
         found
     }
 
-    fn matches_edit(&self, edit: &Edit<'_>) -> bool {
+    fn matches_edit(&self, edit: &FileEdit<'_>) -> bool {
         self.is_for_edits()
             && (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(&edit.target)))
             && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(edit.added())))
@@ -238,10 +241,10 @@ impl Guard {
     /// Whether the guard is so broad that it would stop arbitrary edits in the project at `root`. A
     /// command pattern cannot be that broad, since it names one program.
     pub fn matches_everything(&self, root: &Path) -> bool {
-        let mut targets = ANY_FILES
+        let mut targets = PROBE_FILES
             .iter()
-            .map(|it| Target::new(it.as_ref(), root, root));
-        targets.any(|target| self.matches_edit(&Edit::new(target, "", ANY_TEXT)))
+            .map(|it| EditedFile::new(it.as_ref(), root, root));
+        targets.any(|target| self.matches_edit(&FileEdit::new(target, "", PROBE_TEXT)))
     }
 }
 
@@ -251,7 +254,10 @@ impl PartialEq for Guard {
     }
 }
 
-fn checked<T>(written: &[String], new: fn(&str) -> Result<T, String>) -> Result<Vec<T>, BadGuard> {
+fn parse_patterns<T>(
+    written: &[String],
+    new: fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, BadGuard> {
     let mut patterns = Vec::new();
     for one in written {
         let pattern = if one.is_empty() || text::char_count(one) > MAX_PATTERN_CHARS {

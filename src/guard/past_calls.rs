@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::{Call, Guard};
+use super::{Guard, ParsedToolCall};
 use crate::session::harness::{self, Harness, transcripts};
 use crate::session::record::cursor::Cursor;
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::session::transcript::{self, MAX_LINE_BYTES, compressed};
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, lines};
@@ -29,12 +29,12 @@ pub struct PastCall {
     /// twice.
     pub id: String,
     pub at: Option<Time>,
-    pub acts: Vec<Act>,
+    pub acts: Vec<ToolEffect>,
 }
 
 /// The timestamp of a transcript record. Every harness uses this key.
 #[derive(Deserialize)]
-struct Dated {
+struct RecordTimestamp {
     timestamp: String,
 }
 
@@ -45,7 +45,7 @@ impl PastSession {
         let path = transcripts::locate(transcript);
         let (file, _) = compressed::open(&path)?;
         let mut cursor = Cursor::default();
-        transcripts::add_folder(&path, &mut cursor);
+        transcripts::add_starting_folder(&path, &mut cursor);
         let tally = transcript::read(&file, &mut cursor, &harness::formats(), drop)
             .with_context(|| disk::cannot_read(&path))?;
         let harness = cursor.reader.harness.and_then(|it| harness::named(&it.0));
@@ -60,7 +60,7 @@ impl PastSession {
     pub fn each_call(&self, mut visit: impl FnMut(PastCall) -> ControlFlow<()>) -> Result<()> {
         let format = self.harness.format();
         let mut paths = vec![self.path.clone()];
-        paths.extend(self.harness.subagents_files(&self.path));
+        paths.extend(self.harness.subagent_files(&self.path));
         for path in paths {
             let (mut file, _) = compressed::open(&path)?;
             file.rewind()?;
@@ -70,7 +70,7 @@ impl PastSession {
                 for call in (format.calls)(&record).unwrap_or_default() {
                     let acts = (format.acts)(&call.tool, &call.arguments);
                     if !acts.is_empty() && flow.is_continue() {
-                        let dated = serde_json::from_str::<Dated>(&record).ok();
+                        let dated = serde_json::from_str::<RecordTimestamp>(&record).ok();
                         let at = dated.and_then(|it| clock::parse(&it.timestamp));
                         flow = visit(PastCall {
                             id: call.id,
@@ -89,14 +89,14 @@ impl PastSession {
         Ok(())
     }
 
-    pub fn prepare<'a>(&self, acts: &'a [Act]) -> Call<'a> {
-        Call::new(acts, &self.folder, &self.folder)
+    pub fn prepare<'a>(&self, acts: &'a [ToolEffect]) -> ParsedToolCall<'a> {
+        ParsedToolCall::new(acts, &self.folder, &self.folder)
     }
 }
 
 /// Returns, for each guard, whether it matches any tool call of a session. An unreadable transcript
 /// gives no matches.
-pub fn finds_matches(transcript: &Path, guards: &[Guard]) -> Vec<bool> {
+pub fn match_session(transcript: &Path, guards: &[Guard]) -> Vec<bool> {
     let mut found = vec![false; guards.len()];
     let Ok(Some(session)) = PastSession::open(transcript) else {
         return found;

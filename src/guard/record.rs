@@ -18,7 +18,7 @@ const EXTENSION: &str = "guarded";
 /// The guard matches of one session and its sub-agents.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Guarded {
+pub struct GuardRecord {
     /// For each agent context, the notes whose guards have denied a tool call since the context
     /// began or was compacted.
     pub reminded: BTreeMap<String, BTreeSet<NoteId>>,
@@ -27,7 +27,7 @@ pub struct Guarded {
     pub events: Events,
 }
 
-impl Guarded {
+impl GuardRecord {
     /// Records that a tool call matched a note's guard. Returns whether this is the note's first
     /// match in the context.
     pub fn add_match(&mut self, context: &str, note: &NoteId, now: Time) -> bool {

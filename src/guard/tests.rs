@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::shell::{Unread, commands};
+use super::shell::{ShellParseError, commands};
 use super::*;
 
 fn guard(command: &[&str], path: &[&str], text: &[&str]) -> Result<Guard, BadGuard> {
@@ -15,9 +15,9 @@ fn guard(command: &[&str], path: &[&str], text: &[&str]) -> Result<Guard, BadGua
     Guard::new(&patterns, GuardAction::Remind)
 }
 
-fn stops(guard: &Guard, act: Act) -> bool {
+fn stops(guard: &Guard, act: ToolEffect) -> bool {
     let folder = Path::new("/nowhere/src/shop");
-    guard.matches(&Call::new(&[act], folder, folder))
+    guard.matches(&ParsedToolCall::new(&[act], folder, folder))
 }
 
 const RUNS_IT: &[&str] = &[
@@ -163,7 +163,7 @@ fn a_line_matches_only_if_it_runs_the_command() {
     for (lines, expected) in [(RUNS_IT, true), (DOES_NOT, false)] {
         for line in lines {
             assert!(commands(line).is_ok(), "{line}");
-            let act = Act::Shell(line.to_string());
+            let act = ToolEffect::Shell(line.to_string());
             assert_eq!(stops(&guard, act), expected, "{line}");
         }
     }
@@ -195,7 +195,7 @@ fn globs_match_whole_arguments_in_their_order() {
         ("export DEBUG=*", "export DEBUG=\"1\"", true),
     ] {
         let guard = guard(&[pattern], &[], &[]).unwrap();
-        let act = Act::Shell(line.into());
+        let act = ToolEffect::Shell(line.into());
         assert_eq!(stops(&guard, act), expected, "{pattern} on {line}");
     }
 }
@@ -216,11 +216,18 @@ fn a_line_past_a_limit_is_not_read() {
     ] {
         assert!(nested(open, close, 16).is_ok(), "{open}");
         for depth in [17, 3000] {
-            assert_eq!(nested(open, close, depth), Err(Unread::TooDeep), "{open}");
+            assert_eq!(
+                nested(open, close, depth),
+                Err(ShellParseError::TooDeep),
+                "{open}"
+            );
         }
     }
-    assert_eq!(nested("ls; ", "", 1 << 18), Err(Unread::TooLong));
-    assert_eq!(commands("npm install 'left"), Err(Unread::Unparsed));
+    assert_eq!(nested("ls; ", "", 1 << 18), Err(ShellParseError::TooLong));
+    assert_eq!(
+        commands("npm install 'left"),
+        Err(ShellParseError::Unparsed)
+    );
     assert!(nested("echo waiting for it; ", "", 40).is_ok());
 }
 
@@ -247,7 +254,7 @@ fn an_edit_matches_by_its_file_and_the_text_that_it_adds() {
         ("/etc/**", "/etc/hosts", true),
     ] {
         let guard = guard(&[], &[glob], &[]).unwrap();
-        let act = Act::replacing(path, "", "x");
+        let act = ToolEffect::replacing(path, "", "x");
         assert_eq!(stops(&guard, act), expected, "{glob} on {path}");
     }
     let guard = guard(&[], &["*.ts"], &[r"console\.log\(", r"(?i)^todo$"]).unwrap();
@@ -264,7 +271,7 @@ fn an_edit_matches_by_its_file_and_the_text_that_it_adds() {
         ("a.ts", "console.log(1)", "", false),
         ("a.ts", "console.log(1)\na", "console.log(1)\nb", false),
     ] {
-        let act = Act::replacing(path, old, new);
+        let act = ToolEffect::replacing(path, old, new);
         assert_eq!(stops(&guard, act), expected, "{path} {old} {new}");
     }
 }
@@ -279,8 +286,8 @@ fn a_patch_is_an_edit_of_each_file_that_it_names() {
         ("c", "two"),
         ("d", ""),
     ];
-    let edits = edits.map(|(path, added)| Act::replacing(path, "", added));
-    assert_eq!(Act::of_patch(patch), edits);
+    let edits = edits.map(|(path, added)| ToolEffect::replacing(path, "", added));
+    assert_eq!(ToolEffect::of_patch(patch), edits);
 }
 
 #[test]
@@ -351,7 +358,7 @@ fn no_short_jumble_keeps_the_parser_busy() {
     for _ in 0..cases {
         let pieces = (0..random.usize(1..10)).map(|_| PIECES[random.usize(..PIECES.len())]);
         let line: String = pieces.collect();
-        assert_ne!(commands(&line), Err(Unread::TooSlow), "{line:?}");
+        assert_ne!(commands(&line), Err(ShellParseError::TooSlow), "{line:?}");
     }
 }
 

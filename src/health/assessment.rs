@@ -1,20 +1,20 @@
 //! The combined results of the health checks. Every method here is a pure function of those
 //! results.
 
-use crate::store::errors::condition::Survey;
-use crate::store::errors::condition::{Condition, Level, Tell, Topic, Word};
+use crate::store::errors::condition::HealthSurvey;
+use crate::store::errors::condition::{BadgeWord, Condition, Level, Notify, Topic};
 use crate::store::errors::observation::Observation;
 
 /// The results of one round of health checks.
 pub struct Assessment {
     /// Every result, in the order of the checks.
-    pub found: Vec<Found>,
+    pub results: Vec<CheckResult>,
     /// The results of the slow checks, for `watch` to save.
-    pub survey: Survey,
+    pub survey: HealthSurvey,
 }
 
 /// One observation of a check, with its topic and its final level.
-pub struct Found {
+pub struct CheckResult {
     pub topic: Topic,
     /// The final level. It is never [`Level::Symptom`]: a symptom becomes a warning if another
     /// fault explains it, and otherwise counts as broken.
@@ -25,8 +25,8 @@ pub struct Found {
 }
 
 impl Assessment {
-    pub(super) fn new(observed: Vec<(Topic, Observation)>, survey: Survey) -> Self {
-        let level_of = |observation: &Observation| observation.condition.showing().level;
+    pub(super) fn new(observed: Vec<(Topic, Observation)>, survey: HealthSurvey) -> Self {
+        let level_of = |observation: &Observation| observation.condition.display().level;
         // A damaged note stops nothing else, so it cannot explain a symptom.
         let has_cause = observed.iter().any(|(topic, observation)| {
             *topic != Topic::Notes && level_of(observation) == Level::Broken
@@ -38,21 +38,24 @@ impl Assessment {
                 Level::Symptom => (Level::Broken, false),
                 level => (level, false),
             };
-            found.push(Found {
+            found.push(CheckResult {
                 topic,
                 level,
                 is_explained,
                 observation,
             });
         }
-        Self { found, survey }
+        Self {
+            results: found,
+            survey,
+        }
     }
 
     /// Returns the first of a topic's most severe results. If all are healthy, returns the last,
     /// which comes from the most thorough check.
-    pub fn worst_of(&self, topic: Topic) -> Option<&Found> {
-        let mut worst: Option<&Found> = None;
-        for found in self.found.iter().filter(|found| found.topic == topic) {
+    pub fn worst_of(&self, topic: Topic) -> Option<&CheckResult> {
+        let mut worst: Option<&CheckResult> = None;
+        for found in self.results.iter().filter(|found| found.topic == topic) {
             if worst.is_none_or(|worst| worst.level == Level::Ok || found.level > worst.level) {
                 worst = Some(found);
             }
@@ -62,16 +65,16 @@ impl Assessment {
 
     /// Returns the badge's word: that of the first broken result that has a word, or else that of
     /// the first such warning.
-    pub fn word(&self) -> Word {
+    pub fn badge_word(&self) -> BadgeWord {
         for level in [Level::Broken, Level::Warn] {
-            for found in &self.found {
-                let word = found.observation.condition.showing().word;
-                if found.level == level && word != Word::Ok {
+            for found in &self.results {
+                let word = found.observation.condition.display().word;
+                if found.level == level && word != BadgeWord::Ok {
                     return word;
                 }
             }
         }
-        Word::Ok
+        BadgeWord::Ok
     }
 
     /// Returns the notice for a session's start: the first problem that only the user can fix.
@@ -80,9 +83,9 @@ impl Assessment {
         if self.has(Condition::Paused) || self.has(Condition::Disabled) {
             return None;
         }
-        for found in &self.found {
-            let showing = found.observation.condition.showing();
-            if matches!(showing.tell, Tell::Person(_)) {
+        for found in &self.results {
+            let showing = found.observation.condition.display();
+            if matches!(showing.notify, Notify::User(_)) {
                 return Some(showing.sentence);
             }
         }
@@ -90,7 +93,7 @@ impl Assessment {
     }
 
     fn has(&self, condition: Condition) -> bool {
-        self.found
+        self.results
             .iter()
             .any(|found| found.observation.condition == condition)
     }
@@ -104,8 +107,8 @@ mod tests {
     fn assessed(conditions: &[Condition]) -> Assessment {
         let observed = conditions
             .iter()
-            .map(|condition| (Topic::Gates, Observation::plain(*condition)));
-        let survey = Survey {
+            .map(|condition| (Topic::Gates, Observation::with_default_text(*condition)));
+        let survey = HealthSurvey {
             at: Default::default(),
             found: Vec::new(),
             writer_well_at: None,
@@ -118,22 +121,22 @@ mod tests {
         #[rustfmt::skip]
         let table = [
             // found                         shown            as             badge            notice
-            (&[Well][..],                    Well,            Level::Ok,     Word::Ok,        None),
-            (&[Throttled, Well],             Throttled,       Level::Warn,   Word::Ok,        None),
-            (&[Throttled, ProviderDown],     Throttled,       Level::Warn,   Word::Offline,   None),
-            (&[ProviderDown, BreakerOpen],   BreakerOpen,     Level::Broken, Word::Failing,   Some(BreakerOpen)),
-            (&[RecallDry, DrainNotRunning],  DrainNotRunning, Level::Broken, Word::Stalled,   None),
-            (&[DrainNotRunning, LoggedOut],  LoggedOut,       Level::Broken, Word::LoggedOut, Some(LoggedOut)),
-            (&[StaleLock, LoggedOut],        StaleLock,       Level::Broken, Word::Stalled,   Some(LoggedOut)),
-            (&[Paused, LoggedOut],           Paused,          Level::Broken, Word::Paused,    None),
+            (&[Well][..],                    Well,            Level::Ok,     BadgeWord::Ok,        None),
+            (&[Throttled, Well],             Throttled,       Level::Warn,   BadgeWord::Ok,        None),
+            (&[Throttled, ProviderDown],     Throttled,       Level::Warn,   BadgeWord::Offline,   None),
+            (&[ProviderDown, BreakerOpen],   BreakerOpen,     Level::Broken, BadgeWord::Failing,   Some(BreakerOpen)),
+            (&[RecallDry, DrainNotRunning],  DrainNotRunning, Level::Broken, BadgeWord::Stalled,   None),
+            (&[DrainNotRunning, LoggedOut],  LoggedOut,       Level::Broken, BadgeWord::LoggedOut, Some(LoggedOut)),
+            (&[StaleLock, LoggedOut],        StaleLock,       Level::Broken, BadgeWord::Stalled,   Some(LoggedOut)),
+            (&[Paused, LoggedOut],           Paused,          Level::Broken, BadgeWord::Paused,    None),
         ];
         for (found, shown, level, word, notice) in table {
             let assessment = assessed(found);
             let worst = assessment.worst_of(Topic::Gates).unwrap();
             assert_eq!(worst.observation.condition, shown, "{found:?}");
             assert_eq!(worst.level, level, "{found:?}");
-            assert_eq!(assessment.word(), word, "{found:?}");
-            let sentence = notice.map(|condition| condition.showing().sentence);
+            assert_eq!(assessment.badge_word(), word, "{found:?}");
+            let sentence = notice.map(|condition| condition.display().sentence);
             assert_eq!(assessment.notice(), sentence, "{found:?}");
         }
     }

@@ -5,22 +5,22 @@ use std::path::Path;
 use anyhow::anyhow;
 use nix::unistd::{AccessFlags, access};
 
-use super::Subject;
+use super::CheckContext;
 use crate::config::Source;
 use crate::drain::gates::hold::Hold;
 use crate::store::attempt::MIN_FREE_BYTES;
 use crate::store::damage;
-use crate::store::drain_lock::Holder;
+use crate::store::drain_lock::LockHolder;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::{FROM_DRAIN, Severity};
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
 use crate::sys::{clock, disk};
 
-pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
-    let Err(problems) = subject.app.config.require_valid() else {
-        let Some(warning) = subject.app.config.warnings.first() else {
-            return vec![Observation::well("valid")];
+pub fn settings(context: &CheckContext<'_>) -> Vec<Observation> {
+    let Err(problems) = context.app.config.require_valid() else {
+        let Some(warning) = context.app.config.warnings.first() else {
+            return vec![Observation::healthy("valid")];
         };
         return vec![
             Observation::new(Condition::DoubtfulSetting, warning)
@@ -37,8 +37,8 @@ pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
     ]
 }
 
-pub fn switch(subject: &Subject<'_>) -> Vec<Observation> {
-    let app = subject.app;
+pub fn switch(context: &CheckContext<'_>) -> Vec<Observation> {
+    let app = context.app;
     let observation = if app.state.pause.exists() {
         Observation::new(Condition::Paused, "paused")
             .likely("Somebody ran `reflect-drain pause`.")
@@ -56,7 +56,7 @@ pub fn switch(subject: &Subject<'_>) -> Vec<Observation> {
         .likely("A trial setting was left on.")
         .fix(how_to_unset(source))
     } else {
-        Observation::well("on")
+        Observation::healthy("on")
     };
     vec![observation]
 }
@@ -69,24 +69,24 @@ fn how_to_unset(source: &Source) -> String {
 }
 
 /// Checks that the state and notes folders are writable, and that the queue can be opened.
-pub fn folders(subject: &Subject<'_>) -> Vec<Observation> {
-    let app = subject.app;
+pub fn folders(context: &CheckContext<'_>) -> Vec<Observation> {
+    let app = context.app;
     for folder in [&app.state.root, &app.notebook.root] {
         if let Some(fault) = fault_of_folder(folder) {
             return vec![fault];
         }
     }
     match damage::check(&app.state.root).and_then(|()| app.state.queue.first_entry()) {
-        Ok(_) => Vec::from_iter(aborted_run(subject)),
+        Ok(_) => Vec::from_iter(aborted_run(context)),
         Err(error) => vec![unreadable(&error)],
     }
 }
 
 /// Reports an unacknowledged state error that aborted a run. The same error will abort the next
 /// run, even if no other check detects it.
-fn aborted_run(subject: &Subject<'_>) -> Option<Observation> {
+fn aborted_run(context: &CheckContext<'_>) -> Option<Observation> {
     let kind = ErrorKind::State.to_string();
-    let records = subject.app.state.errors.unacked();
+    let records = context.app.state.errors.unacked();
     let record = records
         .iter()
         .find(|record| record.source == FROM_DRAIN && record.kind == kind)?;
@@ -118,10 +118,12 @@ fn fault_of_folder(folder: &Path) -> Option<Observation> {
     None
 }
 
-pub fn whole_queue(subject: &Subject<'_>) -> Vec<Observation> {
-    let state = &subject.app.state;
+pub fn whole_queue(context: &CheckContext<'_>) -> Vec<Observation> {
+    let state = &context.app.state;
     vec![match state.queue.lines() {
-        Ok(lines) => Observation::well(format!("{}, {} queued", state.root.display(), lines.len())),
+        Ok(lines) => {
+            Observation::healthy(format!("{}, {} queued", state.root.display(), lines.len()))
+        }
         Err(error) => unreadable(&error),
     }]
 }
@@ -134,12 +136,12 @@ pub fn unreadable(error: &anyhow::Error) -> Observation {
         .record(Severity::Error, ErrorKind::State, error)
 }
 
-pub fn lock(subject: &Subject<'_>) -> Vec<Observation> {
-    let state = &subject.app.state;
+pub fn lock(context: &CheckContext<'_>) -> Vec<Observation> {
+    let state = &context.app.state;
     vec![match state.drain_lock.holder() {
-        Holder::Nobody => Observation::well("free"),
-        Holder::Stale { pid } => stale_lock(&state.drain_lock.path, pid),
-        Holder::Live { pid, since } => running_drain(subject, pid, since),
+        LockHolder::Nobody => Observation::healthy("free"),
+        LockHolder::Stale { pid } => stale_lock(&state.drain_lock.path, pid),
+        LockHolder::Live { pid, since } => running_drain(context, pid, since),
     }]
 }
 
@@ -148,7 +150,7 @@ fn stale_lock(folder: &Path, pid: Option<u32>) -> Observation {
         Some(pid) => format!("process {pid} is gone"),
         None => "it names no process".into(),
     };
-    let sentence = Condition::StaleLock.showing().sentence;
+    let sentence = Condition::StaleLock.display().sentence;
     Observation::new(Condition::StaleLock, format!("the lock is stale: {owner}"))
         .likely("A drain was killed. The next one takes the lock over.")
         .fix(ErrorKind::StaleLock.fix())
@@ -159,13 +161,13 @@ fn stale_lock(folder: &Path, pid: Option<u32>) -> Observation {
 
 /// Checks whether the drain that holds the lock is stuck. A long run that still settles entries
 /// counts as healthy.
-fn running_drain(subject: &Subject<'_>, pid: u32, since: clock::Time) -> Observation {
-    let now = subject.now;
-    let limit = subject.app.settings().watch_drain_running_sec;
-    let last_row = subject.app.state.ledger.last_written();
+fn running_drain(context: &CheckContext<'_>, pid: u32, since: clock::Time) -> Observation {
+    let now = context.now;
+    let limit = context.app.settings().watch_drain_running_sec;
+    let last_row = context.app.state.ledger.last_written();
     let has_settled_lately = last_row.is_some_and(|at| clock::within(at, limit, now));
     if has_settled_lately || !clock::older_than(since, limit, now) {
-        return Observation::well(format!("a drain is running (pid {pid})"));
+        return Observation::healthy(format!("a drain is running (pid {pid})"));
     }
     let state = format!(
         "process {pid} has held the lock since {}",

@@ -5,14 +5,14 @@ use std::ops::ControlFlow;
 use chrono::NaiveDate;
 
 use super::Depth;
-use super::doctor::{self, Check};
+use super::doctor::{self, CheckView};
 use super::status::{self, CHART_DAYS, Status};
 use crate::app::App;
 use crate::drain::report::cost::{self, Grouping};
 use crate::health;
 use crate::notes::index::Index;
 use crate::store::errors::ErrorRecord;
-use crate::store::errors::condition::Survey;
+use crate::store::errors::condition::HealthSurvey;
 use crate::store::ledger::row::Row;
 use crate::sys::clock;
 
@@ -20,7 +20,7 @@ const RECENT_ROWS: usize = 12;
 
 pub struct Dashboard {
     pub status: Status,
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckView>,
     pub is_paused: bool,
     /// The dollars spent on each day of `status.days`.
     pub spend: Vec<(NaiveDate, f64)>,
@@ -28,7 +28,7 @@ pub struct Dashboard {
     /// The ledger's last rows, newest first.
     pub recent: Vec<Row>,
     /// The results of the slow checks, which let the next dashboard skip the slowest check.
-    survey: Survey,
+    survey: HealthSurvey,
 }
 
 /// Builds the dashboard, reusing the survey of `last` if given. An unreadable file leaves its part
@@ -36,7 +36,7 @@ pub struct Dashboard {
 pub fn dashboard(app: &App, index: &Index, last: Option<&Dashboard>) -> Dashboard {
     let survey = last.map(|last| last.survey.clone());
     let survey = survey.or_else(|| app.state.survey.load());
-    let assessment = health::assess_after(app, Depth::Usual, survey);
+    let assessment = health::assess_with_survey(app, Depth::Usual, survey);
     let checks = doctor::checks(&app.scrubber, &assessment);
     let status = status::status_of(&app.config, &app.state, &app.scrubber, &checks, Some(index));
 

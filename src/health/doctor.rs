@@ -3,7 +3,7 @@
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::{Assessment, Depth, Found};
+use super::{Assessment, CheckResult, Depth};
 use crate::app::App;
 use crate::drain::sweep::past::{PastSessions, past_sessions};
 use crate::health;
@@ -14,7 +14,7 @@ use crate::sys::platform;
 /// The health of one topic. Every text is scrubbed and has `~` for the home folder, so it can go in
 /// a bug report.
 #[derive(Clone, Serialize)]
-pub struct Check {
+pub struct CheckView {
     pub name: Topic,
     pub level: Level,
     /// A stable identifier of the condition. Empty if the topic is healthy, or if another check
@@ -25,8 +25,8 @@ pub struct Check {
     pub fix: String,
 }
 
-impl Check {
-    fn of(found: &Found, scrubber: &Scrubber) -> Self {
+impl CheckView {
+    fn of(found: &CheckResult, scrubber: &Scrubber) -> Self {
         let clean = |text: &str| platform::without_home(&scrubber.clean(text));
         let observation = &found.observation;
         let mut check = Self {
@@ -38,7 +38,7 @@ impl Check {
             fix: String::new(),
         };
         if !found.is_explained {
-            check.cause = observation.condition.showing().cause;
+            check.cause = observation.condition.display().cause;
             check.likely = clean(&observation.likely);
             check.fix = clean(&observation.fix);
         }
@@ -46,29 +46,29 @@ impl Check {
     }
 }
 
-pub fn checks(scrubber: &Scrubber, assessment: &Assessment) -> Vec<Check> {
+pub fn checks(scrubber: &Scrubber, assessment: &Assessment) -> Vec<CheckView> {
     let mut checks = Vec::new();
     for topic in Topic::VARIANTS {
         if let Some(found) = assessment.worst_of(*topic) {
-            checks.push(Check::of(found, scrubber));
+            checks.push(CheckView::of(found, scrubber));
         }
     }
     checks
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct DoctorReport {
     pub version: &'static str,
     pub os: &'static str,
     pub healthy: bool,
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub past_sessions: Option<PastSessions>,
 }
 
 /// Runs every health check and builds the report of `doctor`. Unless `all` is set, the report ends
 /// at the first broken topic, except that a problem with the notes is always shown.
-pub fn report(app: &App, all: bool) -> Report {
+pub fn report(app: &App, all: bool) -> DoctorReport {
     let mut checks = checks(&app.scrubber, &health::assess(app, Depth::Full));
     let first_broken = checks.iter().position(|check| check.level == Level::Broken);
     if let Some(position) = first_broken
@@ -77,10 +77,10 @@ pub fn report(app: &App, all: bool) -> Report {
         let later = checks.split_off(position + 1);
         // Keep a problem with the notes, since no other fault explains it.
         let is_of_the_notes =
-            |check: &Check| check.name == Topic::Notes && check.level != Level::Ok;
+            |check: &CheckView| check.name == Topic::Notes && check.level != Level::Ok;
         checks.extend(later.into_iter().filter(is_of_the_notes));
     }
-    Report {
+    DoctorReport {
         version: env!("CARGO_PKG_VERSION"),
         os: std::env::consts::OS,
         healthy: first_broken.is_none(),

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{Subject, basics, writer};
+use super::{CheckContext, basics, writer};
 use crate::drain::gates::Gates;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::hold::{Cause, Hold};
@@ -16,14 +16,14 @@ use crate::sys::clock::{self, Time};
 
 /// How many answers in a row without a note count as a problem. Most sessions teach nothing, but
 /// hardly this many in a row.
-const EMPTY_ANSWERS: usize = 20;
-const FAILED_CALLS: usize = 3;
+const EMPTY_ANSWER_STREAK: usize = 20;
+const FAILED_CALL_STREAK: usize = 3;
 
-pub fn gates(subject: &Subject<'_>) -> Vec<Observation> {
+pub fn gates(context: &CheckContext<'_>) -> Vec<Observation> {
     match AllGates::of_timer(
-        &subject.app.config,
-        &subject.app.state,
-        subject.timer_settings,
+        &context.app.config,
+        &context.app.state,
+        context.timer_settings,
     ) {
         Ok(all) => all.iter().flat_map(of_one_writer).collect(),
         Err(error) => vec![basics::unreadable(&error)],
@@ -32,11 +32,11 @@ pub fn gates(subject: &Subject<'_>) -> Vec<Observation> {
 
 fn of_one_writer(gates: &Gates<'_>) -> Vec<Observation> {
     let fault = gates.breaker.fault.as_ref();
-    let mut seen = vec![Observation::well(format!(
+    let mut seen = vec![Observation::healthy(format!(
         "open; {} of {} calls used today",
         gates.spend.calls, gates.settings.daily_max
     ))];
-    if let Some(hold) = gates.limit(false) {
+    if let Some(hold) = gates.hold_ignoring_switch(false) {
         seen.extend(budget(gates, &hold));
     }
     if let Some(cause) = gates.breaker_cause() {
@@ -98,7 +98,7 @@ fn budget(gates: &Gates<'_>, hold: &Hold) -> Option<Observation> {
 fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
     // Two failures with a weekend between them are not a day of failures.
     let has_lasted_a_day = clock::older_than(fault.since, clock::DAY, fault.at)
-        && fault.repeats >= FAILED_CALLS as u64 - 1;
+        && fault.repeats >= FAILED_CALL_STREAK as u64 - 1;
     let began = clock::relative(fault.since, now);
     if fault.kind == ErrorKind::Provider {
         let condition = if has_lasted_a_day {
@@ -114,7 +114,7 @@ fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
         );
     }
     // `writer::last_call` gives a better report of the faults that need the user.
-    if !has_lasted_a_day || writer::needs_a_person(fault).is_some() {
+    if !has_lasted_a_day || writer::needs_user_action(fault).is_some() {
         return None;
     }
     let state = format!("every call has failed since {began}");
@@ -142,15 +142,15 @@ fn resumes(until: Option<Time>, now: Time) -> String {
     }
 }
 
-pub fn failures_in_a_row(subject: &Subject<'_>) -> Vec<Observation> {
-    let mut breakers = subject.breakers().into_iter();
+pub fn failures_in_a_row(context: &CheckContext<'_>) -> Vec<Observation> {
+    let mut breakers = context.breakers().into_iter();
     let Some(fault) = breakers.find_map(|(_, breaker)| breaker.fault) else {
         return Vec::new();
     };
     let mut failures = 0;
     // A ledger that cannot be read is reported by `gates`.
-    let _ = subject.app.state.ledger.newest_first(|row| {
-        if row.is_success() || failures == FAILED_CALLS {
+    let _ = context.app.state.ledger.newest_first(|row| {
+        if row.is_success() || failures == FAILED_CALL_STREAK {
             return ControlFlow::Break(());
         }
         if row.is_charged() {
@@ -158,18 +158,18 @@ pub fn failures_in_a_row(subject: &Subject<'_>) -> Vec<Observation> {
         }
         ControlFlow::Continue(())
     });
-    if failures < FAILED_CALLS {
+    if failures < FAILED_CALL_STREAK {
         return Vec::new();
     }
-    let state = format!("the last {FAILED_CALLS} calls failed");
+    let state = format!("the last {FAILED_CALL_STREAK} calls failed");
     vec![failing(Condition::CallsFailing, state, &fault)]
 }
 
-pub fn answers(subject: &Subject<'_>) -> Vec<Observation> {
+pub fn answers(context: &CheckContext<'_>) -> Vec<Observation> {
     let mut empty = 0;
     let mut rows = 0;
-    let _ = subject.app.state.ledger.with_outcome(Outcome::Ok, |row| {
-        if !row.notes.is_empty() || rows > 10 * EMPTY_ANSWERS {
+    let _ = context.app.state.ledger.with_outcome(Outcome::Ok, |row| {
+        if !row.notes.is_empty() || rows > 10 * EMPTY_ANSWER_STREAK {
             return ControlFlow::Break(());
         }
         rows += 1;
@@ -178,8 +178,8 @@ pub fn answers(subject: &Subject<'_>) -> Vec<Observation> {
         }
         ControlFlow::Continue(())
     });
-    if empty < EMPTY_ANSWERS {
-        return vec![Observation::well("no long run without a note")];
+    if empty < EMPTY_ANSWER_STREAK {
+        return vec![Observation::healthy("no long run without a note")];
     }
     let state = format!("the last {empty} answers gave no note");
     vec![

@@ -24,17 +24,17 @@ use crate::drain::writer::Writer;
 use crate::notes::index::Index;
 use crate::reflect;
 use crate::store::breaker::Breaker;
-use crate::store::errors::condition::Survey;
+use crate::store::errors::condition::HealthSurvey;
 use crate::store::errors::condition::{Condition, Topic};
 use crate::store::errors::observation::Observation;
 use crate::store::hub::checks;
 use crate::store::installation::Installation;
 use crate::sys::clock::{self, Time};
-pub use assessment::{Assessment, Found};
+pub use assessment::{Assessment, CheckResult};
 
 /// How long the results in a saved survey are used: three runs of `watch`.
-const SURVEY_LIFE: Duration = Duration::from_secs(15 * 60);
-const WRITER_CHECK_LIFE: Duration = clock::HOUR;
+const SURVEY_TTL: Duration = Duration::from_secs(15 * 60);
+const WRITER_CHECK_TTL: Duration = clock::HOUR;
 
 /// How thorough an assessment is, which depends on the time that its caller can afford.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +50,7 @@ pub enum Depth {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Cost {
+enum CheckCost {
     /// The check reads a few small files.
     Quick,
     /// The check reads many or large files, or queries the service manager.
@@ -59,43 +59,43 @@ enum Cost {
     Slowest,
 }
 
-type Check = fn(&Subject<'_>) -> Vec<Observation>;
+type CheckFn = fn(&CheckContext<'_>) -> Vec<Observation>;
 
 /// Every health check, in the order of [`Topic`]. A topic has at most one check that is not quick.
-const CHECKS: &[(Topic, Cost, Check)] = &[
-    (Topic::Settings, Cost::Quick, basics::settings),
-    (Topic::Switch, Cost::Quick, basics::switch),
-    (Topic::State, Cost::Quick, basics::folders),
-    (Topic::State, Cost::Slow, basics::whole_queue),
-    (Topic::Sessions, Cost::Slow, sessions::markers),
-    (Topic::Sessions, Cost::Quick, sessions::recall),
-    (Topic::Lock, Cost::Quick, basics::lock),
-    (Topic::Hooks, Cost::Quick, setup::hooks),
-    (Topic::Timer, Cost::Quick, setup::timer),
-    (Topic::Timer, Cost::Slow, setup::jobs),
-    (Topic::Competition, Cost::Slow, setup::competition),
-    (Topic::Hub, Cost::Quick, |it| {
+const CHECKS: &[(Topic, CheckCost, CheckFn)] = &[
+    (Topic::Settings, CheckCost::Quick, basics::settings),
+    (Topic::Switch, CheckCost::Quick, basics::switch),
+    (Topic::State, CheckCost::Quick, basics::folders),
+    (Topic::State, CheckCost::Slow, basics::whole_queue),
+    (Topic::Sessions, CheckCost::Slow, sessions::markers),
+    (Topic::Sessions, CheckCost::Quick, sessions::recall),
+    (Topic::Lock, CheckCost::Quick, basics::lock),
+    (Topic::Hooks, CheckCost::Quick, setup::hooks),
+    (Topic::Timer, CheckCost::Quick, setup::timer),
+    (Topic::Timer, CheckCost::Slow, setup::jobs),
+    (Topic::Competition, CheckCost::Slow, setup::competing_drain),
+    (Topic::Hub, CheckCost::Quick, |it| {
         checks::hub(&it.app.config, &it.app.state.hub)
     }),
-    (Topic::Hub, Cost::Slow, |it| {
-        checks::powerful_members(&it.app.config, &it.app.state.hub)
+    (Topic::Hub, CheckCost::Slow, |it| {
+        checks::privileged_members(&it.app.config, &it.app.state.hub)
     }),
-    (Topic::Hub, Cost::Slow, writer::stranded_jobs),
-    (Topic::Writer, Cost::Quick, writer::program),
-    (Topic::Writer, Cost::Slowest, writer::checkup),
-    (Topic::Writer, Cost::Quick, writer::last_call),
-    (Topic::Gates, Cost::Quick, gates::gates),
-    (Topic::Gates, Cost::Slow, gates::failures_in_a_row),
-    (Topic::Answers, Cost::Slow, gates::answers),
-    (Topic::Reflect, Cost::Slow, |it| {
+    (Topic::Hub, CheckCost::Slow, writer::stranded_jobs),
+    (Topic::Writer, CheckCost::Quick, writer::program),
+    (Topic::Writer, CheckCost::Slowest, writer::checkup),
+    (Topic::Writer, CheckCost::Quick, writer::last_call),
+    (Topic::Gates, CheckCost::Quick, gates::gates),
+    (Topic::Gates, CheckCost::Slow, gates::failures_in_a_row),
+    (Topic::Answers, CheckCost::Slow, gates::answers),
+    (Topic::Reflect, CheckCost::Slow, |it| {
         reflect::checks::reflect(&it.app.config, &it.app.state.handoff, it.now)
     }),
-    (Topic::Notes, Cost::Slow, notes::notes),
-    (Topic::Search, Cost::Slow, search::search),
+    (Topic::Notes, CheckCost::Slow, notes::notes),
+    (Topic::Search, CheckCost::Slow, search::search),
 ];
 
 /// The inputs that several checks share, each loaded once.
-pub struct Subject<'a> {
+pub struct CheckContext<'a> {
     pub app: &'a App,
     pub now: Time,
     depth: Depth,
@@ -106,10 +106,10 @@ pub struct Subject<'a> {
     index: OnceCell<Option<Index>>,
 }
 
-impl Subject<'_> {
+impl CheckContext<'_> {
     /// Returns the notes index, loading it on first use. `None` if the notes cannot be listed.
     fn index(&self) -> Option<&Index> {
-        let peek = || Index::peek(&self.app.notebook).ok();
+        let peek = || Index::open_read_only(&self.app.notebook).ok();
         self.index.get_or_init(peek).as_ref()
     }
 
@@ -124,18 +124,18 @@ impl Subject<'_> {
 }
 
 pub fn assess(app: &App, depth: Depth) -> Assessment {
-    assess_after(app, depth, app.state.survey.load())
+    assess_with_survey(app, depth, app.state.survey.load())
 }
 
 /// Runs the health checks, with `saved` as the previous survey. A process that keeps its own survey
 /// passes that in place of the one that `watch` saved.
-pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessment {
+pub fn assess_with_survey(app: &App, depth: Depth, saved: Option<HealthSurvey>) -> Assessment {
     let now = clock::now();
     let installation = app.state.installation.load();
     let timer_config = installation
         .as_ref()
         .map(|timer| timer.timer_config(&app.config));
-    let subject = Subject {
+    let context = CheckContext {
         app,
         now,
         depth,
@@ -143,7 +143,7 @@ pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessmen
         timer_settings: &timer_config.as_ref().unwrap_or(&app.config).settings,
         index: OnceCell::new(),
     };
-    let mut survey = Survey {
+    let mut survey = HealthSurvey {
         at: now,
         found: Vec::new(),
         writer_well_at: None,
@@ -153,29 +153,29 @@ pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessmen
     for &(topic, cost, check) in CHECKS {
         if topic == Topic::Writer
             && app.state.hub.is_joined(&app.config)
-            && !subject.timer_settings.hub_work
+            && !context.timer_settings.hub_work
         {
             continue;
         }
         let observations = match (cost, depth) {
-            (Cost::Quick, _) => check(&subject),
-            (_, Depth::Quick) => remembered(saved.as_ref(), topic, &subject),
-            (Cost::Slow, _) => check(&subject),
-            (Cost::Slowest, _) => {
+            (CheckCost::Quick, _) => check(&context),
+            (_, Depth::Quick) => cached_observations(saved.as_ref(), topic, &context),
+            (CheckCost::Slow, _) => check(&context),
+            (CheckCost::Slowest, _) => {
                 let well_at = recent_writer_check(saved.as_ref(), now);
                 if depth == Depth::Usual && well_at.is_some() {
                     survey.writer_well_at = well_at;
                     continue;
                 }
-                let observations = check(&subject);
-                if observations.iter().all(Observation::is_well) {
+                let observations = check(&context);
+                if observations.iter().all(Observation::is_healthy) {
                     survey.writer_well_at = Some(now);
                 }
                 observations
             }
         };
         for observation in observations {
-            if cost != Cost::Quick && observation.condition != Condition::Well {
+            if cost != CheckCost::Quick && observation.condition != Condition::Well {
                 survey.found.push((topic, observation.condition));
             }
             observed.push((topic, observation));
@@ -185,30 +185,34 @@ pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessmen
 }
 
 /// Returns the problems that the saved survey found for one topic, unless they are out of date.
-fn remembered(saved: Option<&Survey>, topic: Topic, subject: &Subject<'_>) -> Vec<Observation> {
+fn cached_observations(
+    saved: Option<&HealthSurvey>,
+    topic: Topic,
+    context: &CheckContext<'_>,
+) -> Vec<Observation> {
     let Some(survey) = saved else {
         return Vec::new();
     };
     let mut observations = Vec::new();
     for (its_topic, condition) in &survey.found {
-        if *its_topic == topic && still_holds(survey, topic, subject) {
-            observations.push(Observation::plain(*condition));
+        if *its_topic == topic && is_survey_current(survey, topic, context) {
+            observations.push(Observation::with_default_text(*condition));
         }
     }
     observations
 }
 
-fn still_holds(survey: &Survey, topic: Topic, subject: &Subject<'_>) -> bool {
-    if !clock::within(survey.at, SURVEY_LIFE, subject.now) {
+fn is_survey_current(survey: &HealthSurvey, topic: Topic, context: &CheckContext<'_>) -> bool {
+    if !clock::within(survey.at, SURVEY_TTL, context.now) {
         return false;
     }
     // A call that succeeded after the survey shows that its writer is healthy.
     let is_about_calls = matches!(topic, Topic::Writer | Topic::Gates);
     let has_succeeded = |(_, breaker): &(_, Breaker)| breaker.last_success > Some(survey.at);
-    !(is_about_calls && subject.breakers().iter().all(has_succeeded))
+    !(is_about_calls && context.breakers().iter().all(has_succeeded))
 }
 
-fn recent_writer_check(saved: Option<&Survey>, now: Time) -> Option<Time> {
+fn recent_writer_check(saved: Option<&HealthSurvey>, now: Time) -> Option<Time> {
     let well_at = saved?.writer_well_at?;
-    clock::within(well_at, WRITER_CHECK_LIFE, now).then_some(well_at)
+    clock::within(well_at, WRITER_CHECK_TTL, now).then_some(well_at)
 }

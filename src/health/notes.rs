@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Subject;
+use super::CheckContext;
 use crate::notes::guard::key;
 use crate::notes::index::card::{NoteProject, Standing};
 use crate::notes::index::{BrokenNote, Index};
@@ -13,22 +13,22 @@ use crate::store::errors::condition::Condition;
 use crate::store::errors::observation::Observation;
 use crate::sys::{platform, text};
 
-pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
+pub fn notes(context: &CheckContext<'_>) -> Vec<Observation> {
     // An unreadable notes folder is reported by the checks of storing and of recall.
-    let Some(index) = subject.index() else {
+    let Some(index) = context.index() else {
         return Vec::new();
     };
-    let mut seen = vec![Observation::well("every note can be read")];
+    let mut seen = vec![Observation::healthy("every note can be read")];
     seen.extend(damaged(index));
     seen.extend(broken_guards(index));
-    seen.extend(outdated_export(subject, index));
+    seen.extend(outdated_export(context, index));
     seen.extend(orphaned(index));
     seen
 }
 
 fn damaged(index: &Index) -> Option<Observation> {
     let mut broken: Vec<_> = index.broken().iter().collect();
-    broken.retain(|note| !note.is_put_away);
+    broken.retain(|note| !note.is_in_retired_folder);
     let seen = left_out(
         Condition::NoteDamaged,
         "file",
@@ -62,9 +62,9 @@ fn left_out(condition: Condition, noun: &str, count: usize, first: &BrokenNote) 
     Observation::new(condition, state).fix(fix)
 }
 
-fn outdated_export(subject: &Subject<'_>, index: &Index) -> Option<Observation> {
+fn outdated_export(context: &CheckContext<'_>, index: &Index) -> Option<Observation> {
     let files = index.with_catalog(|catalog| {
-        outdated::outdated_files(&subject.app.state, &subject.app.notebook, catalog)
+        outdated::outdated_files(&context.app.state, &context.app.notebook, catalog)
     });
     let first = files.ok()?.into_iter().next()?;
     Some(
@@ -72,7 +72,7 @@ fn outdated_export(subject: &Subject<'_>, index: &Index) -> Option<Observation> 
             .likely(
                 "Its note was reworded or retired. Your agents are told so, but no teammate's is.",
             )
-            .fix(first.fix()),
+            .fix(first.fix_command()),
     )
 }
 

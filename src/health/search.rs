@@ -1,6 +1,6 @@
 //! The check of how notes are matched: by words, or by meaning too.
 
-use super::Subject;
+use super::CheckContext;
 use crate::config::SearchModel;
 use crate::notes::index::Index;
 use crate::notes::search::meaning::NAME;
@@ -9,18 +9,20 @@ use crate::store::errors::condition::Condition;
 use crate::store::errors::observation::Observation;
 use crate::sys::text;
 
-pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
-    let app = subject.app;
+pub fn search(context: &CheckContext<'_>) -> Vec<Observation> {
+    let app = context.app;
     let setting = &app.settings().search_model;
     if *setting == SearchModel::Off {
-        return vec![Observation::well("by words alone; `search_model` is off")];
+        return vec![Observation::healthy(
+            "by words alone; `search_model` is off",
+        )];
     }
     if app.notebook.model_folder(app.settings()).is_none() {
-        return vec![Observation::well(
+        return vec![Observation::healthy(
             "by words alone; `model fetch` adds matching by meaning",
         )];
     }
-    if let Some(error) = vectors::model_fault(app.settings(), &app.notebook) {
+    if let Some(error) = vectors::model_error(app.settings(), &app.notebook) {
         let state = format!("by words alone, since {error:#}");
         let fix = match setting {
             SearchModel::Folder(_) => {
@@ -37,7 +39,7 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
 
     let vectors = Vectors::read(&app.notebook.vectors).unwrap_or_default();
     let mut lacking = 0;
-    for card in subject.index().into_iter().flat_map(Index::cards) {
+    for card in context.index().into_iter().flat_map(Index::cards) {
         lacking += usize::from(card.gist_key.is_some_and(|key| vectors.get(key).is_none()));
     }
     let mut state = format!("by words and by meaning, with {NAME}");
@@ -45,5 +47,5 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
         let notes = text::counted(lacking, "note");
         state += &format!("; {notes} by words alone until `notes reindex` or a drain");
     }
-    vec![Observation::well(state)]
+    vec![Observation::healthy(state)]
 }

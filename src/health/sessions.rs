@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::Subject;
+use super::CheckContext;
 use crate::session::record::marker::{EmptyReason, Marker, SessionStatus};
 use crate::store::errors::condition::Condition;
 use crate::store::errors::kind::ErrorKind;
@@ -13,30 +13,38 @@ use crate::sys::text;
 
 /// How long a session may stay in its end hook before it counts as stuck. The hook takes
 /// milliseconds, and a harness kills it after ten seconds.
-const HOOK_PATIENCE: Duration = Duration::from_secs(60);
+const END_HOOK_TIMEOUT: Duration = Duration::from_secs(60);
 const DRY_STREAK: u64 = 5;
-const PENDING: u64 = 5;
+const PENDING_CAPTURES_LIMIT: u64 = 5;
 const UNENDED_SESSIONS: usize = 5;
 
-pub fn markers(subject: &Subject<'_>) -> Vec<Observation> {
-    let markers = subject.app.state.markers.all();
-    let settings = subject.app.settings();
-    let now = subject.now;
+pub fn markers(context: &CheckContext<'_>) -> Vec<Observation> {
+    let markers = context.app.state.markers.all();
+    let settings = context.app.settings();
+    let now = context.now;
     let sessions = text::counted(markers.len(), "session");
 
-    let mut seen = vec![Observation::well(format!(
+    let mut seen = vec![Observation::healthy(format!(
         "{sessions} in the last 30 days, none stuck"
     ))];
     seen.extend(killed_hooks(&markers, now));
-    seen.extend(unreported(&markers, settings.watch_drain_running_sec, now));
-    seen.extend(growing(&markers, settings.watch_drain_stale_sec, now));
-    seen.extend(unended(&markers, now));
+    seen.extend(unreported_drains(
+        &markers,
+        settings.watch_drain_running_sec,
+        now,
+    ));
+    seen.extend(growing_backlog(
+        &markers,
+        settings.watch_drain_stale_sec,
+        now,
+    ));
+    seen.extend(missing_end_hooks(&markers, now));
     seen
 }
 
 fn killed_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
     let is_stuck =
-        |marker: &&Marker| marker.is_stuck_in(SessionStatus::Handoff, HOOK_PATIENCE, now);
+        |marker: &&Marker| marker.is_stuck_in(SessionStatus::Handoff, END_HOOK_TIMEOUT, now);
     let stuck: Vec<_> = markers.iter().filter(is_stuck).collect();
     Some(
         stuck_at(Condition::HookKilled, "handoff", &stuck)?
@@ -48,7 +56,7 @@ fn killed_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
     )
 }
 
-fn unreported(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
+fn unreported_drains(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
     let is_stuck = |marker: &&Marker| marker.is_stuck_in(SessionStatus::Detached, limit, now);
     let stuck: Vec<_> = markers.iter().filter(is_stuck).collect();
     Some(
@@ -69,9 +77,10 @@ fn stuck_at(condition: Condition, status: &str, stuck: &[&Marker]) -> Option<Obs
     )
 }
 
-fn growing(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
+fn growing_backlog(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
     let behind = markers.iter().find(|marker| {
-        marker.captured.pending >= PENDING && clock::older_than(marker.learning.at, limit, now)
+        marker.captured.pending >= PENDING_CAPTURES_LIMIT
+            && clock::older_than(marker.learning.at, limit, now)
     })?;
     let state = format!(
         "session {} was captured {} times with no result",
@@ -86,7 +95,7 @@ fn growing(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation
 
 /// Reports a streak of sessions whose end hook never ran. Only the latest sessions that are over a
 /// day old count, since newer sessions may still be open.
-fn unended(markers: &[Marker], now: Time) -> Option<Observation> {
+fn missing_end_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
     let mut in_a_row = 0;
     for marker in markers.iter().rev() {
         if !clock::older_than(marker.updated_at, clock::DAY, now) {
@@ -101,14 +110,14 @@ fn unended(markers: &[Marker], now: Time) -> Option<Observation> {
         return None;
     }
     Some(
-        Observation::plain(Condition::EndHookSilent)
+        Observation::with_default_text(Condition::EndHookSilent)
             .likely("Their end hook never ran, so only the sweep finds them.")
             .fix("reflect-drain install"),
     )
 }
 
-pub fn recall(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(starts) = subject.app.state.session_starts.load() else {
+pub fn recall(context: &CheckContext<'_>) -> Vec<Observation> {
+    let Some(starts) = context.app.state.session_starts.load() else {
         return Vec::new();
     };
     let streak = starts.last_recall.dry_streak;

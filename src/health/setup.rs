@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use super::{Depth, Subject};
+use super::{CheckContext, Depth};
 use crate::install::hooks::{self, HookFault};
 use crate::install::scheduler;
 use crate::install::units;
@@ -20,12 +20,12 @@ use crate::sys::{platform, text};
 
 pub const INSTALL: &str = "reflect-drain install";
 
-pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(installation) = &subject.installation else {
-        return vec![other_hooks(subject)];
+pub fn hooks(context: &CheckContext<'_>) -> Vec<Observation> {
+    let Some(installation) = &context.installation else {
+        return vec![other_hooks(context)];
     };
     // Only the first of two warnings is shown, and there is no point in trusting a disabled hook.
-    let mut observations = Vec::from_iter(switched_off_in_projects(subject, installation));
+    let mut observations = Vec::from_iter(switched_off_in_projects(context, installation));
     observations.push(installed_hooks(installation));
     observations
 }
@@ -33,13 +33,13 @@ pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
 /// Reports projects whose own settings disable a harness's hooks. It checks the current folder and
 /// the known projects.
 fn switched_off_in_projects(
-    subject: &Subject<'_>,
+    context: &CheckContext<'_>,
     installation: &Installation,
 ) -> Option<Observation> {
-    let mut roots = subject
+    let mut roots = context
         .app
         .notebook
-        .known_roots(&subject.app.state.repositories);
+        .known_roots(&context.app.state.repositories);
     if let Ok(here) = env::current_dir() {
         roots.extend(git::checkout_around(&here).map(Path::to_owned));
         roots.insert(here);
@@ -55,7 +55,7 @@ fn switched_off_in_projects(
         let switch = harness.hook_settings().off_switch;
         for file in roots
             .iter()
-            .filter_map(|root| switch.set_in(root, switch.project_files))
+            .filter_map(|root| switch.disabling_file(root, switch.project_files))
         {
             found.push(format!("{} sets {switch}", file.display()));
         }
@@ -133,38 +133,38 @@ fn installed_hooks(installation: &Installation) -> Observation {
     // Outdated hooks are reported first, since the hooks that `install` adds must be trusted too.
     outdated
         .or(untrusted)
-        .unwrap_or(Observation::well(registered))
+        .unwrap_or(Observation::healthy(registered))
 }
 
 /// Reports what fills the queue, if anything, when `install` has not been run.
-fn other_hooks(subject: &Subject<'_>) -> Observation {
+fn other_hooks(context: &CheckContext<'_>) -> Observation {
     if harness::ALL.iter().copied().any(installed_hooks::has_ours) {
-        Observation::well("registered, though not by `install` for this state folder")
+        Observation::healthy("registered, though not by `install` for this state folder")
     } else if harness::ALL.iter().copied().any(installed::has_producers) {
-        Observation::well("reflect's hooks fill the queue")
-    } else if subject.app.state.logs.last_drain_start().is_some() {
-        Observation::plain(Condition::NotInstalled)
+        Observation::healthy("reflect's hooks fill the queue")
+    } else if context.app.state.logs.last_drain_start().is_some() {
+        Observation::with_default_text(Condition::NotInstalled)
             .likely("Only what is queued some other way is learned from.")
             .fix(INSTALL)
     } else {
-        Observation::plain(Condition::NeverUsed)
+        Observation::with_default_text(Condition::NeverUsed)
             .likely("Nothing captures sessions until the hooks and the timer are in place.")
             .fix(INSTALL)
     }
 }
 
 /// Checks that the timer's files exist, and that drains start while work is waiting.
-pub fn timer(subject: &Subject<'_>) -> Vec<Observation> {
-    let last_start = subject.app.state.logs.last_drain_start();
+pub fn timer(context: &CheckContext<'_>) -> Vec<Observation> {
+    let last_start = context.app.state.logs.last_drain_start();
     let last_drain = match last_start {
-        Some(start) => format!("last drain {}", clock::relative(start, subject.now)),
+        Some(start) => format!("last drain {}", clock::relative(start, context.now)),
         None => "no drain has run yet".into(),
     };
-    let mut seen = vec![match &subject.installation {
+    let mut seen = vec![match &context.installation {
         Some(installation) => timer_files(installation, &last_drain),
-        None => Observation::well("none of ours"),
+        None => Observation::healthy("none of ours"),
     }];
-    seen.extend(waiting_work(subject, last_start, &last_drain));
+    seen.extend(waiting_work(context, last_start, &last_drain));
     seen
 }
 
@@ -177,17 +177,17 @@ fn timer_files(installation: &Installation, last_drain: &str) -> Observation {
                 .fix(INSTALL);
         }
     }
-    Observation::well(format!("{}; {last_drain}", installation.scheduler))
+    Observation::healthy(format!("{}; {last_drain}", installation.scheduler))
 }
 
 fn waiting_work(
-    subject: &Subject<'_>,
+    context: &CheckContext<'_>,
     last_start: Option<Time>,
     last_drain: &str,
 ) -> Option<Observation> {
-    let state = &subject.app.state;
-    let limit = subject.app.settings().watch_drain_stale_sec;
-    let is_old = |time| clock::older_than(time, limit, subject.now);
+    let state = &context.app.state;
+    let limit = context.app.settings().watch_drain_stale_sec;
+    let is_old = |time| clock::older_than(time, limit, context.now);
     let has_work = state.queue.may_have_work().unwrap_or(false);
     let has_started_lately = last_start.is_some_and(|start| !is_old(start));
     if !has_work || has_started_lately || state.drain_lock.may_be_held() {
@@ -197,12 +197,12 @@ fn waiting_work(
     let oldest = state.queue.first_entry().ok()?;
     let waiting_since = oldest.and_then(|entry| entry.queued_at).or(last_start);
     // Without a timer, work waits until someone runs a drain, and that is no fault.
-    let condition = if subject.installation.is_some() && waiting_since.is_some_and(is_old) {
+    let condition = if context.installation.is_some() && waiting_since.is_some_and(is_old) {
         Condition::DrainNotRunning
     } else {
         Condition::DrainLate
     };
-    let likely = match subject.installation {
+    let likely = match context.installation {
         Some(_) => "The timer does not fire, or the machine has just woken.",
         None => "No timer of ours is installed.",
     };
@@ -218,7 +218,7 @@ fn waiting_work(
         observation
             .record(Severity::Warn, ErrorKind::NotRunning, message)
             .figure("last_start_epoch", start.timestamp())
-            .figure("age_sec", (subject.now - start).num_seconds())
+            .figure("age_sec", (context.now - start).num_seconds())
     } else if state.logs.has_drain_log() {
         let message = "pending queue exists but no drain start found";
         observation.record(Severity::Warn, ErrorKind::NeverStarted, message)
@@ -229,12 +229,12 @@ fn waiting_work(
 }
 
 /// Checks with the service manager that the drain job and the watchdog job are loaded.
-pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
-    let settings = subject.app.settings();
-    if settings.watch_skip_launchd && subject.depth != Depth::Full {
+pub fn jobs(context: &CheckContext<'_>) -> Vec<Observation> {
+    let settings = context.app.settings();
+    if settings.watch_skip_launchd && context.depth != Depth::Full {
         return Vec::new();
     }
-    let scheduler = match &subject.installation {
+    let scheduler = match &context.installation {
         Some(installation) => installation.scheduler,
         // reflect's own launchd jobs may be what starts this program.
         None if platform::IS_MACOS => Scheduler::Launchd,
@@ -255,8 +255,8 @@ pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
     };
 
     let mut seen = Vec::new();
-    let has_work = subject.app.state.queue.may_have_work().unwrap_or(true);
-    let drain = match &subject.installation {
+    let has_work = context.app.state.queue.may_have_work().unwrap_or(true);
+    let drain = match &context.installation {
         Some(installation) => Some((Condition::TimerMissing, &installation.job)),
         None if has_work => Some((Condition::JobNotLoaded, &jobs.drain)),
         None => None,
@@ -301,9 +301,9 @@ fn crontab() -> Option<Observation> {
     )
 }
 
-pub fn competition(_: &Subject<'_>) -> Vec<Observation> {
+pub fn competing_drain(_: &CheckContext<'_>) -> Vec<Observation> {
     let Some(script) = units::competing_scripts().into_iter().next() else {
-        return vec![Observation::well("ours is the only drain")];
+        return vec![Observation::healthy("ours is the only drain")];
     };
     let state = format!(
         "reflect's own drain competes with ours: {}",

@@ -5,22 +5,22 @@ use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
 use super::Depth;
-use super::doctor::{self, Check};
+use super::doctor::{self, CheckView};
 use crate::app::App;
 use crate::config::Config;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::budget::Spend;
 use crate::drain::gates::hold::Hold;
 use crate::drain::gates::{Gates, quota};
-use crate::drain::report::waiting::{self, Held};
+use crate::drain::report::waiting::{self, DelayedEntries};
 use crate::drain::writer;
 use crate::health;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
-use crate::notes::report::stats::{self, Stats};
+use crate::notes::report::stats::{self, NoteStats};
 use crate::scrub::Scrubber;
 use crate::store::State;
-use crate::store::errors::condition::{Level, Word};
+use crate::store::errors::condition::{BadgeWord, Level};
 use crate::store::hub::job::JobState;
 use crate::store::hub::view::{self, HubView};
 use crate::store::installation;
@@ -34,9 +34,9 @@ pub(super) const CHART_DAYS: u64 = 14;
 pub struct Status {
     pub healthy: bool,
     /// The first check that is broken.
-    pub problem: Option<Check>,
+    pub problem: Option<CheckView>,
     /// The first check that has a warning, if none is broken.
-    pub warning: Option<Check>,
+    pub warning: Option<CheckView>,
     pub queued: usize,
     pub oldest_queued: Option<Time>,
     pub archived: usize,
@@ -44,28 +44,28 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hub: Option<HubView>,
     pub today: Spend,
-    pub caps: Caps,
-    pub quota: Vec<Window>,
+    pub caps: DailyCaps,
+    pub quota: Vec<QuotaWindowView>,
     /// Why the breaker is open; `None` when it is closed.
     pub breaker: Option<String>,
     pub last_success: Option<Time>,
     /// What the next call waits for.
     pub hold: Option<Hold>,
     /// The queued work that a gate holds back.
-    pub held: Vec<Held>,
+    pub held: Vec<DelayedEntries>,
     pub notes: usize,
     pub notes_held: usize,
     /// Statistics on whether the notes work. Only the notes whose lesson had to be repeated are
     /// listed.
-    pub note_events: Stats,
+    pub note_events: NoteStats,
     pub unacked_errors: usize,
     /// The successes and failures of each recent day, oldest first and ending today.
-    pub days: Vec<Day>,
+    pub days: Vec<DayCounts>,
 }
 
 /// The daily limits of the budget.
 #[derive(Serialize)]
-pub struct Caps {
+pub struct DailyCaps {
     pub calls: u64,
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
@@ -73,7 +73,7 @@ pub struct Caps {
 
 /// The current reading of one quota window.
 #[derive(Serialize)]
-pub struct Window {
+pub struct QuotaWindowView {
     /// The account whose subscription the window belongs to.
     pub account: &'static str,
     pub name: &'static str,
@@ -84,7 +84,7 @@ pub struct Window {
 
 /// The number of successes and of failed tries on one day.
 #[derive(Serialize)]
-pub struct Day {
+pub struct DayCounts {
     pub day: NaiveDate,
     pub successes: u64,
     pub failures: u64,
@@ -97,7 +97,7 @@ pub fn status(app: &App) -> Status {
         &app.state,
         &app.scrubber,
         &checks,
-        Index::peek(&app.notebook).ok().as_ref(),
+        Index::open_read_only(&app.notebook).ok().as_ref(),
     )
 }
 
@@ -107,7 +107,7 @@ pub(super) fn status_of(
     config: &Config,
     state: &State,
     scrubber: &Scrubber,
-    checks: &[Check],
+    checks: &[CheckView],
     index: Option<&Index>,
 ) -> Status {
     let settings = &config.settings;
@@ -150,7 +150,7 @@ pub(super) fn status_of(
             .min(),
         archived: archived.saturating_add(hub.as_ref().map_or(0, |hub| hub.jobs.archived)),
         hub,
-        caps: Caps {
+        caps: DailyCaps {
             calls: settings.daily_max,
             tokens: settings.daily_tokens,
             usd: settings.daily_usd.map(|cap| cap.0),
@@ -179,11 +179,11 @@ fn count(cards: &[Card], standing: Standing) -> usize {
 }
 
 /// Returns the counts for each day of the chart, and the time of the last success in those days.
-fn history(ledger: &Ledger, today: NaiveDate) -> Result<(Vec<Day>, Option<Time>)> {
+fn history(ledger: &Ledger, today: NaiveDate) -> Result<(Vec<DayCounts>, Option<Time>)> {
     let first_day = today - Days::new(CHART_DAYS - 1);
     let mut days = Vec::new();
     for day in first_day.iter_days().take(CHART_DAYS as usize) {
-        days.push(Day {
+        days.push(DayCounts {
             day,
             successes: 0,
             failures: 0,
@@ -205,13 +205,13 @@ fn history(ledger: &Ledger, today: NaiveDate) -> Result<(Vec<Day>, Option<Time>)
 }
 
 /// Returns the quota windows whose readings have not expired.
-fn windows(gates: &Gates<'_>) -> Vec<Window> {
+fn windows(gates: &Gates<'_>) -> Vec<QuotaWindowView> {
     let mut windows = Vec::new();
     for (name, _) in quota::WINDOWS {
         if let Some(reading) = gates.readings.get(name)
             && let Some(expires) = quota::expiry(reading, gates.settings, gates.now)
         {
-            windows.push(Window {
+            windows.push(QuotaWindowView {
                 account: gates.writer.account(),
                 name,
                 status: reading.status.clone(),
@@ -226,7 +226,7 @@ fn windows(gates: &Gates<'_>) -> Vec<Window> {
 /// The figures of the badge, a short form of the status.
 #[derive(Serialize)]
 pub struct Badge {
-    pub state: Word,
+    pub state: BadgeWord,
     pub queued: usize,
     /// How many queued entries a gate holds back. `resumes` is when the first of them can go on.
     pub held: usize,
@@ -250,8 +250,8 @@ pub fn badge(app: &App) -> Badge {
         }
     }
     Badge {
-        state: match health::assess(app, Depth::Quick).word() {
-            Word::Ok if !held.is_empty() => Word::Waiting,
+        state: match health::assess(app, Depth::Quick).badge_word() {
+            BadgeWord::Ok if !held.is_empty() => BadgeWord::Waiting,
             word => word,
         },
         queued,

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Depth, Found};
+use super::{CheckResult, Depth};
 use crate::app::App;
 use crate::health;
 use crate::store::errors::ErrorLog;
-use crate::store::errors::condition::Tell;
+use crate::store::errors::condition::Notify;
 use crate::store::errors::finding::{FROM_DRAIN, Finding, Severity};
 use crate::sys::clock;
 
@@ -16,18 +16,18 @@ use crate::sys::clock;
 const FROM_WATCH: &str = "maintenance";
 
 /// The result of `watch`.
-pub struct Watched {
+pub struct WatchReport {
     pub findings: Vec<Finding>,
     /// Whether the findings were saved. The error is kept apart from them, since a finding may be
     /// the very reason why saving failed.
     pub recorded: Result<()>,
 }
 
-pub fn watch(app: &App) -> Watched {
+pub fn watch(app: &App) -> WatchReport {
     let assessment = health::assess(app, Depth::Usual);
     let depth = app.state.queue.lines().map_or(0, |lines| lines.len());
     let mut findings: Vec<Finding> = Vec::new();
-    for found in &assessment.found {
+    for found in &assessment.results {
         let Some(finding) = finding_of(found, depth) else {
             continue;
         };
@@ -48,23 +48,23 @@ pub fn watch(app: &App) -> Watched {
     log.write("watch end");
 
     let saved = app.state.survey.save(&assessment.survey);
-    app.state.errors.clear(|record, _| {
+    app.state.errors.clear_resolved(|record, _| {
         record.source == FROM_WATCH && !findings.iter().any(|finding| finding.id() == record.id)
     });
-    let recorded = record_news(&app.state.errors, &findings).and(saved);
-    Watched { findings, recorded }
+    let recorded = record_new_findings(&app.state.errors, &findings).and(saved);
+    WatchReport { findings, recorded }
 }
 
 /// Converts a check's result to an error record, or `None` if it is not to be logged. Figures go in
 /// the context and never in the message, so that repeats merge into one record.
-fn finding_of(found: &Found, queue_depth: usize) -> Option<Finding> {
+fn finding_of(found: &CheckResult, queue_depth: usize) -> Option<Finding> {
     let observation = &found.observation;
-    let showing = observation.condition.showing();
-    let (severity, kind, message) = match (showing.tell, &observation.record) {
-        (Tell::Nobody, _) => return None,
+    let showing = observation.condition.display();
+    let (severity, kind, message) = match (showing.notify, &observation.record) {
+        (Notify::Nobody, _) => return None,
         (_, Some(record)) => (record.severity, record.kind, record.message.as_str()),
-        (Tell::Log(kind), None) => (Severity::Warn, kind, showing.sentence),
-        (Tell::Person(kind), None) => (Severity::Error, kind, showing.sentence),
+        (Notify::Log(kind), None) => (Severity::Warn, kind, showing.sentence),
+        (Notify::User(kind), None) => (Severity::Error, kind, showing.sentence),
     };
     let mut context = BTreeMap::from_iter(observation.figures.clone());
     context.insert("cause", showing.cause.to_owned());
@@ -81,7 +81,7 @@ fn finding_of(found: &Found, queue_depth: usize) -> Option<Finding> {
 
 /// Appends `findings` to the error log. Skips any kind that a drain has recorded in the last day
 /// and that is not cleared, since the drain's record has more detail.
-fn record_news(errors: &ErrorLog, findings: &[Finding]) -> Result<()> {
+fn record_new_findings(errors: &ErrorLog, findings: &[Finding]) -> Result<()> {
     let now = clock::now();
     let mut news = findings.to_vec();
     for record in errors.all() {

@@ -1,11 +1,11 @@
 //! Health checks of each of the timer's writers: whether its program exists, whether it starts, and
 //! how its last call ended.
 
-use super::Subject;
+use super::CheckContext;
 use super::setup::INSTALL;
 use crate::drain::profiles;
 use crate::drain::writer;
-use crate::drain::writer::checkup::ask;
+use crate::drain::writer::checkup::run_checkup;
 use crate::drain::writer::{Checkup, Login, Writer, process};
 use crate::store::breaker::LastFault;
 use crate::store::errors::condition::Condition;
@@ -13,12 +13,12 @@ use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
 use crate::store::hub::job::JobState;
-use crate::store::hub::origins::Places;
+use crate::store::hub::origins::OriginResolver;
 use crate::sys::{clock, platform, text};
 
 /// Returns the PATH of unattended runs.
-fn search_path(subject: &Subject<'_>) -> String {
-    if let Some(installation) = &subject.installation
+fn search_path(context: &CheckContext<'_>) -> String {
+    if let Some(installation) = &context.installation
         && let Some(path) = installation.environment.get("PATH")
     {
         return path.clone();
@@ -26,18 +26,18 @@ fn search_path(subject: &Subject<'_>) -> String {
     platform::search_path()
 }
 
-pub fn program(subject: &Subject<'_>) -> Vec<Observation> {
-    of_each_writer(subject, |writer| Some(program_of(writer, subject)))
+pub fn program(context: &CheckContext<'_>) -> Vec<Observation> {
+    of_each_writer(context, |writer| Some(program_of(writer, context)))
 }
 
 /// Runs each writer's self-check, starting its program as the timer would.
-pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
-    of_each_writer(subject, |writer| {
-        let is_for_timer = subject.installation.is_some();
-        let path = search_path(subject);
-        match ask(writer, subject.timer_settings, &path, is_for_timer) {
+pub fn checkup(context: &CheckContext<'_>) -> Vec<Observation> {
+    of_each_writer(context, |writer| {
+        let is_for_timer = context.installation.is_some();
+        let path = search_path(context);
+        match run_checkup(writer, context.timer_settings, &path, is_for_timer) {
             Some(checkup) => Some(observe(checkup, writer, is_for_timer)),
-            None => Some(program_of(writer, subject)).filter(Observation::is_well),
+            None => Some(program_of(writer, context)).filter(Observation::is_healthy),
         }
     })
 }
@@ -45,32 +45,33 @@ pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
 /// Runs `check` on each of the timer's writers. Returns the problems, or one combined observation
 /// if there are none.
 fn of_each_writer(
-    subject: &Subject<'_>,
+    context: &CheckContext<'_>,
     check: impl Fn(&'static dyn Writer) -> Option<Observation>,
 ) -> Vec<Observation> {
-    let writers = writer::needed(subject.timer_settings).into_iter();
-    let (well, wrong): (Vec<_>, Vec<_>) = writers.filter_map(check).partition(Observation::is_well);
+    let writers = writer::needed(context.timer_settings).into_iter();
+    let (well, wrong): (Vec<_>, Vec<_>) =
+        writers.filter_map(check).partition(Observation::is_healthy);
     if !wrong.is_empty() || well.is_empty() {
         return wrong;
     }
     let states: Vec<_> = well.into_iter().map(|seen| seen.state).collect();
-    vec![Observation::well(states.join(". "))]
+    vec![Observation::healthy(states.join(". "))]
 }
 
-fn program_of(writer: &'static dyn Writer, subject: &Subject<'_>) -> Observation {
-    let settings = subject.timer_settings;
+fn program_of(writer: &'static dyn Writer, context: &CheckContext<'_>) -> Observation {
+    let settings = context.timer_settings;
     let Some(name) = writer.program(settings) else {
         let price = if writer.is_free() { " and free" } else { "" };
-        return Observation::well(format!("{}: built in{price}", writer.name()));
+        return Observation::healthy(format!("{}: built in{price}", writer.name()));
     };
-    if let Some(program) = platform::find_program(name, &search_path(subject)) {
+    if let Some(program) = platform::find_program(name, &search_path(context)) {
         let mut state = program.display().to_string();
         if !writer.has_price(settings) {
             state += "; it counts as $0, so the dollar caps do not bind it until `prices` names it";
         }
-        return Observation::well(state);
+        return Observation::healthy(state);
     }
-    let whose = match subject.installation {
+    let whose = match context.installation {
         Some(_) => "the timer's PATH",
         None => "PATH",
     };
@@ -78,15 +79,15 @@ fn program_of(writer: &'static dyn Writer, subject: &Subject<'_>) -> Observation
     Observation::new(Condition::WriterMissing, state)
         .likely(format!(
             "The binary is missing or has moved. The folders are {}",
-            search_path(subject)
+            search_path(context)
         ))
         .fix(format!("install {name}, then {INSTALL}"))
 }
 
 fn observe(checkup: Checkup, writer: &'static dyn Writer, is_for_timer: bool) -> Observation {
-    let withheld_login = writer.traits().login.filter(|_| is_for_timer);
+    let withheld_login = writer.properties().login.filter(|_| is_for_timer);
     match checkup {
-        Checkup::Ready { state } => Observation::well(state),
+        Checkup::Ready { state } => Observation::healthy(state),
         Checkup::Old { state, fix } => Observation::new(Condition::WriterOld, state)
             .likely("It is older than any version that was tested.")
             .fix(fix),
@@ -111,7 +112,7 @@ fn why_logged_out(withheld_login: Option<&Login>) -> &'static str {
 
 /// Returns the condition and the likely cause of a fault that will fail every call until the user
 /// acts. Returns `None` for any other fault.
-pub fn needs_a_person(fault: &LastFault) -> Option<(Condition, &'static str)> {
+pub fn needs_user_action(fault: &LastFault) -> Option<(Condition, &'static str)> {
     Some(match fault.kind {
         ErrorKind::Auth => (
             Condition::LoggedOut,
@@ -140,22 +141,22 @@ pub fn needs_a_person(fault: &LastFault) -> Option<(Condition, &'static str)> {
     })
 }
 
-pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
+pub fn last_call(context: &CheckContext<'_>) -> Vec<Observation> {
     let mut seen = Vec::new();
-    for (writer, breaker) in subject.breakers() {
+    for (writer, breaker) in context.breakers() {
         if let Some(fault) = breaker.fault
-            && let Some((condition, likely)) = needs_a_person(&fault)
+            && let Some((condition, likely)) = needs_user_action(&fault)
         {
-            let when = clock::relative(fault.at, subject.now);
+            let when = clock::relative(fault.at, context.now);
             let state = format!("the last call failed {when}: {}", fault.detail);
             seen.push(
                 Observation::new(
                     condition,
-                    writer::with_account(subject.timer_settings, writer, state),
+                    writer::with_account(context.timer_settings, writer, state),
                 )
                 .likely(likely)
                 .fix(writer.fix_for(fault.kind))
-                .record(Severity::Error, fault.kind, condition.showing().sentence),
+                .record(Severity::Error, fault.kind, condition.display().sentence),
             );
         }
     }
@@ -164,8 +165,8 @@ pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
 
 /// Reports jobs that wait for a writer which this machine does not have. A job counts if this
 /// machine submitted it, or if it has waited for a day.
-pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
-    let (app, settings) = (subject.app, subject.timer_settings);
+pub fn stranded_jobs(context: &CheckContext<'_>) -> Vec<Observation> {
+    let (app, settings) = (context.app, context.timer_settings);
     if !app.state.hub.is_joined(&app.config) || !settings.hub_work {
         return Vec::new();
     }
@@ -178,13 +179,13 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
             writer,
         ));
     }
-    let places = Places::new(&app.state);
+    let places = OriginResolver::new(&app.state);
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
     jobs.retain(|job| {
         let is_old = job
             .origin
             .queued_at
-            .is_some_and(|at| clock::older_than(at, clock::DAY, subject.now));
+            .is_some_and(|at| clock::older_than(at, clock::DAY, context.now));
         job.state == JobState::Waiting
             && lanes.iter().all(|(name, _)| *name != job.writer)
             && (is_old || places.is_ours(&job.origin))

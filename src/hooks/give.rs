@@ -18,7 +18,7 @@ pub(super) fn is_on(hook: &Hook<'_>) -> bool {
 }
 
 /// Returns the state of the agent's context at this event, derived from the saved state.
-pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
+pub(super) fn current_context(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
     let fresh = || {
         let folder = hook.payload.folder().map(ToOwned::to_owned);
         AgentContext::new(folder, hook.project().cloned())
@@ -36,7 +36,7 @@ pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> Agent
             context
         }
         (Some(mut context), StartSource::Resume) => {
-            if hook.harness.hook_settings().loses_start_on_resume {
+            if hook.harness.hook_settings().loses_start_context_on_resume {
                 context.forget(|given| given.at_start);
             }
             context
@@ -80,7 +80,7 @@ pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<Str
         return Ok(None);
     }
     let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
-    let context = context_now(hook, file.load());
+    let context = current_context(hook, file.load());
     if hook.event == HookEvent::ToolDone && !context.needs_start {
         return Ok(None);
     }
@@ -96,7 +96,7 @@ pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<Str
     let ids = ids_in(&recalled);
     if !ids.is_empty() {
         hook.log_recalled(ids.len());
-        hook.mark(|marker| marker.add_given(&ids, clock::now()));
+        hook.update_marker(|marker| marker.add_given(&ids, clock::now()));
     }
     let reply = |text| hook.harness.reply(hook.event, Some(text), None).to_string();
     Ok(recalled.text.map(reply))
@@ -109,7 +109,7 @@ pub(super) fn before_compaction(hook: &Hook<'_>) -> Result<()> {
         return Ok(());
     }
     let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
-    let mut context = context_now(hook, file.load());
+    let mut context = current_context(hook, file.load());
     context.forget(|_| true);
     file.save(&context)
 }

@@ -19,7 +19,7 @@ use crate::sys::{clock, platform};
 ///
 /// The debounce limits bursts of session starts, and is checked here because the timer's job skips
 /// it. A session's end may contain a correction, so it is not debounced.
-pub fn obstacle(config: &Config, state: &State, event: HookEvent) -> Option<Hold> {
+pub fn reason_not_to_start(config: &Config, state: &State, event: HookEvent) -> Option<Hold> {
     let switched_off = Hold::switched_off(config, &state.pause);
     if switched_off.is_some() || event == HookEvent::SessionEnd {
         return switched_off;

@@ -32,7 +32,7 @@ use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::{self, Profile};
 use crate::session::record::marker;
-use crate::session::record::marker::{Marker, SessionState, SessionStatus, Sighting};
+use crate::session::record::marker::{Marker, SessionLocation, SessionState, SessionStatus};
 use crate::store::State;
 use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
@@ -40,7 +40,7 @@ use crate::store::errors::kind::ErrorKind;
 use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{clock, fault, text};
-use payload::{Payload, StartSource};
+use payload::{HookPayload, StartSource};
 
 const MAX_DETAIL_CHARS: usize = 500;
 
@@ -52,7 +52,7 @@ pub(super) struct Hook<'a> {
     pub app: &'a App,
     pub harness: &'static dyn Harness,
     pub event: HookEvent,
-    pub payload: Payload,
+    pub payload: HookPayload,
     project: OnceCell<Option<Project>>,
 }
 
@@ -70,14 +70,14 @@ pub fn handle(
     // The event as far as it is known yet, which selects the log that a failure is written to.
     let mut event = HookEvent::named(event_name.unwrap_or_default(), harness);
     let handled = catch_unwind(AssertUnwindSafe(|| {
-        let payload = Payload::read(input)?;
+        let payload = HookPayload::read(input)?;
         if payload.is_foreign(harness, app.settings()) {
             return Ok(None);
         }
         let name = event_name.unwrap_or(&payload.hook_event_name);
         ensure!(!name.is_empty(), "the payload names no event; pass --event");
         event = HookEvent::named(name, harness);
-        assert!(!fault::broken("hook"), "injected fault");
+        assert!(!fault::is_disabled("hook"), "injected fault");
         Hook {
             app,
             harness,
@@ -166,25 +166,25 @@ impl Hook<'_> {
     fn run(&self) -> Result<Option<String>> {
         // These steps may fail, but the session must still be queued and given its notes.
         if let Err(error) = self.record_facts() {
-            self.report(&error);
+            self.record_error(&error);
         }
         if self.event == HookEvent::PreCompact
             && let Err(error) = give::before_compaction(self)
         {
-            self.report(&error);
+            self.record_error(&error);
         }
         if self.loses_context()
             && let Err(error) = enforce::renew_reminders(&self.app.state.contexts, self)
         {
-            self.report(&error);
+            self.record_error(&error);
         }
         let trigger = match self.event {
             HookEvent::ToolCall => return self.check_tool_call(),
-            HookEvent::SessionStart => return Ok(session_start::greet(self)),
+            HookEvent::SessionStart => return Ok(session_start::handle(self)),
             HookEvent::SubagentStart | HookEvent::ToolDone => return give::answer(self, None),
             HookEvent::Prompt => {
-                let is_sent_back = stop_hook_prompts::see_prompt(self).unwrap_or_else(|error| {
-                    self.report(&error);
+                let is_sent_back = stop_hook_prompts::record_prompt(self).unwrap_or_else(|error| {
+                    self.record_error(&error);
                     false
                 });
                 let typed = if is_sent_back {
@@ -194,7 +194,7 @@ impl Hook<'_> {
                 };
                 return give::answer(self, Some(typed));
             }
-            HookEvent::TurnEnd => return stop_hook_prompts::see_turn_end(self).map(|()| None),
+            HookEvent::TurnEnd => return stop_hook_prompts::record_turn_end(self).map(|()| None),
             HookEvent::Other => return Ok(None),
             HookEvent::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
             HookEvent::PreCompact => self.payload.compaction_trigger(),
@@ -215,7 +215,7 @@ impl Hook<'_> {
         let folder = self.payload.folder();
         let mut repository = folder.map(project::root_of);
         repository.take_if(|root| folder.is_some_and(|folder| folder.starts_with(root)));
-        let profile = Some(Profile::own(self.harness)).filter(|own| !own.is_usual());
+        let profile = Some(Profile::from_environment(self.harness)).filter(|own| !own.is_default());
         let is_disabled = self.app.config.is_disabled_by_variable();
         if repository.is_none() && profile.is_none() && !is_disabled {
             return Ok(());
@@ -239,7 +239,7 @@ impl Hook<'_> {
 
     /// Updates the session's marker. Errors are ignored: markers are only informational, and must
     /// not keep a session from being queued.
-    pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
+    pub(super) fn update_marker(&self, change: impl FnOnce(&mut Marker)) {
         if self.payload.session().is_empty() || self.event == HookEvent::SubagentStop {
             return;
         }
@@ -251,9 +251,9 @@ impl Hook<'_> {
         });
     }
 
-    fn sighting(&self) -> Option<Sighting> {
+    fn sighting(&self) -> Option<SessionLocation> {
         let folder = self.payload.folder().filter(|folder| folder.exists())?;
-        Some(Sighting {
+        Some(SessionLocation {
             folder: folder.to_str()?.into(),
             project: self.project()?.clone(),
         })
@@ -289,7 +289,7 @@ impl Hook<'_> {
         let is_excluded = self
             .payload
             .folder()
-            .is_some_and(|folder| self.app.exclusion.has_folder(folder));
+            .is_some_and(|folder| self.app.exclusion.excludes_folder(folder));
         // Compaction reports a subagent that has no file.
         if is_excluded || (self.event == HookEvent::SubagentStop && !transcript.exists()) {
             self.mark_done(SessionStatus::Disabled, false);
@@ -301,11 +301,11 @@ impl Hook<'_> {
             return Ok(());
         }
 
-        let is_new = !self.is_waiting(&transcript);
+        let is_new = !self.is_already_queued(&transcript);
         if is_new {
             self.enqueue(&transcript, trigger)?;
         }
-        let obstacle = launch::obstacle(&self.app.config, &self.app.state, self.event);
+        let obstacle = launch::reason_not_to_start(&self.app.config, &self.app.state, self.event);
         let status = match &obstacle {
             None => SessionStatus::Detached,
             Some(hold) if hold.cause == Cause::SwitchedOff => SessionStatus::Disabled,
@@ -328,7 +328,7 @@ impl Hook<'_> {
     fn mark_begun(&self, transcript: Option<&Path>) -> bool {
         let size = transcript.map_or(0, disk::length);
         let mut has_news = true;
-        self.mark(|marker| {
+        self.update_marker(|marker| {
             let has_result = matches!(
                 marker.status(),
                 SessionStatus::Ok | SessionStatus::NotIngested
@@ -346,7 +346,7 @@ impl Hook<'_> {
     }
 
     fn mark_done(&self, status: SessionStatus, has_queued_news: bool) {
-        self.mark(|marker| {
+        self.update_marker(|marker| {
             marker.captured.pending += u64::from(has_queued_news);
             // A drain that was already running may have set a newer status, which must be kept.
             if self.event == HookEvent::SessionEnd && marker.status() == SessionStatus::Handoff {
@@ -357,7 +357,7 @@ impl Hook<'_> {
 
     /// Whether the queue already has an entry that will cover the transcript's new turns. False if
     /// a drain may already have read the transcript.
-    fn is_waiting(&self, transcript: &Path) -> bool {
+    fn is_already_queued(&self, transcript: &Path) -> bool {
         let state = &self.app.state;
         if state.drain_lock.may_be_held() || state.needs_recovery() {
             return false;
@@ -372,7 +372,7 @@ impl Hook<'_> {
     fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<()> {
         let mut entry = Entry::new(transcript, &self.session(), trigger, clock::now());
         entry.harness = Some(self.harness.stored_name());
-        entry.unwritten = !transcript.exists();
+        entry.transcript_was_missing = !transcript.exists();
         entry.cwd = self.payload.folder().map(Path::to_owned);
         entry.project_root = self.project().map(|project| project.root.clone());
         // No fsync, so that the agent never waits for the disk. The sweep finds an entry that a
@@ -400,7 +400,9 @@ impl Hook<'_> {
             self.log(&format!("denied a call ({} {})", stop.action, stop.id));
         }
         Ok(Some(
-            self.harness.denial(&stops::reason(&stops)).to_string(),
+            self.harness
+                .denial(&stops::denial_reason(&stops))
+                .to_string(),
         ))
     }
 
@@ -428,7 +430,7 @@ impl Hook<'_> {
     }
 
     /// Records a non-fatal error, after which the hook continues.
-    pub(super) fn report(&self, error: &anyhow::Error) {
+    pub(super) fn record_error(&self, error: &anyhow::Error) {
         record_failure(
             &self.app.config,
             &self.app.state,
@@ -458,6 +460,6 @@ impl Caller for Hook<'_> {
     }
 
     fn report(&self, error: &anyhow::Error) {
-        Hook::report(self, error);
+        Hook::record_error(self, error);
     }
 }

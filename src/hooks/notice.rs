@@ -15,7 +15,7 @@ use crate::sys::clock::{self, Time};
 use crate::sys::text;
 
 /// How far back the ledger is searched for new notes.
-const NEWS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+const MAX_ROW_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_ROWS: usize = 1000;
 
 /// Returns the notice, if there is anything to say. `told` records what the user has already been
@@ -24,10 +24,10 @@ pub fn line(app: &App, told: &mut SessionStarts, wants_news: bool) -> Option<Str
     let now = clock::now();
     let mut sentences = Vec::new();
     if wants_news && app.settings().recall_notice && !app.settings().disabled {
-        sentences.extend(learned(&app.state.ledger, told, now));
-        sentences.extend(waiting(&app.notebook, told, now));
+        sentences.extend(new_notes_sentence(&app.state.ledger, told, now));
+        sentences.extend(held_notes_sentence(&app.notebook, told, now));
     }
-    sentences.extend(trouble(app, told, now));
+    sentences.extend(problem_sentence(app, told, now));
     text::non_empty(sentences.join("; ")).map(|line| format!("reflect-drain: {line}."))
 }
 
@@ -36,14 +36,14 @@ fn was_today(told_at: Option<Time>, now: Time) -> bool {
 }
 
 /// Returns the sentence that counts the notes that drains have created since the last notice.
-fn learned(ledger: &Ledger, told: &mut SessionStarts, now: Time) -> Option<String> {
+fn new_notes_sentence(ledger: &Ledger, told: &mut SessionStarts, now: Time) -> Option<String> {
     let mut newest = None;
     let (mut rows, mut notes) = (0, 0);
     let read = ledger.newest_first(|row| {
         rows += 1;
         let is_old = row
             .at
-            .is_some_and(|at| clock::older_than(at, NEWS_LIFE, now));
+            .is_some_and(|at| clock::older_than(at, MAX_ROW_AGE, now));
         let was_told = row.id.is_some() && row.id == told.last_row;
         if is_old || was_told || rows > MAX_ROWS {
             return ControlFlow::Break(());
@@ -59,7 +59,7 @@ fn learned(ledger: &Ledger, told: &mut SessionStarts, now: Time) -> Option<Strin
 }
 
 /// Returns the sentence that counts the held notes, if the count has changed or a day has passed.
-fn waiting(notebook: &Notebook, told: &mut SessionStarts, now: Time) -> Option<String> {
+fn held_notes_sentence(notebook: &Notebook, told: &mut SessionStarts, now: Time) -> Option<String> {
     let catalog = Catalog::open(notebook).ok()??;
     let held = catalog.select_anywhere(|group| group.standing == Standing::Held);
     let before = std::mem::replace(&mut told.held, held.len());
@@ -74,7 +74,7 @@ fn waiting(notebook: &Notebook, told: &mut SessionStarts, now: Time) -> Option<S
 }
 
 /// Returns the sentence about a problem that only the user can fix, at most once a day.
-fn trouble(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
+fn problem_sentence(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     if was_today(told.last_notice, now) {
         return None;
     }

@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::Profile;
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::session::transcript::content;
 use crate::store::queue::entry::Trigger;
 use crate::sys::{lenient, platform};
@@ -24,7 +24,7 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 #[serde_with::apply(String => #[serde(with = "As::<DefaultOnError>")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Payload {
+pub struct HookPayload {
     #[serde_with(skip_apply)]
     #[serde(alias = "sessionId", deserialize_with = "lenient::text")]
     session_id: String,
@@ -72,7 +72,7 @@ pub enum StartSource {
     Other,
 }
 
-impl Payload {
+impl HookPayload {
     /// Reads one JSON object without waiting for the end of the input, since the pipe may stay
     /// open.
     pub fn read(mut input: impl BufRead) -> Result<Self> {
@@ -104,7 +104,7 @@ impl Payload {
             // Without a session, only a tool call can be answered.
             return self.session_id.is_empty() && self.tool_name.is_empty();
         };
-        let own = Profile::own(harness);
+        let own = Profile::from_environment(harness);
         let is_own = transcript.starts_with(&own.folder) || own.holds(&transcript, settings);
         !is_own && is_another_programs(&transcript, harness)
     }
@@ -136,7 +136,7 @@ impl Payload {
     }
 
     /// Returns the commands and edits that the event's tool call would perform.
-    pub fn acts(&self, harness: &dyn Harness) -> Vec<Act> {
+    pub fn acts(&self, harness: &dyn Harness) -> Vec<ToolEffect> {
         let arguments = content::optional(self.tool_input.as_deref()).unwrap_or_default();
         (harness.format().acts)(&self.tool_name, &arguments)
     }

@@ -5,17 +5,17 @@ use anyhow::{Result, anyhow, bail};
 use super::payload::StartSource;
 use super::{Hook, give, launch, notice};
 use crate::notes::Notebook;
-use crate::notes::edit::operations::{FILING_TIME, Operations};
+use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT};
 use crate::notes::index::catalog::Catalog;
 use crate::project::Project;
-use crate::recall::{Cut, Recalled};
-use crate::session::record::marker::{EmptyReason, Recall, SessionState};
+use crate::recall::{OmissionReason, Recalled};
+use crate::session::record::marker::{EmptyReason, SessionState, StartRecall};
 use crate::store::State;
 use crate::store::journal::QueueLock;
 use crate::sys::clock;
 
 /// The result of recall at a session's start.
-struct Look {
+struct StartHookResult {
     recalled: Recalled,
     /// The context already had its notes, and is given only the changes.
     is_resume: bool,
@@ -24,17 +24,17 @@ struct Look {
 }
 
 /// Handles a session's start, and returns what the hook prints, if anything.
-pub fn greet(hook: &Hook<'_>) -> Option<String> {
+pub fn handle(hook: &Hook<'_>) -> Option<String> {
     let app = hook.app;
     let before = app.state.session_starts.load().unwrap_or_default();
     let mut after = before.clone();
     let look = if give::is_on(hook) {
-        look(hook).or(Err(EmptyReason::BreakerOpen))
+        recall_at_start(hook).or(Err(EmptyReason::BreakerOpen))
     } else {
         Err(EmptyReason::PolicyDenied)
     };
 
-    let account = account_of(&look, &before.last_recall);
+    let account = summarize_recall(&look, &before.last_recall);
     let is_resume = look.as_ref().is_ok_and(|look| look.is_resume);
     mark_started(hook, &account, is_resume);
     if !is_resume {
@@ -57,20 +57,20 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
 
 /// Runs recall for a start, checking every note's file so that an edit by hand takes effect. A new
 /// session gets its notes even if its context cannot be locked or saved.
-fn look(hook: &Hook<'_>) -> Result<Look> {
+fn recall_at_start(hook: &Hook<'_>) -> Result<StartHookResult> {
     let app = hook.app;
     let id = hook.payload.context_id();
     let file = id.and_then(|id| app.state.contexts.lock(id));
     if let Err(error) = &file
         && hook.payload.source == StartSource::Resume
     {
-        hook.report(error);
+        hook.record_error(error);
         bail!("it is not known which notes the session has");
     }
-    let context = give::context_now(hook, file.as_ref().ok().and_then(|file| file.load()));
+    let context = give::current_context(hook, file.as_ref().ok().and_then(|file| file.load()));
     let recall = give::recall(hook, &context, None);
     let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
-        let reach = catalog.reach(hook.project());
+        let reach = catalog.project_matcher(hook.project());
         let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());
         let mut recalled = recall.run(catalog)?;
         // This harness takes no notes at a start, so leave them for the next prompt.
@@ -78,18 +78,18 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
             recalled.text = None;
             recalled.context = context.clone();
         }
-        Ok(Look {
+        Ok(StartHookResult {
             recalled,
             is_resume: !context.needs_start,
             is_complete: catalog.is_complete(),
-            has_loose_notes: filed.any(|filed| reach.is_filed_loosely(filed)),
+            has_loose_notes: filed.any(|filed| reach.has_stale_project_keys(filed)),
         })
     })?;
     if let Err(error) = file.and_then(|file| file.save(&look.recalled.context)) {
-        hook.report(&error);
+        hook.record_error(&error);
     }
     if !look.is_complete {
-        hook.report(&anyhow!("not every note was read within `recall_timeout`"));
+        hook.record_error(&anyhow!("not every note was read within `recall_timeout`"));
     }
     if let Some(project) = hook.project()
         && look.has_loose_notes
@@ -105,20 +105,27 @@ fn add_project_keys(state: &State, notebook: &Notebook, project: &Project) {
     if let Some(lock) = QueueLock::take_if_idle(state)
         && let Ok(mut notes) = Operations::open(notebook, &lock)
     {
-        notes.add_project_keys(project, FILING_TIME);
+        notes.add_project_keys(project, PROJECT_KEYS_TIME_LIMIT);
     }
 }
 
 /// Returns the summary of this recall that is saved. The dry streak counts empty recalls, except
 /// when recall is off or the agent already has the notes.
-fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
-    let mut recall = Recall::default();
+fn summarize_recall(
+    look: &Result<StartHookResult, EmptyReason>,
+    last: &StartRecall,
+) -> StartRecall {
+    let mut recall = StartRecall::default();
     match look {
         Ok(look) => {
             recall.sources = give::ids_in(&look.recalled);
-            let mut cut = look.recalled.cut.iter();
-            let has_some =
-                cut.any(|(_, why)| matches!(why, Cut::InRepository(_) | Cut::GivenBefore));
+            let mut cut = look.recalled.omitted.iter();
+            let has_some = cut.any(|(_, why)| {
+                matches!(
+                    why,
+                    OmissionReason::InRepository(_) | OmissionReason::GivenBefore
+                )
+            });
             if recall.sources.is_empty() && !has_some {
                 recall.empty_reason = Some(if look.is_complete {
                     EmptyReason::NoEvidence
@@ -135,8 +142,8 @@ fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
     recall
 }
 
-fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
-    hook.mark(|marker| {
+fn mark_started(hook: &Hook<'_>, recall: &StartRecall, is_resume: bool) {
+    hook.update_marker(|marker| {
         marker.state = SessionState::Active;
         if matches!(
             hook.payload.source,
@@ -158,9 +165,9 @@ fn start_drain_if_work_waits(hook: &Hook<'_>) {
     let app = hook.app;
     // A hub may have work, or notes that another machine has learned.
     if (app.state.hub.is_joined(&app.config) || app.state.queue.may_have_work().unwrap_or(true))
-        && launch::obstacle(&app.config, &app.state, hook.event).is_none()
+        && launch::reason_not_to_start(&app.config, &app.state, hook.event).is_none()
         && let Err(error) = launch::drain(&app.config, &app.state.installation)
     {
-        hook.report(&error);
+        hook.record_error(&error);
     }
 }

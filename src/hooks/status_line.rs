@@ -13,7 +13,7 @@ use crate::drain::profiles::Logins;
 use crate::drain::writer;
 use crate::store::State;
 use crate::store::journal::QueueLock;
-use crate::store::quota::{FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
+use crate::store::quota::{FIVE_HOUR_WINDOW, QuotaReading, QuotaReadings, SEVEN_DAY_WINDOW};
 use crate::sys::clock::{self, Time};
 
 const MAX_INPUT_BYTES: u64 = 1 << 20;
@@ -22,22 +22,22 @@ const MAX_INPUT_BYTES: u64 = 1 << 20;
 const SAME_RESET: Duration = Duration::from_secs(120);
 
 #[derive(Deserialize)]
-struct Input {
+struct StatusLineInput {
     /// The plan's usage. Absent before a session's first reply.
-    rate_limits: Limits,
+    rate_limits: StatusLineLimits,
 }
 
 /// The usage in each window. Each is parsed leniently, so that a window with no figure yet does not
 /// hide the other.
 #[serde_with::apply(_ => #[serde(default, with = "As::<DefaultOnError>")])]
 #[derive(Deserialize)]
-struct Limits {
-    five_hour: Option<Window>,
-    seven_day: Option<Window>,
+struct StatusLineLimits {
+    five_hour: Option<StatusLineWindow>,
+    seven_day: Option<StatusLineWindow>,
 }
 
 #[derive(Deserialize)]
-struct Window {
+struct StatusLineWindow {
     used_percentage: f64,
     resets_at: serde_json::Number,
 }
@@ -47,7 +47,7 @@ struct Window {
 pub fn record(app: &App, input: impl Read) {
     // Read only one object, since the pipe may stay open.
     let mut values = serde_json::Deserializer::from_reader(input.take(MAX_INPUT_BYTES)).into_iter();
-    let Some(Ok(Input { rate_limits })) = values.next() else {
+    let Some(Ok(StatusLineInput { rate_limits })) = values.next() else {
         return;
     };
     let (settings, now) = (app.settings(), clock::now());
@@ -55,7 +55,7 @@ pub fn record(app: &App, input: impl Read) {
     let news = || {
         let mut saved = app.state.quota.readings(&account);
         saved.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
-        news_in(&rate_limits, &saved, now)
+        new_readings(&rate_limits, &saved, now)
     };
     // There is rarely a new reading, so check for one before taking the lock.
     if settings.quota_gate
@@ -73,14 +73,14 @@ fn account(state: &State) -> String {
     writer.account_in(profile.as_deref())
 }
 
-fn news_in(limits: &Limits, saved: &Readings, now: Time) -> Readings {
-    let mut news = Readings::new();
+fn new_readings(limits: &StatusLineLimits, saved: &QuotaReadings, now: Time) -> QuotaReadings {
+    let mut news = QuotaReadings::new();
     for (name, window) in [
         (FIVE_HOUR_WINDOW, &limits.five_hour),
         (SEVEN_DAY_WINDOW, &limits.seven_day),
     ] {
         let Some(window) = window else { continue };
-        let seen = Reading::of_percent(window.used_percentage, Some(window.resets_at.clone()));
+        let seen = QuotaReading::of_percent(window.used_percentage, Some(window.resets_at.clone()));
         if let Some(reading) = merged(seen, saved.get(name), now) {
             news.insert(name.into(), reading);
         }
@@ -90,7 +90,7 @@ fn news_in(limits: &Limits, saved: &Readings, now: Time) -> Readings {
 
 /// Returns the reading to save, or `None` if `seen` adds nothing. An idle session keeps showing an
 /// old figure and usage only grows within a window, so a lower figure is ignored.
-fn merged(seen: Reading, saved: Option<&Reading>, now: Time) -> Option<Reading> {
+fn merged(seen: QuotaReading, saved: Option<&QuotaReading>, now: Time) -> Option<QuotaReading> {
     let resets = seen.resets().filter(|resets| *resets > now)?;
     let Some(saved) = saved else {
         return Some(seen);
@@ -100,7 +100,7 @@ fn merged(seen: Reading, saved: Option<&Reading>, now: Time) -> Option<Reading> 
         Some(old) if clock::older_than(resets, SAME_RESET, old) => None,
         // Keep the rest of the saved reading: one from a call says more, such as that it was
         // refused.
-        _ => (seen.utilization > saved.utilization).then(|| Reading {
+        _ => (seen.utilization > saved.utilization).then(|| QuotaReading {
             utilization: seen.utilization,
             ..saved.clone()
         }),

@@ -10,7 +10,7 @@ use crate::session::record::hook_facts::PromptKey;
 
 /// Returns the key of the session's hook facts, or `None` if its harness does not report the end of
 /// a turn.
-fn facts_name(hook: &Hook<'_>) -> Option<String> {
+fn facts_key(hook: &Hook<'_>) -> Option<String> {
     let events = hook.harness.hook_settings().events;
     events
         .iter()
@@ -21,8 +21,8 @@ fn facts_name(hook: &Hook<'_>) -> Option<String> {
 
 /// Saves the prompt's key until its turn ends. Returns whether a stop hook is known to have sent
 /// the same prompt before.
-pub(super) fn see_prompt(hook: &Hook<'_>) -> Result<bool> {
-    let Some(name) = facts_name(hook) else {
+pub(super) fn record_prompt(hook: &Hook<'_>) -> Result<bool> {
+    let Some(name) = facts_key(hook) else {
         return Ok(false);
     };
     let state = &hook.app.state;
@@ -33,10 +33,10 @@ pub(super) fn see_prompt(hook: &Hook<'_>) -> Result<bool> {
 }
 
 /// Records that the last prompt was a stop hook's, if it was.
-pub(super) fn see_turn_end(hook: &Hook<'_>) -> Result<()> {
+pub(super) fn record_turn_end(hook: &Hook<'_>) -> Result<()> {
     let state = &hook.app.state;
     if hook.payload.stop_hook_active
-        && let Some(name) = facts_name(hook)
+        && let Some(name) = facts_key(hook)
         && let Some(key) = state.contexts.last_prompt(&hook.session())
     {
         state.hook_facts.update(&name, |facts| {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::config::value::Raw;
+use crate::config::value::RawSetting;
 use crate::config::{Budget, Config, Settings, Source};
 
 pub fn of(settings: &Settings) -> Budget {
@@ -21,7 +21,11 @@ pub fn of(settings: &Settings) -> Budget {
 pub fn from_flags(typed: &[(&'static str, &str)]) -> Result<Budget> {
     let mut config = Config::defaults(Default::default());
     for (key, value) in typed {
-        config.assign(key, &Raw::Text((*value).into()), Source::Flag("hub budget"));
+        config.assign(
+            key,
+            &RawSetting::Text((*value).into()),
+            Source::Flag("hub budget"),
+        );
     }
     config.require_valid()?;
     Ok(of(&config.settings))

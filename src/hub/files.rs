@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::sync::synced::SyncedNotes;
-use crate::store::hub::{FOLDER, HubFiles, Machine, Membership, Names};
+use crate::store::hub::{FOLDER, HubFiles, Machine, Membership, NameSet};
 use crate::sys::disk::Durability::Synced;
 use crate::sys::document::Document;
 use crate::sys::{disk, json, text};
@@ -16,9 +16,9 @@ pub struct SyncFiles {
     replaced: PathBuf,
     pub notes: Document<SyncedNotes>,
     /// The names of notes that hold a secret.
-    pub secret_names: Document<Names>,
+    pub secret_names: Document<NameSet>,
     /// The sessions that have ended while notes from their earlier jobs may still arrive.
-    pub ended_sessions: Document<Names>,
+    pub ended_sessions: Document<NameSet>,
 }
 
 impl SyncFiles {
@@ -26,15 +26,15 @@ impl SyncFiles {
         let folder = state_folder.join(FOLDER);
         Self {
             replaced: folder.join("replaced"),
-            notes: Document::ours(folder.join("synced.json"), Synced),
-            secret_names: Document::ours(folder.join("secret-names.json"), Synced),
-            ended_sessions: Document::ours(folder.join("ended-sessions.json"), Synced),
+            notes: Document::versioned(folder.join("synced.json"), Synced),
+            secret_names: Document::versioned(folder.join("secret-names.json"), Synced),
+            ended_sessions: Document::versioned(folder.join("ended-sessions.json"), Synced),
         }
     }
 
     /// Backs up a note whose secrets the hub never had, before the hub's version replaces it.
     /// Returns the path of the backup.
-    pub fn keep_replaced(&self, note: &str) -> Result<PathBuf> {
+    pub fn back_up_replaced_note(&self, note: &str) -> Result<PathBuf> {
         let file = self.replaced.join(format!("{}.md", text::digest(note, 12)));
         disk::replace(&file, note.as_bytes(), Synced)?;
         Ok(file)

@@ -14,9 +14,9 @@ use crate::drain::judge::Verdict;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Progress, SharedQueue};
 use crate::store::hub::job::JobState;
-use crate::store::hub::leave::Left;
+use crate::store::hub::leave::LeaveReport;
 use crate::store::hub::origins::JobLine;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use commands::{jobs, membership};
 
 /// Connects the drain and the queue commands to the hub.
@@ -32,22 +32,22 @@ impl SharedQueue for HubQueue {
     }
 
     fn refresh(&self, app: &App) -> Result<()> {
-        commands::look(&app.config, &app.state, &app.scrubber)
+        commands::refresh_mirror(&app.config, &app.state, &app.scrubber)
     }
 
     fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>> {
         jobs::listed(app, state)
     }
 
-    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
+    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<QueueLine>> {
         jobs::archive(app, jobs, verdict)
     }
 
-    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
+    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<QueueLine>> {
         jobs::retry(&app.config, &app.state, &app.scrubber, jobs)
     }
 
-    fn take_jobs_back(&self, app: &App, left: &mut Left) -> Result<()> {
+    fn take_jobs_back(&self, app: &App, left: &mut LeaveReport) -> Result<()> {
         worker::with_hub(&app.config, &app.state.hub, |hub| {
             membership::sync_and_take_back(app, hub, left)
         })

@@ -14,7 +14,7 @@ use crate::session::harness::json_file::JsonFile;
 use crate::sys::{disk, platform, text};
 
 /// A planned write or removal of one file, with the file's text before and after.
-pub struct Change {
+pub struct PlannedChange {
     pub path: PathBuf,
     pub(super) before: Option<String>,
     /// The file's new text, or `None` to remove the file.
@@ -44,7 +44,7 @@ pub fn backup_path(path: &Path) -> PathBuf {
     path.with_added_extension("before-reflect-drain")
 }
 
-impl Change {
+impl PlannedChange {
     fn new(path: &Path, after: Option<String>) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
@@ -104,7 +104,7 @@ impl Change {
 
 /// Loads a harness's JSON settings as they will be once the `planned` changes are made.
 pub(super) fn json_after(
-    planned: &[Change],
+    planned: &[PlannedChange],
     path: &Path,
     harness: &dyn Harness,
 ) -> Result<JsonFile> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_with::SerializeDisplay;
 use strum::Display;
 
-use super::{Options, Plan, own_writers};
+use super::{InstallOptions, InstallPlan, own_writers};
 use crate::app::App;
 use crate::config::{Config, Settings};
 use crate::drain::sweep::past::{PastSessions, past_sessions};
@@ -25,12 +25,12 @@ use crate::sys::platform;
 #[derive(Serialize)]
 pub struct InstallReport {
     pub dry_run: bool,
-    pub changes: Vec<FileChange>,
+    pub changes: Vec<InstallChange>,
     /// The new installation record. `None` after an uninstall.
     pub installation: Option<Installation>,
     /// Which writer receives the sessions of which harnesses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub receivers: Vec<Receiver>,
+    pub receivers: Vec<WriterRoute>,
     pub cron_lines: Vec<String>,
     pub withheld_variables: Vec<String>,
     pub competing_scripts: Vec<PathBuf>,
@@ -42,7 +42,7 @@ pub struct InstallReport {
 
 /// A writer, with the harnesses whose sessions are sent to it.
 #[derive(Serialize)]
-pub struct Receiver {
+pub struct WriterRoute {
     pub writer: &'static str,
     pub harnesses: Vec<&'static str>,
     /// Where the writer sends a slice, worded to complete the sentence "An excerpt …".
@@ -55,7 +55,7 @@ pub struct Receiver {
 }
 
 #[derive(Serialize)]
-pub struct FileChange {
+pub struct InstallChange {
     pub action: FileAction,
     pub path: PathBuf,
     /// The change as a diff, set only in a dry run. It is scrubbed, since the context lines are the
@@ -95,7 +95,7 @@ pub enum Caution {
     NoGuards,
 }
 
-pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallReport> {
+pub fn install(app: &App, options: &InstallOptions, dry_run: bool) -> Result<InstallReport> {
     if options.mcp {
         Feature::Mcp.require()?;
     }
@@ -113,7 +113,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         cautions.push(Caution::NoGuards);
     }
     for harness in &harnesses {
-        cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
+        cautions.extend(harness.hook_settings().manual_step.map(Caution::ToDo));
     }
     for (harness, writer) in own_writers::candidates(app.settings(), &harnesses) {
         let is_ready = checkup::is_ready(writer, &settings);
@@ -123,7 +123,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
             settings
                 .writer_for
                 .0
-                .push((harness.kind(), writer.traits().kind));
+                .push((harness.kind(), writer.properties().kind));
             if !is_ready {
                 cautions.push(Caution::OwnWriterNotReady(harness.name()));
             }
@@ -148,7 +148,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     for name in plan.unhooked() {
         cautions.push(Caution::Unhooked(name.clone()));
     }
-    let report = carry_out(
+    let report = apply_plan(
         app.settings(),
         &app.state,
         &app.scrubber,
@@ -157,7 +157,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         dry_run,
     )?;
     Ok(InstallReport {
-        receivers: receivers(&settings),
+        receivers: writer_routes(&settings),
         past_sessions: past_sessions(&as_installed(app, settings)),
         ..report
     })
@@ -168,7 +168,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
 fn as_installed(app: &App, settings: Settings) -> App {
     let mut config = Config::load(app.config.flags.clone());
     config.settings.writer_for = settings.writer_for;
-    config.take_hooked_harnesses(settings.harnesses);
+    config.default_to_hooked_harnesses(settings.harnesses);
     App::new(config)
 }
 
@@ -179,7 +179,7 @@ fn cautions_about(writer: &'static dyn Writer, settings: &Settings) -> Vec<Cauti
     {
         cautions.push(Caution::WriterNotOnPath(program.to_owned()));
     }
-    if let Some(login) = writer.traits().login
+    if let Some(login) = writer.properties().login
         && let Some(name) = login.variable_in_use()
     {
         cautions.push(Caution::LoginVariable {
@@ -190,13 +190,13 @@ fn cautions_about(writer: &'static dyn Writer, settings: &Settings) -> Vec<Cauti
     cautions
 }
 
-fn receivers(settings: &Settings) -> Vec<Receiver> {
+fn writer_routes(settings: &Settings) -> Vec<WriterRoute> {
     let mut receivers = Vec::new();
     for writer in writer::configured(settings) {
         let mut harnesses: Vec<_> = settings.harnesses.iter().map(<&str>::from).collect();
         harnesses.retain(|name| writer::for_harness(settings, Some(name)) == writer);
         if !harnesses.is_empty() {
-            receivers.push(Receiver {
+            receivers.push(WriterRoute {
                 writer: writer.name(),
                 harnesses,
                 destination: writer.destination(settings),
@@ -218,7 +218,7 @@ pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
     {
         cautions.push(Caution::CronLinesStay);
     }
-    carry_out(
+    apply_plan(
         app.settings(),
         &app.state,
         &app.scrubber,
@@ -228,16 +228,16 @@ pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
     )
 }
 
-fn carry_out(
+fn apply_plan(
     settings: &Settings,
     state: &State,
     scrubber: &Scrubber,
-    plan: Plan,
+    plan: InstallPlan,
     mut cautions: Vec<Caution>,
     dry_run: bool,
 ) -> Result<InstallReport> {
     cautions.extend(
-        plan.distrusting
+        plan.harnesses_losing_trust
             .iter()
             .cloned()
             .map(Caution::UsersHooksMove),
@@ -261,7 +261,7 @@ fn carry_out(
         if dry_run && action != FileAction::Backup {
             diff = Some(scrubber.clean(&change.diff()));
         }
-        changes.push(FileChange {
+        changes.push(InstallChange {
             action,
             path: change.path,
             diff,

@@ -14,7 +14,7 @@ use crate::sys::{disk, platform};
 
 /// Variables that apply only to the current shell, and would do harm if the timer or hooks kept
 /// them.
-const PASSING: [&str; 4] = [
+const TRANSIENT_VARIABLES: [&str; 4] = [
     "REFLECT_DISABLED",
     "REFLECT_NESTED",
     "REFLECT_DRAIN_DRY_RUN",
@@ -76,7 +76,7 @@ impl Invocation {
 
         for (name, value) in env::vars_os() {
             if let (Some(name), Some(value)) = (name.to_str(), value.to_str()) {
-                invocation.carry(name, value, config, scrubber);
+                invocation.copy_variable(name, value, config, scrubber);
             }
         }
         invocation.withheld.sort();
@@ -106,7 +106,7 @@ impl Invocation {
 
     /// Copies one of this shell's variables into the invocation, if the timer needs it and it is
     /// not a credential.
-    fn carry(&mut self, name: &str, value: &str, config: &Config, scrubber: &Scrubber) {
+    fn copy_variable(&mut self, name: &str, value: &str, config: &Config, scrubber: &Scrubber) {
         let short = short_spelling(name);
         let declared = DECLARATIONS
             .iter()
@@ -122,7 +122,11 @@ impl Invocation {
         let is_shell_name = name
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_needed || !is_shell_name || value.is_empty() || PASSING.contains(&short.as_str()) {
+        if !is_needed
+            || !is_shell_name
+            || value.is_empty()
+            || TRANSIENT_VARIABLES.contains(&short.as_str())
+        {
             return;
         }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::change::{self, Change};
+use super::change::{self, PlannedChange};
 use super::environment::Invocation;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::{HookEvent, HookSettings, SettingsFile};
@@ -17,7 +17,7 @@ use crate::session::harness::transcripts::Profile;
 use crate::sys::{platform, text};
 
 /// Whether a change moves any of the user's own hooks to another position.
-pub(super) fn moves_users_hooks(change: &Change) -> bool {
+pub(super) fn moves_users_hooks(change: &PlannedChange) -> bool {
     let users_hooks = |text: &Option<String>| {
         let text = text::without_bom(text.as_deref().unwrap_or_default());
         let mut hooks = all_in(&serde_json::from_str(text).unwrap_or_default());
@@ -70,7 +70,7 @@ pub fn fault_in(file: &Path, harness: &'static dyn Harness) -> Option<HookFault>
     }
     let switch = harness.hook_settings().off_switch;
     if let Some(profile) = Profile::of_hook_file(harness, file)
-        && let Some(file) = switch.set_in(&profile.folder, switch.profile_files)
+        && let Some(file) = switch.disabling_file(&profile.folder, switch.profile_files)
     {
         return Some(HookFault::AllDisabled(file));
     }
@@ -129,8 +129,8 @@ pub(super) fn register(
     harness: &dyn Harness,
     file: &Path,
     invocation: &Invocation,
-    planned: &[Change],
-) -> Result<Vec<Change>> {
+    planned: &[PlannedChange],
+) -> Result<Vec<PlannedChange>> {
     let HookSettings {
         required_keys,
         events,
@@ -179,9 +179,9 @@ pub(super) fn register(
     let mut changes = Vec::new();
     // Back up the file only as it was before our first install.
     if ours_in(&current.settings).is_empty() {
-        changes.extend(Change::back_up(file)?);
+        changes.extend(PlannedChange::back_up(file)?);
     }
-    changes.push(Change::write_json(&current, &settings)?);
+    changes.push(PlannedChange::write_json(&current, &settings)?);
     Ok(changes)
 }
 
@@ -211,8 +211,8 @@ fn add_missing(settings: &mut SettingsFile, harness: &dyn Harness, file: &Path) 
 pub(super) fn remove(
     file: &Path,
     harness: &dyn Harness,
-    planned: &[Change],
-) -> Result<Vec<Change>> {
+    planned: &[PlannedChange],
+) -> Result<Vec<PlannedChange>> {
     // A file that never had our hooks need not even parse.
     let text = change::read(file).unwrap_or(None).unwrap_or_default();
     if !text.contains(" hook") {
@@ -232,10 +232,13 @@ pub(super) fn remove(
         current.comments().is_empty() && rest.keys().all(|key| required_keys.contains_key(key));
     Ok(match change::read(&backup)? {
         Some(original) if is_as_before => {
-            vec![Change::write(file, original)?, Change::remove(&backup)?]
+            vec![
+                PlannedChange::write(file, original)?,
+                PlannedChange::remove(&backup)?,
+            ]
         }
-        None if holds_nothing_else && !file.is_symlink() => vec![Change::remove(file)?],
-        _ => vec![Change::write_json(&current, &rest)?],
+        None if holds_nothing_else && !file.is_symlink() => vec![PlannedChange::remove(file)?],
+        _ => vec![PlannedChange::write_json(&current, &rest)?],
     })
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use toml_edit::{Array, InlineTable, Item, Table, value};
 
-use super::change::{self, Change};
+use super::change::{self, PlannedChange};
 use super::environment::Invocation;
 use crate::session::harness::Harness;
 use crate::session::harness::json_file::JsonFile;
@@ -22,7 +22,7 @@ const TOML_KEY: &str = "mcp_servers";
 
 /// The command and environment with which a harness starts our MCP server. Codex passes on almost
 /// none of its own variables.
-struct Server<'a> {
+struct McpServerEntry<'a> {
     command: &'a str,
     args: Vec<&'a str>,
     env: BTreeMap<&'a str, &'a str>,
@@ -35,13 +35,13 @@ pub(super) fn register(
     file: &Path,
     invocation: &Invocation,
     previous: Option<&Installation>,
-) -> Result<Option<Change>> {
+) -> Result<Option<PlannedChange>> {
     let mut words = invocation.words.iter().map(String::as_str);
     let env: BTreeMap<_, _> = invocation.hook_variables().collect();
     let set_before = previous.iter().flat_map(|old| old.environment.keys());
     let mut stale = Vec::from_iter(set_before.map(String::as_str));
     stale.retain(|name| !invocation.environment.contains_key(*name));
-    let server = Server {
+    let server = McpServerEntry {
         command: words.next().unwrap_or_default(),
         args: words.chain(["mcp"]).collect(),
         env,
@@ -53,7 +53,7 @@ pub(super) fn register(
     }
 }
 
-pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Change>> {
+pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<PlannedChange>> {
     // A file that never had our entry need not even parse.
     let text = change::read(file).unwrap_or(None).unwrap_or_default();
     if !text.contains(NAME) {
@@ -67,13 +67,13 @@ pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Change
         None => Ok(None),
         // Removing a symlink would leave our entry in its target.
         Some(rest) if ["", "{}"].contains(&rest.trim()) && !file.is_symlink() => {
-            Change::remove(file).map(Some)
+            PlannedChange::remove(file).map(Some)
         }
-        Some(rest) => Change::write(file, rest).map(Some),
+        Some(rest) => PlannedChange::write(file, rest).map(Some),
     }
 }
 
-fn misshapen(file: &Path) -> String {
+fn unknown_shape_message(file: &Path) -> String {
     let file = platform::tilde(file);
     format!("the MCP servers in {file} have an unknown shape, so nothing was changed")
 }
@@ -81,19 +81,23 @@ fn misshapen(file: &Path) -> String {
 fn register_in_json(
     harness: &dyn Harness,
     file: &Path,
-    server: &Server<'_>,
+    server: &McpServerEntry<'_>,
     usual_keys: Value,
-) -> Result<Option<Change>> {
+) -> Result<Option<PlannedChange>> {
     let current = JsonFile::load(file, harness)?;
     let mut settings = current.settings.clone();
     let servers = settings.entry(JSON_KEY).or_insert(json!({}));
-    let servers = servers.as_object_mut().with_context(|| misshapen(file))?;
+    let servers = servers
+        .as_object_mut()
+        .with_context(|| unknown_shape_message(file))?;
     let ours = servers.entry(NAME).or_insert(usual_keys);
-    let ours = ours.as_object_mut().with_context(|| misshapen(file))?;
+    let ours = ours
+        .as_object_mut()
+        .with_context(|| unknown_shape_message(file))?;
     ours.insert("command".into(), json!(server.command));
     ours.insert("args".into(), json!(server.args));
     let env = ours.entry("env").or_insert(json!({})).as_object_mut();
-    let env = env.with_context(|| misshapen(file))?;
+    let env = env.with_context(|| unknown_shape_message(file))?;
     env.retain(|name, _| !server.stale.contains(&name.as_str()));
     for (name, text) in &server.env {
         env.insert((*name).into(), json!(text));
@@ -101,7 +105,7 @@ fn register_in_json(
     if settings == current.settings {
         return Ok(None);
     }
-    Change::write_json(&current, &settings).map(Some)
+    PlannedChange::write_json(&current, &settings).map(Some)
 }
 
 /// Returns the JSON file's text without our entry, or `None` if it has no entry of ours.
@@ -120,33 +124,33 @@ fn json_without_ours(harness: &dyn Harness, file: &Path) -> Result<Option<String
     current.text_with(&settings).map(Some)
 }
 
-fn register_in_toml(file: &Path, server: &Server<'_>) -> Result<Option<Change>> {
+fn register_in_toml(file: &Path, server: &McpServerEntry<'_>) -> Result<Option<PlannedChange>> {
     let mut settings = change::read_toml(file)?;
     let mut unwritten = Table::new();
     unwritten.set_implicit(true);
     let servers = settings.entry(TOML_KEY).or_insert(Item::Table(unwritten));
     let servers = servers
         .as_table_like_mut()
-        .with_context(|| misshapen(file))?;
+        .with_context(|| unknown_shape_message(file))?;
     if !servers.contains_key(NAME) {
         servers.insert(NAME, toml_edit::table());
     }
     let ours = servers.get_mut(NAME).and_then(Item::as_table_like_mut);
-    let ours = ours.with_context(|| misshapen(file))?;
+    let ours = ours.with_context(|| unknown_shape_message(file))?;
     ours.insert("command", value(server.command));
     ours.insert("args", value(Array::from_iter(server.args.clone())));
     if !ours.contains_key("env") {
         ours.insert("env", value(InlineTable::new()));
     }
     let env = ours.get_mut("env").and_then(Item::as_table_like_mut);
-    let env = env.with_context(|| misshapen(file))?;
+    let env = env.with_context(|| unknown_shape_message(file))?;
     for name in &server.stale {
         env.remove(name);
     }
     for (name, text) in &server.env {
         env.insert(name, value(*text));
     }
-    Change::write(file, settings.to_string()).map(Some)
+    PlannedChange::write(file, settings.to_string()).map(Some)
 }
 
 fn toml_without_ours(file: &Path) -> Result<Option<String>> {

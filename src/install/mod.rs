@@ -24,14 +24,14 @@ use crate::reflect::installed;
 use crate::scrub::Scrubber;
 use crate::session::harness::{self, Harness, installed_hooks};
 use crate::store::installation;
-use crate::store::installation::{Hooked, Installation, Scheduler};
+use crate::store::installation::{HookedProfile, Installation, Scheduler};
 use crate::sys::document::Document;
 use crate::sys::{clock, disk, platform};
-use change::Change;
+use change::PlannedChange;
 use environment::Invocation;
 
 /// The user's choices for an install.
-pub struct Options {
+pub struct InstallOptions {
     /// The scheduler to use, or `None` to detect it.
     pub scheduler: Option<Scheduler>,
     /// The harnesses to hook. Empty means the harnesses of the settings and of the last install.
@@ -44,8 +44,8 @@ pub struct Options {
 
 /// The changes that an install or an uninstall will make, and what to report about them.
 #[derive(Default)]
-pub struct Plan {
-    pub changes: Vec<Change>,
+pub struct InstallPlan {
+    pub changes: Vec<PlannedChange>,
     /// The installation to record, or `None` for an uninstall.
     pub installation: Option<Installation>,
     /// The installation that is replaced or removed.
@@ -57,15 +57,15 @@ pub struct Plan {
     pub competing_scripts: Vec<PathBuf>,
     /// The harnesses that will stop trusting one of the user's hooks, because the plan moves that
     /// hook.
-    pub distrusting: Vec<HarnessName>,
+    pub harnesses_losing_trust: Vec<HarnessName>,
 }
 
 pub fn plan_install(
     config: &Config,
     installation_file: &Document<Installation>,
     scrubber: &Scrubber,
-    options: &Options,
-) -> Result<Plan> {
+    options: &InstallOptions,
+) -> Result<InstallPlan> {
     config.require_valid()?;
     let settings = &config.settings;
     let previous = installation_file.load();
@@ -89,28 +89,28 @@ pub fn plan_install(
             .flat_map(|old| old.taken_over.clone())
             .collect(),
     };
-    let mut plan = Plan {
+    let mut plan = InstallPlan {
         previous,
         withheld: invocation.withheld.clone(),
-        ..Plan::default()
+        ..InstallPlan::default()
     };
 
     // Plan the MCP entry first: the hook changes build on it where both are in one file.
     plan.add_mcp(&mut installation, &harnesses, &invocation, options.mcp)?;
     plan.add_hooks(&mut installation, &harnesses, &invocation)?;
-    plan.add_hooked(&mut installation, options);
+    plan.record_hooked_profiles(&mut installation, options);
     plan.add_units(&mut installation, &invocation, settings, options.take_over)?;
     plan.add_scripts(&mut installation, &invocation, options.take_over)?;
     if scheduler == Scheduler::Cron {
         plan.cron_lines = units::cron_lines(&invocation);
     }
     plan.installation = Some(installation);
-    plan.changes.retain(Change::changes_something);
+    plan.changes.retain(PlannedChange::changes_something);
     Ok(plan)
 }
 
 fn chosen_harnesses(
-    options: &Options,
+    options: &InstallOptions,
     config: &Config,
     previous: Option<&Installation>,
 ) -> Vec<&'static dyn Harness> {
@@ -132,18 +132,18 @@ fn chosen_harnesses(
 pub fn plan_uninstall(
     settings: &Settings,
     installation_file: &Document<Installation>,
-) -> Result<Plan> {
-    let mut plan = Plan {
+) -> Result<InstallPlan> {
+    let mut plan = InstallPlan {
         previous: installation_file.load(),
-        ..Plan::default()
+        ..InstallPlan::default()
     };
     for harness in harness::ALL {
-        let mut files = plan.served_before(*harness);
+        let mut files = plan.previous_mcp_files(*harness);
         files.insert(harness.mcp_settings().file);
         for file in files {
             plan.changes.extend(mcp::remove(*harness, &file)?);
         }
-        let mut files = BTreeSet::from_iter(plan.hooked_before(*harness));
+        let mut files = BTreeSet::from_iter(plan.previous_hook_files(*harness));
         files.insert(harness.hook_settings().file);
         for file in files {
             plan.change_hooks(*harness, hooks::remove(&file, *harness, &plan.changes)?);
@@ -160,26 +160,26 @@ pub fn plan_uninstall(
     for file in &whole_files {
         plan.changes.extend(units::restore_or_remove(file)?);
     }
-    plan.changes.retain(Change::changes_something);
+    plan.changes.retain(PlannedChange::changes_something);
     Ok(plan)
 }
 
-impl Plan {
+impl InstallPlan {
     /// Returns the files of this harness that earlier installs put hooks in.
-    fn hooked_before(&self, harness: &'static dyn Harness) -> Vec<PathBuf> {
+    fn previous_hook_files(&self, harness: &'static dyn Harness) -> Vec<PathBuf> {
         match &self.previous {
             Some(old) => old.hook_files_of(&harness.stored_name()),
             None => Vec::new(),
         }
     }
 
-    fn change_hooks(&mut self, harness: &'static dyn Harness, changes: Vec<Change>) {
+    fn change_hooks(&mut self, harness: &'static dyn Harness, changes: Vec<PlannedChange>) {
         // The change to the settings file itself is the write that is not a backup.
-        let moves_a_hook = |change: &Change| {
+        let moves_a_hook = |change: &PlannedChange| {
             change.after.is_some() && change.backup_of.is_none() && hooks::moves_users_hooks(change)
         };
         if harness.hook_settings().is_trusted.is_some() && changes.iter().any(moves_a_hook) {
-            self.distrusting.push(harness.stored_name());
+            self.harnesses_losing_trust.push(harness.stored_name());
         }
         for change in changes {
             self.changes.retain(|earlier| earlier.path != change.path);
@@ -199,7 +199,7 @@ impl Plan {
             let name = harness.stored_name();
             let file = harness.hook_settings().file;
             let is_chosen = chosen.contains(harness);
-            for old_file in self.hooked_before(*harness) {
+            for old_file in self.previous_hook_files(*harness) {
                 let is_other = old_file != file && !disk::is_same_file(&old_file, &file);
                 if !is_chosen {
                     self.change_hooks(*harness, hooks::remove(&old_file, *harness, &self.changes)?);
@@ -224,11 +224,11 @@ impl Plan {
     /// Records when each profile was hooked, and with which login variables. Hooking a second
     /// profile of one harness must not send another harness's sessions through it, unless
     /// `--harness` names that harness.
-    fn add_hooked(&self, installation: &mut Installation, options: &Options) {
+    fn record_hooked_profiles(&self, installation: &mut Installation, options: &InstallOptions) {
         let current = environment::login_variables(installation.environment.clone());
         let mut records = BTreeMap::new();
         for (name, file) in installation.all_hook_files() {
-            let mut hooked = Hooked {
+            let mut hooked = HookedProfile {
                 at: Some(clock::now()),
                 variables: current.clone(),
             };
@@ -252,7 +252,7 @@ impl Plan {
     }
 
     /// Returns the files of this harness that earlier installs registered the MCP server in.
-    fn served_before(&self, harness: &'static dyn Harness) -> BTreeSet<PathBuf> {
+    fn previous_mcp_files(&self, harness: &'static dyn Harness) -> BTreeSet<PathBuf> {
         let mut files = BTreeSet::new();
         for (name, file) in self.previous.iter().flat_map(|old| &old.mcp_files) {
             if *name == harness.stored_name() {
@@ -278,7 +278,7 @@ impl Plan {
         for harness in harness::ALL {
             let is_chosen = chosen.contains(harness);
             let mut files = BTreeSet::new();
-            for file in self.served_before(*harness) {
+            for file in self.previous_mcp_files(*harness) {
                 match mcp::remove(*harness, &file)? {
                     Some(_) if is_chosen => _ = files.insert(file),
                     removal => self.changes.extend(removal),
@@ -312,10 +312,10 @@ impl Plan {
                      replaces it, reversibly",
                     platform::tilde(&path)
                 );
-                self.changes.extend(Change::back_up(&path)?);
+                self.changes.extend(PlannedChange::back_up(&path)?);
                 installation.taken_over.push(path.clone());
             }
-            self.changes.push(Change::write(&path, text)?);
+            self.changes.push(PlannedChange::write(&path, text)?);
             installation.unit_files.push(path);
         }
         for old_file in self.previous.iter().flat_map(|old| &old.unit_files) {
@@ -336,7 +336,7 @@ impl Plan {
     ) -> Result<()> {
         for script in units::competing_scripts() {
             if take_over {
-                self.changes.extend(Change::back_up(&script)?);
+                self.changes.extend(PlannedChange::back_up(&script)?);
                 installation.taken_over.push(script);
             } else {
                 self.competing_scripts.push(script);
@@ -349,7 +349,7 @@ impl Plan {
             if installed::is_script(path) && path.exists() && !self.competing_scripts.contains(path)
             {
                 self.changes
-                    .push(Change::write(path, units::shim(invocation))?);
+                    .push(PlannedChange::write(path, units::shim(invocation))?);
             }
         }
         Ok(())

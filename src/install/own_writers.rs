@@ -3,7 +3,7 @@
 
 use anyhow::{Context, Error, Result, bail};
 
-use super::change::{self, Change};
+use super::change::{self, PlannedChange};
 use crate::config::Config;
 use crate::config::HarnessKind;
 use crate::config::Settings;
@@ -22,7 +22,7 @@ pub fn candidates(settings: &Settings, harnesses: &[&'static dyn Harness]) -> Ve
     for harness in harnesses {
         let name = harness.name();
         if settings.writer_for.get(name).is_none()
-            && writer::of(settings.writer).traits().login.is_some()
+            && writer::of(settings.writer).properties().login.is_some()
             && writer::of(settings.writer).account() != name
             && let Some(own) = writer::all().find(|it| it.account() == name)
         {
@@ -34,12 +34,12 @@ pub fn candidates(settings: &Settings, harnesses: &[&'static dyn Harness]) -> Ve
 
 /// Returns the source of `writer_for`, if `drain.toml` could not override that source.
 pub fn stronger_source(config: &Config) -> Option<&Source> {
-    config.stronger_than(&config.own_policy, "writer_for")
+    config.source_overriding(&config.default_policy_path, "writer_for")
 }
 
 /// Plans the change that sets `writer_for` in `drain.toml` to these routes. Everything else in the
 /// file is kept.
-pub fn write(config: &Config, routes: &[(HarnessKind, WriterKind)]) -> Result<Change> {
+pub fn write(config: &Config, routes: &[(HarnessKind, WriterKind)]) -> Result<PlannedChange> {
     if let Some(source) = stronger_source(config) {
         bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");
     }
@@ -48,10 +48,10 @@ pub fn write(config: &Config, routes: &[(HarnessKind, WriterKind)]) -> Result<Ch
         let (harness, writer): (&str, &str) = (harness.into(), writer.into());
         pairs.push(format!("{harness}={writer}"));
     }
-    let file = &config.own_policy;
+    let file = &config.default_policy_path;
     let old_text = change::read(file)?.unwrap_or_default();
     let declaration = config::declaration_of("writer_for").map_err(Error::msg)?;
     let new_text = config::with_setting(file, &old_text, declaration, &pairs.join(","))
         .context("nothing was changed")?;
-    Change::write(file, new_text)
+    PlannedChange::write(file, new_text)
 }

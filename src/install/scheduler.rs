@@ -16,7 +16,7 @@ const DRAIN_SERVICE: &str = "reflect-drain.service";
 const TIMERS: [&str; 2] = ["reflect-drain.timer", "reflect-drain-watch.timer"];
 
 /// Runs a command and returns its stdout. Any exit code but 0 is an error.
-fn ask(words: &[&str]) -> Result<String> {
+fn run_command(words: &[&str]) -> Result<String> {
     let (name, arguments) = words.split_first().context("no command")?;
     let program = platform::find_program(name, &platform::search_path());
     let mut command = Command::new(program.with_context(|| format!("`{name}` is not on PATH"))?);
@@ -40,7 +40,7 @@ fn launchd_domain() -> String {
 pub fn detect() -> Scheduler {
     if platform::IS_MACOS {
         Scheduler::Launchd
-    } else if ask(&["systemctl", "--user", "show-environment"]).is_ok() {
+    } else if run_command(&["systemctl", "--user", "show-environment"]).is_ok() {
         Scheduler::Systemd
     } else {
         Scheduler::Cron
@@ -48,26 +48,26 @@ pub fn detect() -> Scheduler {
 }
 
 /// The names under which the scheduler loads the drain's and the watchdog's jobs.
-pub struct Jobs {
+pub struct JobNames {
     pub drain: String,
     pub watchdog: String,
 }
 
 /// Returns the names of our two jobs, or `None` for cron, whose jobs have no names.
-pub fn jobs(scheduler: Scheduler, settings: &Settings) -> Option<Jobs> {
+pub fn jobs(scheduler: Scheduler, settings: &Settings) -> Option<JobNames> {
     let [drain, watchdog] = match scheduler {
         Scheduler::Systemd => TIMERS.map(str::to_owned),
         Scheduler::Launchd => units::labels(settings).map(String::clone),
         Scheduler::Cron => return None,
     };
-    Some(Jobs { drain, watchdog })
+    Some(JobNames { drain, watchdog })
 }
 
 pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
     match scheduler {
-        Scheduler::Systemd => ask(&["systemctl", "--user", "is-active", job]).is_ok(),
-        Scheduler::Launchd => ask(&["launchctl", "list", job]).is_ok(),
-        Scheduler::Cron => ask(&["crontab", "-l"]).is_ok_and(|table| {
+        Scheduler::Systemd => run_command(&["systemctl", "--user", "is-active", job]).is_ok(),
+        Scheduler::Launchd => run_command(&["launchctl", "list", job]).is_ok(),
+        Scheduler::Cron => run_command(&["crontab", "-l"]).is_ok_and(|table| {
             table
                 .lines()
                 .any(|line| !line.trim_start().starts_with('#') && line.contains("reflect-drain"))
@@ -107,8 +107,8 @@ pub(super) fn start(scheduler: Scheduler, settings: &Settings) -> Result<()> {
 }
 
 fn enable_timers() -> Result<()> {
-    ask(&["systemctl", "--user", "daemon-reload"])?;
-    ask(&[
+    run_command(&["systemctl", "--user", "daemon-reload"])?;
+    run_command(&[
         "systemctl",
         "--user",
         "enable",
@@ -131,7 +131,7 @@ fn load_plists(settings: &Settings) -> Result<()> {
 /// Loads a plist into launchd, with retries. launchd refuses a job, with error 5, while it is still
 /// unloading the previous one.
 fn bootstrap(plist: &str) -> Result<()> {
-    let load = || ask(&["launchctl", "bootstrap", &launchd_domain(), plist]);
+    let load = || run_command(&["launchctl", "bootstrap", &launchd_domain(), plist]);
     for milliseconds in [100, 400, 1000, 2000] {
         if load().is_ok() {
             return Ok(());
@@ -145,7 +145,7 @@ fn bootstrap(plist: &str) -> Result<()> {
 pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
         Scheduler::Systemd => {
-            _ = ask(&[
+            _ = run_command(&[
                 "systemctl",
                 "--user",
                 "disable",
@@ -156,7 +156,7 @@ pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
         }
         Scheduler::Launchd => {
             for label in units::labels(settings) {
-                _ = ask(&[
+                _ = run_command(&[
                     "launchctl",
                     "bootout",
                     &format!("{}/{label}", launchd_domain()),
@@ -171,7 +171,7 @@ pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
 /// from its backup.
 pub(super) fn after_removal(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
-        Scheduler::Systemd => _ = ask(&["systemctl", "--user", "daemon-reload"]),
+        Scheduler::Systemd => _ = run_command(&["systemctl", "--user", "daemon-reload"]),
         Scheduler::Launchd => _ = load_plists(settings),
         Scheduler::Cron => {}
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::change::{self, Change};
+use super::change::{self, PlannedChange};
 use super::environment::Invocation;
 use crate::config::Settings;
 use crate::reflect::installed;
@@ -138,14 +138,14 @@ fn deadline_secs(settings: &Settings) -> u64 {
 }
 
 fn plist(template: &str, label: &str, invocation: &Invocation) -> String {
-    let string = |value: &String| format!("<string>{}</string>", text::xml(value));
+    let string = |value: &String| format!("<string>{}</string>", text::escape_xml(value));
     let command: Vec<String> = invocation.words.iter().map(string).collect();
     let mut environment = Vec::new();
     for (name, value) in &invocation.environment {
         environment.push(format!("<key>{name}</key>{}", string(value)));
     }
     let values = [
-        ("LABEL", text::xml(label)),
+        ("LABEL", text::escape_xml(label)),
         ("COMMAND", command.join("\n    ")),
         ("ENVIRONMENT", environment.join("\n    ")),
     ];
@@ -180,14 +180,17 @@ pub(super) fn shim(invocation: &Invocation) -> String {
 
 /// Plans to restore the backup of a file that we wrote, or to remove the file if it has no backup.
 /// Plans nothing if an update of reflect has replaced the file since.
-pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<Change>> {
+pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<PlannedChange>> {
     if !is_ours(path) {
         return Ok(Vec::new());
     }
     let backup = change::backup_path(path);
     Ok(match change::read(&backup)? {
-        Some(original) => vec![Change::write(path, original)?, Change::remove(&backup)?],
-        None => vec![Change::remove(path)?],
+        Some(original) => vec![
+            PlannedChange::write(path, original)?,
+            PlannedChange::remove(&backup)?,
+        ],
+        None => vec![PlannedChange::remove(path)?],
     })
 }
 

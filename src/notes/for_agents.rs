@@ -2,7 +2,7 @@
 
 use super::file::note::Note;
 use super::index::card::Standing;
-use super::index::catalog::{Catalog, Selection};
+use super::index::catalog::{Catalog, CatalogSelection};
 use crate::ids::NoteId;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
@@ -36,8 +36,8 @@ pub fn sendable(
     project: Option<&Project>,
     standing: Standing,
     exclusion: &Exclusion,
-) -> Selection {
-    let project = project.filter(|project| !exclusion.has_project(project));
+) -> CatalogSelection {
+    let project = project.filter(|project| !exclusion.excludes_project(project));
     catalog.select(project, |group| {
         let filed = group.project.as_ref();
         group.standing == standing

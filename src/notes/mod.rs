@@ -113,7 +113,7 @@ impl Notebook {
     /// Returns the search model's folder, if the user has asked for the model. The folder may be
     /// incomplete.
     pub fn model_folder(&self, settings: &Settings) -> Option<ModelFolder> {
-        ModelFolder::wanted(settings, &self.models)
+        ModelFolder::if_enabled(settings, &self.models)
     }
 
     /// Returns the projects that were worked in or have a note, as they were recorded at the time.
@@ -126,7 +126,7 @@ impl Notebook {
                     .iter()
                     .filter_map(|group| group.project.clone()),
             );
-        } else if let Ok(index) = Index::peek(self) {
+        } else if let Ok(index) = Index::open_read_only(self) {
             filed.extend(index.cards().iter().filter_map(|card| card.project.clone()));
         }
         let mut projects = repositories.clones();
@@ -160,7 +160,7 @@ pub fn sidecar_of(note: &Path) -> PathBuf {
 }
 
 /// Whether a path, relative to the knowledge base, is in a folder of retired notes.
-pub fn is_put_away(file: &Path) -> bool {
+pub fn is_in_retired_folder(file: &Path) -> bool {
     file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN)
 }
 

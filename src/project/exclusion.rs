@@ -78,7 +78,7 @@ impl ProjectGlob {
             );
         }
         let anywhere = if folder.is_absolute() { "" } else { "**/" };
-        let resolved = comparable(&through_links(&folder));
+        let resolved = normalize_path(&resolve_symlinks(&folder));
         let literal = globset::escape(&resolved);
         for pattern in [resolved, literal] {
             let glob = GlobBuilder::new(&format!("{anywhere}{pattern}"))
@@ -106,7 +106,7 @@ impl ProjectGlob {
     }
 
     /// Returns a warning if the rule is unlikely to match what the user meant.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn warning(&self) -> Option<String> {
         let written = &self.written;
         let looks_like =
             if written.starts_with(['^', '!']) || written.contains('|') || written.ends_with('$') {
@@ -123,7 +123,7 @@ impl ProjectGlob {
     }
 
     fn matches(&self, folder: &Path) -> bool {
-        let folder = comparable(folder);
+        let folder = normalize_path(folder);
         Path::new(&folder)
             .ancestors()
             .any(|ancestor| self.matchers.iter().any(|glob| glob.is_match(ancestor)))
@@ -131,7 +131,7 @@ impl ProjectGlob {
 
     /// Whether the rule matches a remote: its whole address, its owner, or a suffix such as
     /// `team/shop`.
-    fn names_remote(&self, remote: &str) -> bool {
+    fn matches_remote(&self, remote: &str) -> bool {
         let is_its_address = |named: &String| {
             Path::new(remote).starts_with(named) || fast_glob::glob_match(named, remote)
         };
@@ -165,7 +165,7 @@ impl ProjectGlob {
                     Some(_) => continue,
                     None => break,
                 };
-                if !self.matches(&through_links(entry.path())) && !self.matches(entry.path()) {
+                if !self.matches(&resolve_symlinks(entry.path())) && !self.matches(entry.path()) {
                     walk.skip_current_dir();
                 } else if git::is_checkout(entry.path()) {
                     walk.skip_current_dir();
@@ -179,13 +179,13 @@ impl ProjectGlob {
 
 /// Normalizes a path to lower case and Unicode NFC. macOS writes `é` as two characters, and a
 /// keyboard as one.
-fn comparable(path: &Path) -> String {
+fn normalize_path(path: &Path) -> String {
     path.to_string_lossy().to_lowercase().nfc().collect()
 }
 
 /// Resolves symlinks in the part of `path` that exists, so that two paths to one folder compare
 /// equal.
-fn through_links(path: &Path) -> PathBuf {
+fn resolve_symlinks(path: &Path) -> PathBuf {
     for ancestor in path.ancestors() {
         if ancestor.is_absolute()
             && let Ok(mut resolved) = fs::canonicalize(ancestor)
@@ -237,17 +237,17 @@ impl Exclusion {
     }
 
     /// Whether a folder that a session worked in is excluded, or its repository is.
-    pub fn has_folder(&self, folder: &Path) -> bool {
+    pub fn excludes_folder(&self, folder: &Path) -> bool {
         if self.is_empty() {
             return false;
         }
-        if has_path(&self.rules, folder)
-            || self.has_project(&Project::of(folder))
-            || Project::of_submodule(folder).is_some_and(|it| self.has_project(&it))
+        if matches_path(&self.rules, folder)
+            || self.excludes_project(&Project::of(folder))
+            || Project::of_submodule(folder).is_some_and(|it| self.excludes_project(&it))
         {
             return true;
         }
-        let folder = through_links(folder);
+        let folder = resolve_symlinks(folder);
         let was_in = |worktree: &PathBuf| folder.starts_with(worktree);
         !folder.exists()
             && self
@@ -256,15 +256,19 @@ impl Exclusion {
                 .any(|it| git::worktrees_of(&it.root).iter().any(was_in))
     }
 
-    pub fn has_project(&self, project: &Project) -> bool {
-        self.has_repository(&project.root, project.keys())
+    pub fn excludes_project(&self, project: &Project) -> bool {
+        self.excludes_repository(&project.root, project.keys())
     }
 
     /// Whether the repository with these keys is excluded. `root` is where the repository was seen,
     /// which may have been on another machine or before a move.
-    pub fn has_repository<'a>(&self, root: &Path, mut keys: impl Iterator<Item = &'a str>) -> bool {
+    pub fn excludes_repository<'a>(
+        &self,
+        root: &Path,
+        mut keys: impl Iterator<Item = &'a str>,
+    ) -> bool {
         let is_excluded = |key: &str| {
-            self.rules.iter().any(|rule| rule.names_remote(key))
+            self.rules.iter().any(|rule| rule.matches_remote(key))
                 || self
                     .repositories
                     .iter()
@@ -279,13 +283,13 @@ impl Exclusion {
                 .any(|it| is_excluded(it))
         };
         !self.is_empty()
-            && (keys.any(is_excluded) || has_path(&self.rules, root) || has_excluded_remote())
+            && (keys.any(is_excluded) || matches_path(&self.rules, root) || has_excluded_remote())
     }
 
     /// Fails if there are rules and we lack permission to read `folder`, since it might be
     /// excluded. macOS keeps a background job out of `~/Documents`, where a link or a worktree
     /// could lead anywhere.
-    pub fn require_visible(&self, folder: &Path) -> Result<()> {
+    pub fn require_readable(&self, folder: &Path) -> Result<()> {
         if !self.is_empty()
             && let Err(error) = fs::read_dir(folder)
             && error.kind() == ErrorKind::PermissionDenied
@@ -322,7 +326,7 @@ fn named_repositories(
     for root in roots {
         let project = recorded.project_of(&root);
         // A rule for one worktree or submodule leaves the rest of its repository alone.
-        if has_path(rules, &project.root) || through_links(&root) == project.root {
+        if matches_path(rules, &project.root) || resolve_symlinks(&root) == project.root {
             repositories.push(project);
         }
     }
@@ -330,9 +334,13 @@ fn named_repositories(
 }
 
 /// Whether a rule matches the folder, a parent of it, or the root of its repository.
-fn has_path(rules: &[ProjectGlob], folder: &Path) -> bool {
+fn matches_path(rules: &[ProjectGlob], folder: &Path) -> bool {
     let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
-    let spellings = [&through_links(&folder), &super::root_of(&folder), &folder];
+    let spellings = [
+        &resolve_symlinks(&folder),
+        &super::root_of(&folder),
+        &folder,
+    ];
     let matches = |rule: &ProjectGlob| spellings.iter().any(|it| rule.matches(it));
     rules.iter().any(matches)
 }

@@ -108,11 +108,11 @@ impl Repository {
     fn of_jj_workspace(workspace: &Path) -> Option<Self> {
         let mut folder = workspace.join(".jj/repo");
         if folder.is_file() {
-            folder = fs::canonicalize(path_in(&folder)?).ok()?;
+            folder = fs::canonicalize(read_path_from(&folder)?).ok()?;
         }
         Some(Self {
             root: folder.parent()?.parent()?.to_owned(),
-            git_folder: path_in(&folder.join("store/git_target")).unwrap_or(folder),
+            git_folder: read_path_from(&folder.join("store/git_target")).unwrap_or(folder),
         })
     }
 
@@ -161,8 +161,8 @@ impl Repository {
         let Some(address) = self.origin() else {
             return (None, None);
         };
-        let remote = self.name_of(&address);
-        match Remote::at(&address) {
+        let remote = self.remote_name(&address);
+        match Remote::from_address(&address) {
             Some(Remote::Hosted(written)) if remote.as_ref() != Some(&written) => {
                 (remote, Some(written))
             }
@@ -175,7 +175,7 @@ impl Repository {
         let remotes = self.addresses();
         remotes
             .iter()
-            .filter_map(|(_, address)| self.name_of(address))
+            .filter_map(|(_, address)| self.remote_name(address))
             .collect()
     }
 
@@ -184,8 +184,8 @@ impl Repository {
         named_values(&self.git_folder.join("config"), "remote", "url")
     }
 
-    fn name_of(&self, address: &str) -> Option<String> {
-        match self.reached_by(address)? {
+    fn remote_name(&self, address: &str) -> Option<String> {
+        match self.resolve_address(address)? {
             Remote::Hosted(name) => Some(name),
             Remote::Local(path) => name_of_local(&self.root.join(path)),
         }
@@ -205,7 +205,7 @@ impl Repository {
 
     /// Resolves an address to the remote that git would connect to, through `insteadOf` rules and
     /// the SSH config. The longest matching `insteadOf` rule wins.
-    fn reached_by(&self, address: &str) -> Option<Remote> {
+    fn resolve_address(&self, address: &str) -> Option<Remote> {
         let files = [
             platform::folder_from("XDG_CONFIG_HOME", ".config").join("git/config"),
             platform::folder_from("GIT_CONFIG_GLOBAL", ".gitconfig"),
@@ -238,7 +238,7 @@ fn name_of_local(path: &Path) -> Option<String> {
     let source = Repository::of(&checkout);
     match source
         .origin()
-        .and_then(|address| source.reached_by(&address))
+        .and_then(|address| source.resolve_address(&address))
     {
         Some(Remote::Hosted(name)) => Some(name),
         Some(Remote::Local(_)) | None => source.mark(),
@@ -246,7 +246,7 @@ fn name_of_local(path: &Path) -> Option<String> {
 }
 
 /// Reads the path that `file` contains. A relative path is resolved against the file's folder.
-fn path_in(file: &Path) -> Option<PathBuf> {
+fn read_path_from(file: &Path) -> Option<PathBuf> {
     let written = disk::read_text(file, MAX_CONFIG_BYTES).ok()??;
     Some(platform::without_dots(&file.parent()?.join(written.trim())))
 }
@@ -255,7 +255,7 @@ fn path_in(file: &Path) -> Option<PathBuf> {
 pub fn worktrees_of(repository: &Path) -> Vec<PathBuf> {
     let mut worktrees = Vec::new();
     for private in disk::list(&repository.join(".git/worktrees")).unwrap_or_default() {
-        if let Some(dot_git) = path_in(&private.path().join("gitdir")) {
+        if let Some(dot_git) = read_path_from(&private.path().join("gitdir")) {
             worktrees.extend(dot_git.parent().map(Path::to_owned));
         }
     }

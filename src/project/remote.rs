@@ -17,7 +17,7 @@ pub enum Remote {
 
 impl Remote {
     /// Parses an address, taking its host as written.
-    pub fn at(address: &str) -> Option<Self> {
+    pub fn from_address(address: &str) -> Option<Self> {
         Self::parse(address, |alias| alias.to_owned())
     }
 
@@ -37,7 +37,7 @@ impl Remote {
         // A query may hold a token.
         let path = path.split(['?', '#']).next()?.trim_matches('/');
         let name = format!("{host}/{path}").to_lowercase();
-        Some(Self::Hosted(usual_name(name.trim_end_matches(".git"))))
+        Some(Self::Hosted(normalize_name(name.trim_end_matches(".git"))))
     }
 }
 
@@ -53,7 +53,7 @@ fn without_credentials(address: &str) -> String {
 
 /// Normalizes the several names that a host gives one repository to the one that we compare. A
 /// local path and a repository's mark are returned unchanged.
-pub fn usual_name(name: &str) -> String {
+pub fn normalize_name(name: &str) -> String {
     let Some((mut host, path)) = name.split_once('/').filter(|(host, _)| !host.is_empty()) else {
         return name.to_owned();
     };
@@ -67,7 +67,7 @@ pub fn usual_name(name: &str) -> String {
     match &parts[..] {
         // Claude Code on the web reaches GitHub through a loopback proxy.
         ["git", owner, repository] if is_loopback => format!("github.com/{owner}/{repository}"),
-        [real_host, _, _, ..] if is_loopback && real_host.contains('.') => usual_name(&path),
+        [real_host, _, _, ..] if is_loopback && real_host.contains('.') => normalize_name(&path),
         _ if host == AZURE || host.ends_with("visualstudio.com") => azure_name(host, &parts),
         // Self-hosted Bitbucket has `scm` in its HTTPS addresses.
         [.., "scm", project, repository] => format!("{host}/{project}/{repository}"),
@@ -91,7 +91,7 @@ fn azure_name(host: &str, path: &[&str]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Remote, usual_name};
+    use super::{Remote, normalize_name};
 
     #[test]
     fn every_address_of_a_repository_gives_one_name() {
@@ -141,10 +141,10 @@ mod tests {
             ),
         ];
         for (name, addresses) in cases {
-            assert_eq!(usual_name(name), name);
+            assert_eq!(normalize_name(name), name);
             for address in addresses {
                 assert_eq!(
-                    Remote::at(address),
+                    Remote::from_address(address),
                     Some(Remote::Hosted(name.into())),
                     "{address}"
                 );
@@ -152,7 +152,7 @@ mod tests {
         }
         for address in ["/srv/me@home/shop", "file:///srv/me@home/shop"] {
             let path = Remote::Local("/srv/me@home/shop".into());
-            assert_eq!(Remote::at(address), Some(path), "{address}");
+            assert_eq!(Remote::from_address(address), Some(path), "{address}");
         }
     }
 }

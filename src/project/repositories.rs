@@ -14,18 +14,18 @@ use crate::sys::document::Document;
 const MAX_CLONES: usize = 500;
 
 #[derive(Default, Serialize, Deserialize)]
-struct Seen {
+struct KnownClones {
     clones: Vec<Project>,
 }
 
 pub struct Repositories {
-    file: Document<Seen>,
+    file: Document<KnownClones>,
 }
 
 impl Repositories {
     pub fn new(root: &Path) -> Self {
         Self {
-            file: Document::ours(root.join("repositories.json"), Durability::Cached),
+            file: Document::versioned(root.join("repositories.json"), Durability::Cached),
         }
     }
 
@@ -40,7 +40,7 @@ impl Repositories {
 
     /// Returns `project` with its former remotes filled in, and the updated list to save if the
     /// clone is new or has changed.
-    fn look_up(&self, mut project: Project) -> (Project, Option<Seen>) {
+    fn look_up(&self, mut project: Project) -> (Project, Option<KnownClones>) {
         if project.mark.is_none() {
             return (project, None);
         }
@@ -50,7 +50,7 @@ impl Repositories {
                 == (&project.mark, &project.root, &project.remote)
         });
         if !is_known {
-            seen.take_in(&project);
+            seen.upsert(&project);
         }
         for clone in &seen.clones {
             if clone.mark == project.mark
@@ -77,10 +77,10 @@ impl Repositories {
     }
 }
 
-impl Seen {
+impl KnownClones {
     /// Adds or updates a clone. All other clones are inspected again, since a repository that moves
     /// gets its new remote in all its clones.
-    fn take_in(&mut self, project: &Project) {
+    fn upsert(&mut self, project: &Project) {
         for clone in &mut self.clones {
             let mut now = project.clone();
             if clone.mark != project.mark {

@@ -27,7 +27,7 @@ fn host_name_in(file: &Path, alias: &str, depth: usize) -> Option<String> {
             continue;
         };
         match keyword.to_lowercase().as_str() {
-            "host" => applies = is_among(alias, values),
+            "host" => applies = matches_host_patterns(alias, values),
             "match" => applies = false,
             "hostname" if applies => return values.first().cloned(),
             "include" if applies && depth < MAX_INCLUDE_DEPTH => {
@@ -44,7 +44,7 @@ fn host_name_in(file: &Path, alias: &str, depth: usize) -> Option<String> {
 }
 
 /// Whether a pattern of a `Host` line matches the alias, and no negated pattern does.
-fn is_among(alias: &str, patterns: &[String]) -> bool {
+fn matches_host_patterns(alias: &str, patterns: &[String]) -> bool {
     let mut is_named = false;
     for pattern in patterns {
         if fast_glob::glob_match(pattern.trim_start_matches('!').to_lowercase(), alias) {

@@ -2,17 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::message::Message;
-use crate::notes::index::catalog::Entry;
+use super::message::RecallMessage;
+use crate::notes::index::catalog::CatalogEntry;
 use crate::notes::search::Hit;
 use crate::session::record::context::{AgentContext, RuleKeys};
 
 /// Withdraws the rules that the context has and that no longer apply. Returns whether all fitted.
 pub fn withdraw(
-    message: &mut Message<'_>,
+    message: &mut RecallMessage<'_>,
     context: &mut AgentContext,
     applying: &[Hit],
-    merged: &[Entry],
+    merged: &[CatalogEntry],
 ) -> bool {
     let mut holding = HashSet::<_>::from_iter(applying.iter().map(|hit| hit.entry.rule_key));
     // A merged note's rule still applies, in the words of the note that it was merged into.
@@ -25,13 +25,14 @@ pub fn withdraw(
 
 /// Withdraws rules that the agent has read in an exported block. Returns whether all fitted.
 pub fn withdraw_exported(
-    message: &mut Message<'_>,
+    message: &mut RecallMessage<'_>,
     context: &mut AgentContext,
     outdated: &[String],
 ) -> bool {
     let exported = &mut context.exported;
-    exported
-        .retain(|rule| !outdated.contains(rule) || !message.withdraw(&message.lines.safe(rule)));
+    exported.retain(|rule| {
+        !outdated.contains(rule) || !message.withdraw(&message.lines.sanitize(rule))
+    });
     !exported.iter().any(|rule| outdated.contains(rule))
 }
 

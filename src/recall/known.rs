@@ -71,7 +71,7 @@ fn closest(
         return Ok(Vec::new());
     }
     let turns = Vec::from_iter(buffer::persons_turns(dialogue).rev().take(PASSAGES));
-    let query = Query::unhurried(settings, notebook, dialogue, &turns);
+    let query = Query::with_word_fallback(settings, notebook, dialogue, &turns);
     let mut hits = query.search(catalog, &in_use, IN_USE)?;
     hits.extend(query.search(catalog, &retired, RETIRED)?);
     Ok(hits)

@@ -5,12 +5,12 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::Cut;
-use super::message::Limits;
+use super::OmissionReason;
+use super::message::MessageLimits;
 use super::repository_rules::RepositoryRules;
 use crate::ids::NoteId;
 use crate::notes::for_agents::{LONGEST_RULE_CHARS, pointer_to};
-use crate::notes::index::catalog::{Catalog, Entry};
+use crate::notes::index::catalog::{Catalog, CatalogEntry};
 use crate::notes::search::Hit;
 use crate::scrub::Scrubber;
 use crate::scrub::tags;
@@ -23,7 +23,7 @@ const FRAME_CHARS: usize = 240;
 
 /// A note, rendered for a recall message.
 #[derive(Clone)]
-pub struct Line {
+pub struct RuleLine {
     /// The rule, scrubbed and escaped for use inside the recall tag.
     pub rule: String,
     /// The whole line, with its list marker and newline.
@@ -31,27 +31,27 @@ pub struct Line {
 }
 
 /// Renders notes as lines, and caches the results.
-pub struct Lines<'a> {
+pub struct LineRenderer<'a> {
     scrubber: &'a Scrubber,
     catalog: &'a Catalog,
     harness: &'static dyn Harness,
     folder: Option<&'a Path>,
-    limits: Limits,
+    limits: MessageLimits,
     in_repository: OnceCell<RepositoryRules>,
     /// The rules that appeared after the agent had read the repository's files. They are given even
     /// if those files now have them.
     new: HashSet<RuleKey>,
-    read: HashMap<NoteId, Line>,
+    cache: HashMap<NoteId, RuleLine>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineRenderer<'a> {
     /// Creates a renderer for a session of `harness` that began in `folder`.
     pub fn new(
         scrubber: &'a Scrubber,
         catalog: &'a Catalog,
         harness: &'static dyn Harness,
         folder: Option<&'a Path>,
-        limits: Limits,
+        limits: MessageLimits,
     ) -> Self {
         Self {
             scrubber: scrubber,
@@ -61,7 +61,7 @@ impl<'a> Lines<'a> {
             limits,
             in_repository: OnceCell::new(),
             new: HashSet::new(),
-            read: HashMap::new(),
+            cache: HashMap::new(),
         }
     }
 
@@ -80,27 +80,30 @@ impl<'a> Lines<'a> {
     }
 
     /// Scrubs text from a file, and escapes it for use inside the recall tag.
-    pub fn safe(&self, words: &str) -> String {
-        tags::defuse_tags(&self.scrubber.clean(words))
+    pub fn sanitize(&self, words: &str) -> String {
+        tags::escape_tags(&self.scrubber.clean(words))
     }
 
-    pub fn take_as_new(&mut self, hits: &[&Hit]) {
+    pub fn mark_as_new(&mut self, hits: &[&Hit]) {
         self.new.extend(hits.iter().map(|hit| hit.entry.rule_key));
     }
 
-    pub fn of(&mut self, entry: &Entry) -> Result<Line, Cut> {
-        if let Some(line) = self.read.get(&entry.id) {
+    pub fn render(&mut self, entry: &CatalogEntry) -> Result<RuleLine, OmissionReason> {
+        if let Some(line) = self.cache.get(&entry.id) {
             return Ok(line.clone());
         }
         let line = self.read_line(entry)?;
-        self.read.insert(entry.id.clone(), line.clone());
+        self.cache.insert(entry.id.clone(), line.clone());
         Ok(line)
     }
 
-    fn read_line(&self, entry: &Entry) -> Result<Line, Cut> {
-        let note = self.catalog.read_if_live(entry).ok_or(Cut::Changed)?;
+    fn read_line(&self, entry: &CatalogEntry) -> Result<RuleLine, OmissionReason> {
+        let note = self
+            .catalog
+            .read_if_live(entry)
+            .ok_or(OmissionReason::Changed)?;
         if note.rule_key() != entry.rule_key {
-            return Err(Cut::Changed);
+            return Err(OmissionReason::Changed);
         }
         let rule = note.instruction(self.scrubber);
         if !self.new.contains(&entry.rule_key)
@@ -108,21 +111,21 @@ impl<'a> Lines<'a> {
                 .in_repository()
                 .and_then(|it| it.file_with(&rule, &note, self.scrubber))
         {
-            return Err(Cut::InRepository(file.to_owned()));
+            return Err(OmissionReason::InRepository(file.to_owned()));
         }
         let fits_alone =
             self.limits.share_of(&rule) + self.limits.share_of(&" ".repeat(FRAME_CHARS)) <= 1.0;
         let rule = if fits_alone && text::char_count(&rule) <= LONGEST_RULE_CHARS {
-            tags::defuse_tags(&rule)
+            tags::escape_tags(&rule)
         } else {
-            tags::defuse_tags(&pointer_to(&entry.id))
+            tags::escape_tags(&pointer_to(&entry.id))
         };
         let doubt = if entry.speculative {
             " (unconfirmed)"
         } else {
             ""
         };
-        Ok(Line {
+        Ok(RuleLine {
             text: format!("- {rule}{doubt}\n"),
             rule,
         })

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::lines::{Line, Lines};
-use super::{Cut, Recalled};
+use super::lines::{LineRenderer, RuleLine};
+use super::{OmissionReason, Recalled};
 use crate::ids::NoteId;
 use crate::notes::search::Hit;
 use crate::scrub::tags::RECALL_TAG;
 use crate::session::harness::hooks::ContextLimit;
-use crate::session::record::context::{Given, RuleKey};
+use crate::session::record::context::{GivenRule, RuleKey};
 use crate::sys::text;
 
 const OPENING: &str = "Notes from earlier sessions. Follow them unless the user says otherwise.\n";
@@ -19,12 +19,12 @@ const MAX_TOO_LONG: usize = 5;
 
 /// The two limits on a message: `recall_chars`, and what the harness passes on.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct MessageLimits {
     pub chars: usize,
     pub harness: ContextLimit,
 }
 
-impl Limits {
+impl MessageLimits {
     /// Returns the fraction of a message that the text takes up, under the stricter of the two
     /// limits.
     pub fn share_of(self, text: &str) -> f64 {
@@ -34,32 +34,32 @@ impl Limits {
 }
 
 /// A recall message that is being built within its size limits.
-pub struct Message<'a> {
-    pub lines: Lines<'a>,
-    limits: Limits,
+pub struct RecallMessage<'a> {
+    pub lines: LineRenderer<'a>,
+    limits: MessageLimits,
     /// The fraction of the message that is still free.
     room: f64,
     withdrawal: String,
-    told: Vec<(Hit, Line)>,
+    added: Vec<(Hit, RuleLine)>,
     last_line: String,
     /// The rules that the context has. The value is the note's id if this message gives the rule.
     has: HashMap<RuleKey, Option<NoteId>>,
     /// Why each note was left out, for reasons other than lack of room.
-    cut: HashMap<NoteId, Cut>,
+    cut: HashMap<NoteId, OmissionReason>,
 }
 
 fn wrapped(text: &str) -> String {
     format!("<{RECALL_TAG}>\n{text}</{RECALL_TAG}>")
 }
 
-impl<'a> Message<'a> {
-    pub fn new(lines: Lines<'a>, limits: Limits, given: &[Given]) -> Self {
+impl<'a> RecallMessage<'a> {
+    pub fn new(lines: LineRenderer<'a>, limits: MessageLimits, given: &[GivenRule]) -> Self {
         Self {
             lines,
             limits,
             room: 1.0 - limits.share_of(&wrapped(OPENING)),
             withdrawal: String::new(),
-            told: Vec::new(),
+            added: Vec::new(),
             last_line: String::new(),
             has: given.iter().map(|given| (given.key, None)).collect(),
             cut: HashMap::new(),
@@ -72,7 +72,7 @@ impl<'a> Message<'a> {
 
     /// Returns how many notes the message has so far.
     pub fn count(&self) -> usize {
-        self.told.len()
+        self.added.len()
     }
 
     /// Reserves room for a text if at least `keep_free` is left after it. Returns whether it did.
@@ -105,20 +105,20 @@ impl<'a> Message<'a> {
 
     /// Whether the note can still be given: the context lacks it, and it has not been left out for
     /// any reason but room.
-    pub fn is_waiting(&self, hit: &Hit) -> bool {
+    pub fn can_still_give(&self, hit: &Hit) -> bool {
         !self.has(hit) && !self.cut.contains_key(&hit.entry.id)
     }
 
-    pub fn leave_out(&mut self, hit: &Hit, why: Cut) {
+    pub fn leave_out(&mut self, hit: &Hit, why: OmissionReason) {
         self.cut.entry(hit.entry.id.clone()).or_insert(why);
     }
 
     /// Returns the line for a note that can still be given. If rendering fails, records the reason.
-    fn line_for(&mut self, hit: &Hit) -> Option<Line> {
-        if !self.is_waiting(hit) {
+    fn line_for(&mut self, hit: &Hit) -> Option<RuleLine> {
+        if !self.can_still_give(hit) {
             return None;
         }
-        let line = self.lines.of(&hit.entry);
+        let line = self.lines.render(&hit.entry);
         line.map_err(|why| self.leave_out(hit, why)).ok()
     }
 
@@ -145,7 +145,7 @@ impl<'a> Message<'a> {
             if self.take_room(&line.text, keep_free) {
                 let entry = &hit.entry;
                 self.has.insert(entry.rule_key, Some(entry.id.clone()));
-                self.told.push(((*hit).clone(), line));
+                self.added.push(((*hit).clone(), line));
             } else if too_long == MAX_TOO_LONG {
                 break;
             } else {
@@ -170,21 +170,24 @@ impl<'a> Message<'a> {
         for hit in weighed {
             let why = match self.has.get(&hit.entry.rule_key) {
                 Some(Some(id)) if *id == hit.entry.id => continue,
-                Some(Some(id)) => Cut::SameAs(id.clone()),
-                Some(None) => Cut::GivenBefore,
-                None => self.cut.remove(&hit.entry.id).unwrap_or(Cut::NoRoom),
+                Some(Some(id)) => OmissionReason::SameAs(id.clone()),
+                Some(None) => OmissionReason::GivenBefore,
+                None => self
+                    .cut
+                    .remove(&hit.entry.id)
+                    .unwrap_or(OmissionReason::NoRoom),
             };
-            recalled.cut.push((hit, why));
+            recalled.omitted.push((hit, why));
         }
 
         let mut text = self.withdrawal;
         if !text.is_empty() {
             text.push('\n');
         }
-        if !self.told.is_empty() {
+        if !self.added.is_empty() {
             text += OPENING;
         }
-        for (hit, line) in self.told {
+        for (hit, line) in self.added {
             text += &line.text;
             recalled.given.push((hit, line.rule));
         }

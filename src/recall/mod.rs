@@ -22,23 +22,23 @@ use crate::config::Config;
 use crate::ids::NoteId;
 use crate::notes::for_agents::sendable;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, Number};
+use crate::notes::index::catalog::{Catalog, NoteNumber};
 use crate::notes::search::{Hit, Query};
 use crate::notes::share::outdated;
 use crate::reflect::installed;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
-use crate::session::record::context::{AgentContext, Given};
+use crate::session::record::context::{AgentContext, GivenRule};
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::sys::clock;
-use lines::Lines;
-use message::{Limits, Message};
+use lines::LineRenderer;
+use message::{MessageLimits, RecallMessage};
 
 /// Why a note is not given.
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "why", content = "see")]
-pub enum Cut {
+pub enum OmissionReason {
     NoRoom,
     GivenBefore,
     /// The named note has the same rule, and is given instead.
@@ -66,7 +66,7 @@ pub struct Recalled {
     pub text: Option<String>,
     /// The notes that are given, each with its rule as the agent reads it.
     pub given: Vec<(Hit, String)>,
-    pub cut: Vec<(Hit, Cut)>,
+    pub omitted: Vec<(Hit, OmissionReason)>,
     /// The state of the agent's context after this recall.
     pub context: AgentContext,
 }
@@ -87,7 +87,7 @@ impl Recall<'_> {
         let project = self.context.project.as_ref();
         let selection = sendable(catalog, project, Standing::Live, &self.app.exclusion);
         let mut message = self.message(catalog);
-        let is_excluded = project.is_some_and(|it| self.app.exclusion.has_project(it));
+        let is_excluded = project.is_some_and(|it| self.app.exclusion.excludes_project(it));
         // Do not suggest `notes search` in an excluded project: that command is for the user, and
         // shows excluded notes too.
         let may_search = !is_excluded;
@@ -114,12 +114,12 @@ impl Recall<'_> {
         let mut new = Vec::new();
         if is_behind && !context.needs_start {
             new = changes::new_among(&applying, &context);
-            message.lines.take_as_new(&new);
+            message.lines.mark_as_new(&new);
         }
 
         let mut closest = Vec::new();
         if let Some(prompt) = self.prompt {
-            let words = (self.harness.format().typed_part)(&prompt::words_of(prompt)?);
+            let words = (self.harness.format().typed_part)(&prompt::searchable_text(prompt)?);
             if let Some(words) = words
                 && !selection.notes.is_empty()
                 && (is_behind || !context.has_them_all)
@@ -127,7 +127,7 @@ impl Recall<'_> {
                 closest = self.closest(&words, catalog, &selection.notes)?;
             }
             prompt::fill(&mut message, &closest, &new);
-            new.retain(|hit| message.is_waiting(hit));
+            new.retain(|hit| message.can_still_give(hit));
         } else {
             start::fill(&mut message, &std::mem::take(&mut new), may_search);
         }
@@ -143,34 +143,35 @@ impl Recall<'_> {
         }
         // If some notes were not read in time, the start's recall must run again.
         context.needs_start &= !catalog.is_complete();
-        prompt::explain(&mut message, &closest);
+        prompt::record_omissions(&mut message, &closest);
         let weighed = if self.prompt.is_some() {
             closest
         } else {
             applying
         };
-        Ok(self.conclude(message.finish(weighed), context))
+        Ok(self.record_given(message.finish(weighed), context))
     }
 
     /// Whether this event's message stays in the context after a resume. A withdrawal is sent only
     /// then, since it must last as long as the rule that it withdraws.
     fn is_kept_by_harness(&self) -> bool {
-        self.event != HookEvent::SessionStart || !self.harness.hook_settings().loses_start_on_resume
+        self.event != HookEvent::SessionStart
+            || !self.harness.hook_settings().loses_start_context_on_resume
     }
 
-    fn message<'a>(&'a self, catalog: &'a Catalog) -> Message<'a> {
-        let limits = Limits {
+    fn message<'a>(&'a self, catalog: &'a Catalog) -> RecallMessage<'a> {
+        let limits = MessageLimits {
             chars: self.app.settings().recall_chars.0,
             harness: (self.harness.hook_settings().context_limit)(self.event),
         };
         // Some sub-agents are started without the repository's files.
         let mut folder = self.context.folder.as_deref();
         folder.take_if(|_| self.event == HookEvent::SubagentStart);
-        let lines = Lines::new(&self.app.scrubber, catalog, self.harness, folder, limits);
-        Message::new(lines, limits, &self.context.given)
+        let lines = LineRenderer::new(&self.app.scrubber, catalog, self.harness, folder, limits);
+        RecallMessage::new(lines, limits, &self.context.given)
     }
 
-    fn closest(&self, words: &str, catalog: &Catalog, notes: &[Number]) -> Result<Vec<Hit>> {
+    fn closest(&self, words: &str, catalog: &Catalog, notes: &[NoteNumber]) -> Result<Vec<Hit>> {
         // Keep a quarter of the time for matching by words, in case the model is too slow.
         let left = self.deadline.saturating_duration_since(Instant::now());
         let query = Query::new(
@@ -190,12 +191,12 @@ impl Recall<'_> {
             );
             Query::by_words(words)
         });
-        query.search(catalog, notes, prompt::CLOSEST)
+        query.search(catalog, notes, prompt::MAX_CANDIDATES)
     }
 
-    fn conclude(&self, recalled: Recalled, mut context: AgentContext) -> Recalled {
+    fn record_given(&self, recalled: Recalled, mut context: AgentContext) -> Recalled {
         for (hit, rule) in &recalled.given {
-            context.given.push(Given {
+            context.given.push(GivenRule {
                 key: hit.entry.rule_key,
                 rule: rule.clone(),
                 at_start: self.event == HookEvent::SessionStart,

@@ -9,7 +9,7 @@ use crate::notes::file::render;
 use crate::notes::for_agents;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, Number};
+use crate::notes::index::catalog::{Catalog, NoteNumber};
 use crate::notes::search::Query;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
@@ -19,18 +19,22 @@ const MAX_FOUND: usize = 10;
 /// The most characters that `show` returns in addition to the rule, which is never truncated.
 const MAX_SHOWN_CHARS: usize = 8000;
 
-fn readable(exclusion: &Exclusion, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
+fn readable_notes(
+    exclusion: &Exclusion,
+    catalog: &Catalog,
+    project: Option<&Project>,
+) -> Vec<NoteNumber> {
     for_agents::sendable(catalog, project, Standing::Live, exclusion).notes
 }
 
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
-    let words = prompt::words_of(asked)?;
-    let query = Query::unhurried(app.settings(), &app.notebook, &words, &[&words]);
+    let words = prompt::searchable_text(asked)?;
+    let query = Query::with_word_fallback(app.settings(), &app.notebook, &words, &[&words]);
     let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
         let mut lines = String::new();
         for hit in query.search(
             catalog,
-            &readable(&app.exclusion, catalog, project),
+            &readable_notes(&app.exclusion, catalog, project),
             MAX_FOUND,
         )? {
             // The note's file may have been moved since the index was opened.
@@ -43,7 +47,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
     })?;
     let mut answer = text::non_empty(lines).unwrap_or("No note matches.".into());
     if project.is_none() {
-        answer = format!("{}\n{}", answer.trim_end(), UNKNOWN);
+        answer = format!("{}\n{}", answer.trim_end(), NO_PROJECT_MESSAGE);
     }
     Ok(answer)
 }
@@ -51,7 +55,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
 /// Returns the note's lesson as labelled lines, without details of the session that it came from.
 pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
-        let entries = catalog.entries(&readable(&app.exclusion, catalog, project))?;
+        let entries = catalog.entries(&readable_notes(&app.exclusion, catalog, project))?;
         let entry = entries.iter().find(|entry| entry.id.0 == id.trim());
         catalog.read(entry.context("this project has no note in use with that id")?)
     })?;
@@ -59,7 +63,7 @@ pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     let rule = note.instruction(&app.scrubber);
     // Scrub the body in one piece, since a private span may cover several lines.
     let body = app.scrubber.clean(note.body());
-    let more = render::own_words(&body).join("\n");
+    let more = render::searchable_lines(&body).join("\n");
     let mut shown = String::new();
     for (label, words) in [
         ("Rule", &rule),
@@ -81,4 +85,4 @@ pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     ))
 }
 
-pub const UNKNOWN: &str = "This server was started outside any project, so it has only the global notes. The user can start it with `--project DIR`.";
+pub const NO_PROJECT_MESSAGE: &str = "This server was started outside any project, so it has only the global notes. The user can start it with `--project DIR`.";

@@ -7,12 +7,12 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Cut, Recall};
+use super::{OmissionReason, Recall};
 use crate::app::App;
 use crate::ids::NoteId;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, Entry};
+use crate::notes::index::catalog::{Catalog, CatalogEntry};
 use crate::notes::report;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
@@ -53,7 +53,7 @@ pub struct CutNote {
     /// The note's score. `None` if the note was ruled out before scoring.
     pub score: Option<f32>,
     #[serde(flatten)]
-    pub why: Cut,
+    pub why: OmissionReason,
 }
 
 /// Previews recall for a session's start or, if `prompt` is given, for that prompt in a context
@@ -82,7 +82,7 @@ pub fn recall(
     let (recalled, unweighed) = index.with_catalog(|catalog| {
         let mut left_out = Vec::new();
         if prompt.is_none() {
-            left_out = never_weighed(&app.exclusion, catalog, &project)?;
+            left_out = unscored_notes(&app.exclusion, catalog, &project)?;
         }
         Ok((recall.run(catalog)?, left_out))
     })?;
@@ -101,7 +101,7 @@ pub fn recall(
         view.given.push(GivenNote { id, rule, score });
     }
     let titles = index.titles();
-    let mut cut = |entry: Entry, score, why| {
+    let mut cut = |entry: CatalogEntry, score, why| {
         let title = titles.get(&entry.id).copied().unwrap_or_default();
         view.cut.push(CutNote {
             title: title.to_owned(),
@@ -110,7 +110,7 @@ pub fn recall(
             why,
         });
     };
-    for (hit, why) in recalled.cut {
+    for (hit, why) in recalled.omitted {
         cut(hit.entry, Some(hit.score), why);
     }
     for (entry, why) in unweighed {
@@ -121,11 +121,11 @@ pub fn recall(
 
 /// Returns the project's notes that the user might expect but that recall never scores, each with
 /// the reason: overridden, excluded or held.
-fn never_weighed(
+fn unscored_notes(
     exclusion: &Exclusion,
     catalog: &Catalog,
     project: &Project,
-) -> Result<Vec<(Entry, Cut)>> {
+) -> Result<Vec<(CatalogEntry, OmissionReason)>> {
     let with =
         |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
     let sendable =
@@ -135,9 +135,9 @@ fn never_weighed(
 
     let mut found = Vec::new();
     for (notes, why) in [
-        (sendable.overridden, Cut::Overridden),
-        (excluded, Cut::Excluded),
-        (with(Standing::Held).notes, Cut::Held),
+        (sendable.overridden, OmissionReason::Overridden),
+        (excluded, OmissionReason::Excluded),
+        (with(Standing::Held).notes, OmissionReason::Held),
     ] {
         for entry in catalog.entries(&notes)? {
             found.push((entry, why.clone()));

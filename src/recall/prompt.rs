@@ -2,21 +2,21 @@
 
 use anyhow::{Result, ensure};
 
-use super::Cut;
-use super::message::Message;
+use super::OmissionReason;
+use super::message::RecallMessage;
 use crate::notes::search::Hit;
 use crate::scrub::tags::OpenSpans;
 
 const MAX_NOTES: usize = 3;
 
 /// How many of the closest notes are candidates. Some of them may have been given before.
-pub const CLOSEST: usize = 10;
+pub const MAX_CANDIDATES: usize = 10;
 
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 
 /// Returns the prompt's text to search with, without tagged spans such as our own notes. Copilot
 /// starts a sub-agent's prompt with the notes that we gave it.
-pub fn words_of(prompt: &str) -> Result<String> {
+pub fn searchable_text(prompt: &str) -> Result<String> {
     ensure!(
         prompt.len() <= MAX_PROMPT_BYTES,
         "the prompt is longer than the limit of {} KiB",
@@ -27,7 +27,7 @@ pub fn words_of(prompt: &str) -> Result<String> {
 
 /// Adds up to `MAX_NOTES` new and matching notes to the message. `closest` and `new` must each be
 /// sorted best first.
-pub(super) fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
+pub(super) fn fill(message: &mut RecallMessage<'_>, closest: &[Hit], new: &[&Hit]) {
     let matches = Vec::from_iter(closest.iter().filter(|hit| hit.is_match(&closest[0])));
     // A long list of new notes takes many prompts to give, so then the matches go first.
     let wanted = if new.len() <= MAX_NOTES {
@@ -43,12 +43,12 @@ pub(super) fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
 }
 
 /// Records why each of the closest notes is left out, unless the message already has a reason.
-pub(super) fn explain(message: &mut Message<'_>, closest: &[Hit]) {
+pub(super) fn record_omissions(message: &mut RecallMessage<'_>, closest: &[Hit]) {
     for hit in closest {
         if !hit.is_close_enough() {
-            message.leave_out(hit, Cut::WeakMatch);
+            message.leave_out(hit, OmissionReason::WeakMatch);
         } else if !hit.is_match(&closest[0]) || message.count() >= MAX_NOTES {
-            message.leave_out(hit, Cut::Outranked);
+            message.leave_out(hit, OmissionReason::Outranked);
         }
     }
 }

@@ -38,10 +38,10 @@ impl RepositoryRules {
             if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
                 let text = String::from_utf8_lossy(&bytes).into_owned();
                 for line in unconditional_lines(&without_comments(&text)) {
-                    lines.insert(comparable(line), file.clone());
+                    lines.insert(normalize_line(line), file.clone());
                 }
                 for rule in block::rules_in(&bytes) {
-                    lines.insert(comparable(&rule), file.clone());
+                    lines.insert(normalize_line(&rule), file.clone());
                     exported.push(rule);
                 }
                 files.push((file, text));
@@ -68,7 +68,7 @@ impl RepositoryRules {
             rule.to_owned(),
             [Some(&self.root), filed_under.as_deref()],
         );
-        let file = |line: &str| self.lines.get(&comparable(line));
+        let file = |line: &str| self.lines.get(&normalize_line(line));
         let mut found = file(rule).or_else(|| file(&exported));
         if found.is_none() && note.front.is_imported() {
             found = self
@@ -129,7 +129,7 @@ fn without_comments(text: &str) -> String {
 
 /// Normalizes a line for comparison: drops its list marker and full stop, and lowers its first
 /// letter.
-fn comparable(line: &str) -> String {
+fn normalize_line(line: &str) -> String {
     let line = text::one_line(text::without_bom(line));
     let words = match line.split_once(' ') {
         Some((mark, rest)) if is_list_mark(mark) => rest,

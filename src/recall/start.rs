@@ -1,7 +1,7 @@
 //! Chooses the notes for a context's start: all that apply, or the highest ranked if not all fit.
 
-use super::message::Message;
-use crate::notes::index::catalog::Entry;
+use super::message::RecallMessage;
+use crate::notes::index::catalog::CatalogEntry;
 use crate::notes::search::Hit;
 use crate::sys::clock::Time;
 
@@ -11,7 +11,7 @@ const HALF_LIFE_DAYS: f64 = 90.0;
 const GLOBAL_SHARE: f64 = 0.25;
 
 /// Sorts notes for a start: pinned notes first, then the user's own, then by rank.
-pub fn ranked(entries: Vec<Entry>, now: Time) -> Vec<Hit> {
+pub fn ranked(entries: Vec<CatalogEntry>, now: Time) -> Vec<Hit> {
     let mut hits = Vec::with_capacity(entries.len());
     for entry in entries {
         let score = rank(&entry, now) as f32;
@@ -23,7 +23,7 @@ pub fn ranked(entries: Vec<Entry>, now: Time) -> Vec<Hit> {
 }
 
 /// Scores a note without a query, from its confidence, proofs, age and scope.
-fn rank(entry: &Entry, now: Time) -> f64 {
+fn rank(entry: &CatalogEntry, now: Time) -> f64 {
     let age_days = (now - entry.updated).num_seconds().max(0) as f64 / 86_400.0;
     // Age takes away at most half: a rule that nobody had to repeat may simply be working.
     let freshness = 0.5 + 0.5 * (-age_days / HALF_LIFE_DAYS).exp2();
@@ -34,11 +34,11 @@ fn rank(entry: &Entry, now: Time) -> f64 {
 }
 
 /// Adds as many of the ranked notes as fit, and says how many more there are.
-pub fn fill(message: &mut Message<'_>, ranked: &[&Hit], may_search: bool) {
+pub fn fill(message: &mut RecallMessage<'_>, ranked: &[&Hit], may_search: bool) {
     if message.has_room_for(ranked) {
         return message.add_all(ranked, 0.0);
     }
-    let those = |is_wanted: fn(&Entry) -> bool| {
+    let those = |is_wanted: fn(&CatalogEntry) -> bool| {
         let mut hits = ranked.to_vec();
         hits.retain(|hit| is_wanted(&hit.entry));
         hits
@@ -60,7 +60,10 @@ pub fn fill(message: &mut Message<'_>, ranked: &[&Hit], may_search: bool) {
     );
     message.add_all(ranked, 0.0);
 
-    let more = ranked.iter().filter(|hit| message.is_waiting(hit)).count();
+    let more = ranked
+        .iter()
+        .filter(|hit| message.can_still_give(hit))
+        .count();
     message.end_with(more_line(more, may_search));
 }
 

@@ -1,6 +1,6 @@
 //! The checks of reflect, where it is in use: its graph, our hand-off to it, and its ingest.
 
-use super::graph::Graph;
+use super::graph::GraphFile;
 use crate::config::Config;
 use crate::config::Settings;
 use crate::store::errors::condition::Condition;
@@ -18,7 +18,7 @@ pub fn reflect(config: &Config, handoff_files: &HandoffFiles, now: Time) -> Vec<
     let cli = reflect_cli(config);
     let mut seen = Vec::new();
     if let Some(cli) = &cli {
-        seen.push(Observation::well(cli.display().to_string()));
+        seen.push(Observation::healthy(cli.display().to_string()));
         seen.extend(failing_handoff(handoff_files));
     } else if let Some(chosen) = &config.settings.reflect_bin
         && config.flags.sandbox.is_none()
@@ -32,7 +32,7 @@ pub fn reflect(config: &Config, handoff_files: &HandoffFiles, now: Time) -> Vec<
             .fix("correct `reflect_bin`"),
         );
     } else {
-        seen.push(Observation::well("not in use"));
+        seen.push(Observation::healthy("not in use"));
     }
     seen.extend(corrupt_graph(&config.settings));
     seen.extend(ingest(&config.settings, now, cli.is_some()));
@@ -56,7 +56,7 @@ fn failing_handoff(handoff_files: &HandoffFiles) -> Option<Observation> {
 }
 
 fn corrupt_graph(settings: &Settings) -> Option<Observation> {
-    let graph = Graph::of(settings);
+    let graph = GraphFile::of(settings);
     if !graph.path.exists() || graph.check().is_ok() {
         return None;
     }

@@ -25,7 +25,7 @@ const GRAPH_MISSING: [&str; 5] = [
 ];
 
 /// reflect's executable, with what is needed to run it.
-pub struct Cli<'a> {
+pub struct ReflectCli<'a> {
     pub settings: &'a Settings,
     pub scrubber: &'a Scrubber,
     pub program: PathBuf,
@@ -33,14 +33,14 @@ pub struct Cli<'a> {
 }
 
 /// The result of running reflect's CLI: how it exited, and its scrubbed output in lower case.
-pub struct Ran {
+pub struct ReflectOutput {
     exit: Exit,
     deadline: Duration,
-    said: String,
+    output: String,
 }
 
-impl Cli<'_> {
-    pub fn run(&self, arguments: &[&Path], deadline: Duration) -> Ran {
+impl ReflectCli<'_> {
+    pub fn run(&self, arguments: &[&Path], deadline: Duration) -> ReflectOutput {
         let mut command = Command::new(&self.program);
         command
             .args(arguments)
@@ -58,38 +58,38 @@ impl Cli<'_> {
             info!("  reflect: {}", text::tail(said.trim(), 2000));
         }
         // reflect wraps its output to the width of a terminal, so the lines are joined.
-        Ran {
+        ReflectOutput {
             exit: finished.exit,
             deadline,
-            said: text::one_line(&said).to_lowercase(),
+            output: text::one_line(&said).to_lowercase(),
         }
     }
 }
 
-impl Ran {
+impl ReflectOutput {
     /// Fails unless reflect exited with code 0.
-    pub fn exited_well(&self) -> Result<()> {
+    pub fn require_success(&self) -> Result<()> {
         match &self.exit {
             Exit::Code(0) => Ok(()),
             Exit::Code(code) => bail!("exit {code}"),
             Exit::TimedOut => bail!("no end after {}s", self.deadline.as_secs()),
             Exit::NotStarted(reason) => bail!("{reason}"),
-            Exit::Interrupted | Exit::Flooded => bail!("it was stopped"),
+            Exit::Interrupted | Exit::TooMuchOutput => bail!("it was stopped"),
         }
     }
 
     pub fn failed_to_index(&self) -> bool {
         INDEXING_FAILURES
             .iter()
-            .any(|words| self.said.contains(words))
+            .any(|words| self.output.contains(words))
     }
 
     /// Whether reflect failed because it was installed without the `[graph]` extra, which builds
     /// the index.
     pub fn lacks_graph(&self) -> bool {
-        let has_failed = self.exited_well().is_err() || self.failed_to_index();
+        let has_failed = self.require_success().is_err() || self.failed_to_index();
         // reflect's error comes last, after any note titles that it has listed.
-        let end = text::tail(&self.said, 400);
+        let end = text::tail(&self.output, 400);
         has_failed && GRAPH_MISSING.iter().any(|words| end.contains(words))
     }
 }

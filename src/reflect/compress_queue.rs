@@ -22,14 +22,14 @@ const PENDING: &str = "pending";
 
 /// The content of `compress-queue.yaml`. Unknown keys are preserved.
 #[derive(Serialize, Deserialize)]
-pub struct Written {
+pub struct CompressQueueFile {
     #[serde(flatten)]
     other: Map<String, Value>,
     #[serde(default, deserialize_with = "As::<DefaultOnNull>::deserialize")]
-    pub groups: Vec<Group>,
+    pub groups: Vec<CompressGroup>,
 }
 
-impl Default for Written {
+impl Default for CompressQueueFile {
     fn default() -> Self {
         Self {
             other: Map::from_iter([("version".into(), 1.into())]),
@@ -40,7 +40,7 @@ impl Default for Written {
 
 /// A set of notes that the user wants merged into one.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Group {
+pub struct CompressGroup {
     pub ids: Vec<String>,
     #[serde(flatten)]
     other: Map<String, Value>,
@@ -72,9 +72,9 @@ impl CompressQueue {
 
     /// Loads the file as reflect does, which treats an empty file as damaged.
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn load_strictly(&self) -> Result<Written> {
+    pub fn load_strictly(&self) -> Result<CompressQueueFile> {
         if !self.path.exists() {
-            return Ok(Written::default());
+            return Ok(CompressQueueFile::default());
         }
         self.check_is_a_mapping()?;
         Ok(self.parse()?.ok_or(Malformed::NoMapping)?)
@@ -89,12 +89,12 @@ impl CompressQueue {
         }
     }
 
-    fn load(&self) -> Result<Written> {
+    fn load(&self) -> Result<CompressQueueFile> {
         Ok(self.parse()?.unwrap_or_default())
     }
 
     /// Parses the file. Returns `None` if it is missing or empty.
-    fn parse(&self) -> Result<Option<Written>> {
+    fn parse(&self) -> Result<Option<CompressQueueFile>> {
         let parsed = serde_saphyr::from_str(&self.text()?).map_err(|error| Malformed::At {
             line: error.location().map_or(1, |place| place.line()),
         });
@@ -106,14 +106,14 @@ impl CompressQueue {
         Ok(text::without_bom(&text).to_owned())
     }
 
-    fn save(&self, written: &Written) -> Result<()> {
+    fn save(&self, written: &CompressQueueFile) -> Result<()> {
         let text = serde_saphyr::to_string(written).context("cannot write YAML")?;
         disk::replace_through_links(&self.path, text.as_bytes())
     }
 
-    pub fn pending(&self) -> Result<Vec<Group>> {
+    pub fn pending(&self) -> Result<Vec<CompressGroup>> {
         let mut groups = self.load()?.groups;
-        groups.retain(Group::is_pending);
+        groups.retain(CompressGroup::is_pending);
         Ok(groups)
     }
 
@@ -121,11 +121,11 @@ impl CompressQueue {
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn add(&self, ids: &[String], now: Time) -> Result<usize> {
         let mut written = self.load_strictly()?;
-        let is_the_same = |group: &Group| {
+        let is_the_same = |group: &CompressGroup| {
             group.is_pending() && BTreeSet::from_iter(&group.ids) == BTreeSet::from_iter(ids)
         };
         if !written.groups.iter().any(is_the_same) {
-            written.groups.push(Group {
+            written.groups.push(CompressGroup {
                 ids: ids.to_vec(),
                 other: Map::from_iter([
                     ("queued_at".into(), clock::stamp(now).into()),
@@ -139,7 +139,7 @@ impl CompressQueue {
 
     /// Removes these groups. The file is read again, since reflect's browser adds to it with no
     /// lock.
-    pub fn remove(&self, done: &[Group]) -> Result<()> {
+    pub fn remove(&self, done: &[CompressGroup]) -> Result<()> {
         if done.is_empty() {
             return Ok(());
         }
@@ -151,7 +151,7 @@ impl CompressQueue {
     /// Removes a note from its groups, and drops those that are then left with fewer than two
     /// notes.
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn forget(&self, id: &str) -> Result<()> {
+    pub fn remove_note(&self, id: &str) -> Result<()> {
         self.check_is_a_mapping()?;
         let mut written = self.load()?;
         let before = written.groups.clone();
@@ -167,7 +167,7 @@ impl CompressQueue {
     }
 }
 
-impl Group {
+impl CompressGroup {
     /// A short hash that identifies the group, however many notes it has.
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn key(&self) -> String {

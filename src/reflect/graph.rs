@@ -17,13 +17,13 @@ const CLOSING_TAG: &[u8] = b"</graphml>";
 const MAX_GRAPH_BYTES: u64 = 1 << 30;
 
 /// The GraphML file in which reflect keeps its entities and their relations.
-pub struct Graph {
+pub struct GraphFile {
     pub path: PathBuf,
 }
 
 /// An edge between two entities.
 #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub struct Relation {
+pub struct GraphRelation {
     pub ends: [String; 2],
     pub weight: f64,
 }
@@ -32,7 +32,7 @@ fn parse(bytes: &[u8]) -> Result<Document<'_>> {
     Ok(Document::parse(str::from_utf8(bytes)?)?)
 }
 
-impl Graph {
+impl GraphFile {
     /// The folder of reflect's whole index.
     pub(super) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
@@ -53,7 +53,7 @@ impl Graph {
     }
 
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn relations(&self) -> Result<Vec<Relation>> {
+    pub fn relations(&self) -> Result<Vec<GraphRelation>> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(Vec::new());
         };
@@ -62,7 +62,7 @@ impl Graph {
         let mut relations = Vec::new();
         for edge in elements(&document, "edge") {
             let weight = data(edge, key).and_then(|text| text.trim().parse().ok());
-            relations.push(Relation {
+            relations.push(GraphRelation {
                 ends: ends(edge).map(str::to_owned),
                 weight: weight.unwrap_or(1.0),
             });
@@ -90,14 +90,14 @@ impl Graph {
         disk::replace_through_links(&self.path, &[&bytes[..end], b"\n"].concat())
     }
 
-    /// Applies the edits of [`tidy`] to the graph file. The result is parsed before it replaces the
+    /// Applies the edits of [`cleaning_edits`] to the graph file. The result is parsed before it replaces the
     /// file, so no backup is needed.
-    pub(super) fn sweep(&self) -> Result<()> {
+    pub(super) fn clean(&self) -> Result<()> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(());
         };
         let document = parse(&bytes)?;
-        let mut edits = tidy(&document);
+        let mut edits = cleaning_edits(&document);
         if edits.is_empty() {
             return Ok(());
         }
@@ -116,12 +116,12 @@ impl Graph {
 }
 
 /// A byte range of the graph file, and the text that replaces it.
-struct Edit {
+struct GraphEdit {
     range: Range<usize>,
     replacement: String,
 }
 
-impl Edit {
+impl GraphEdit {
     fn remove(range: Range<usize>) -> Self {
         Self {
             range,
@@ -134,14 +134,14 @@ impl Edit {
             range: at..at,
             replacement: format!(
                 "\n    <edge source=\"{}\" target=\"{}\" />",
-                text::xml(source),
-                text::xml(target)
+                text::escape_xml(source),
+                text::escape_xml(target)
             ),
         }
     }
 }
 
-struct Entity<'a> {
+struct GraphEntity<'a> {
     id: &'a str,
     /// The ids of the note chunks that mention the entity.
     sources: Vec<&'a str>,
@@ -176,14 +176,14 @@ fn ends<'a>(edge: Node<'a, 'a>) -> [&'a str; 2] {
     ["source", "target"].map(|end| edge.attribute(end).unwrap_or_default())
 }
 
-fn entities<'a>(document: &'a Document<'a>) -> Vec<Entity<'a>> {
+fn entities<'a>(document: &'a Document<'a>) -> Vec<GraphEntity<'a>> {
     let key = key_of(document, "source_id", "edge");
     let mut entities = Vec::new();
     for node in elements(document, "node") {
         let list = data(node, key).unwrap_or_default();
         let mut sources: Vec<&str> = list.split("<SEP>").map(str::trim).collect();
         sources.retain(|source| !source.is_empty());
-        entities.push(Entity {
+        entities.push(GraphEntity {
             id: node.attribute("id").unwrap_or_default(),
             sources,
             range: node.range(),
@@ -195,7 +195,7 @@ fn entities<'a>(document: &'a Document<'a>) -> Vec<Entity<'a>> {
 /// Returns the edits that clean the graph. They drop edges with a missing end and isolated nodes
 /// with no source, and join each other isolated node to the first node that shares a source with
 /// it.
-fn tidy(document: &Document<'_>) -> Vec<Edit> {
+fn cleaning_edits(document: &Document<'_>) -> Vec<GraphEdit> {
     let entities = entities(document);
     let ids: HashSet<&str> = entities.iter().map(|entity| entity.id).collect();
     let mut sharing: HashMap<&str, Vec<usize>> = HashMap::new();
@@ -212,7 +212,7 @@ fn tidy(document: &Document<'_>) -> Vec<Edit> {
         if ends.iter().all(|end| ids.contains(end)) {
             linked.extend(ends);
         } else {
-            edits.push(Edit::remove(edge.range()));
+            edits.push(GraphEdit::remove(edge.range()));
         }
     }
 
@@ -225,9 +225,9 @@ fn tidy(document: &Document<'_>) -> Vec<Edit> {
         if let Some(partner) = entity.sources.iter().filter_map(first_other).min() {
             let partner = entities[*partner].id;
             linked.extend([entity.id, partner]);
-            edits.push(Edit::add_edge(after_nodes, entity.id, partner));
+            edits.push(GraphEdit::add_edge(after_nodes, entity.id, partner));
         } else if entity.sources.is_empty() {
-            edits.push(Edit::remove(entity.range.clone()));
+            edits.push(GraphEdit::remove(entity.range.clone()));
         }
     }
     edits

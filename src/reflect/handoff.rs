@@ -9,10 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 use tracing::info;
 
-use super::cli::Cli;
-use super::graph::Graph;
+use super::cli::ReflectCli;
+use super::graph::GraphFile;
 use super::hazards;
-use super::index_backup::IndexCopy;
+use super::index_backup::IndexBackup;
 use crate::config::Config;
 use crate::config::Settings;
 use crate::notes::Notebook;
@@ -25,7 +25,7 @@ use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::drain_lock::DrainLock;
 use crate::store::errors::finding::Severity;
-use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::handoff::reflect_cli;
 use crate::store::handoff::{Handoff, HandoffFiles, Indexed, NoGraph, Reindex};
 use crate::store::journal::QueueLock;
@@ -39,11 +39,11 @@ pub const MAX_FAILURES: u64 = 5;
 
 /// Whether a run should try the hand-off: one is pending, it has not failed too often, and reflect
 /// is installed.
-pub fn is_owed(config: &Config, handoff_files: &HandoffFiles) -> bool {
-    worth_trying(handoff_files).is_some() && reflect_cli(config).is_some()
+pub fn is_due(config: &Config, handoff_files: &HandoffFiles) -> bool {
+    pending_with_retries_left(handoff_files).is_some() && reflect_cli(config).is_some()
 }
 
-fn worth_trying(files: &HandoffFiles) -> Option<Handoff> {
+fn pending_with_retries_left(files: &HandoffFiles) -> Option<Handoff> {
     files.pending().filter(|owed| owed.failures < MAX_FAILURES)
 }
 
@@ -52,7 +52,7 @@ struct Reflect<'a> {
     state: &'a State,
     notebook: &'a Notebook,
     scrubber: &'a Scrubber,
-    cli: Cli<'a>,
+    cli: ReflectCli<'a>,
 }
 
 /// Runs `reflect add` for each pending note, and then `reflect reindex`. What fails stays pending.
@@ -64,16 +64,17 @@ pub fn deliver(
     drain_lock: &DrainLock,
 ) -> Result<()> {
     let files = &state.handoff;
-    if !is_owed(config, &state.handoff) {
+    if !is_due(config, &state.handoff) {
         return Ok(());
     }
     // A note's move is recorded before it is made. Holding the lock ensures that both are done.
     let lock = QueueLock::take(state)?;
-    let (Some(owed), Some(program)) = (worth_trying(files), reflect_cli(config)) else {
+    let (Some(owed), Some(program)) = (pending_with_retries_left(files), reflect_cli(config))
+    else {
         return Ok(());
     };
     // An error in reading or writing the notes folder is ignored here, and reported elsewhere.
-    let has_mended = hazards::mend(notebook, files, &lock).unwrap_or(false);
+    let has_mended = hazards::repair_notes(notebook, files, &lock).unwrap_or(false);
     drop(lock);
 
     let reflect = Reflect {
@@ -81,7 +82,7 @@ pub fn deliver(
         state: state,
         notebook: notebook,
         scrubber: scrubber,
-        cli: Cli {
+        cli: ReflectCli {
             settings: &config.settings,
             scrubber: scrubber,
             program,
@@ -114,14 +115,14 @@ pub fn deliver(
         left.reindex = left.reindex.max(latest.reindex);
     }
     if left.is_empty() {
-        state.errors.clear_cured(Cure::Handoff);
+        state.errors.clear_cured(ClearedBy::Handoff);
     }
     files.save(&left, &lock)
 }
 
 /// Counts a reindexing run, and returns whether the graph is due for cleaning, as it is once in
 /// `every` runs.
-fn graph_sweep_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
+fn graph_cleaning_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
     let runs = counter.read().unwrap_or(0).max(0).saturating_add(1);
     let is_due = runs.unsigned_abs() >= every;
     counter.write(if is_due { 0 } else { runs })?;
@@ -172,7 +173,7 @@ impl Reflect<'_> {
     /// Runs `reflect add` for one note. Returns the kind of reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
         // `add` writes its copy over the note, which would undo a change that came in between.
-        let _adding = self.state.handoff.lock_adding()?;
+        let _adding = self.state.handoff.lock_reflect_add()?;
         let path = self.notebook.documents().join(format!("{stem}.md"));
         let Ok(note) = Note::read(&path) else {
             return Ok(Reindex::Forced);
@@ -209,7 +210,7 @@ impl Reflect<'_> {
         // `add` copies in place, so a failure midway leaves the note truncated.
         let stored = fs::read(&path).unwrap_or_default();
         let is_cut = stored.len() < note.text.len() && note.text.as_bytes().starts_with(&stored);
-        if is_cut && ran.exited_well().is_err() {
+        if is_cut && ran.require_success().is_err() {
             disk::replace_through_links(&path, note.text.as_bytes())?;
         }
         disk::remove(&folder)?;
@@ -218,7 +219,7 @@ impl Reflect<'_> {
         if ran.lacks_graph() {
             return Ok(Reindex::Incremental);
         }
-        ran.exited_well()?;
+        ran.require_success()?;
         anyhow::ensure!(touched, "it exited 0 and stored nothing");
         Ok(if ran.failed_to_index() {
             Reindex::Forced
@@ -231,8 +232,8 @@ impl Reflect<'_> {
     /// `kind` if it failed.
     fn reindex(&self, kind: Reindex) -> Result<Reindex> {
         let files = &self.state.handoff;
-        let graph = Graph::of(self.settings);
-        let copy = IndexCopy {
+        let graph = GraphFile::of(self.settings);
+        let copy = IndexBackup {
             index: graph.folder().to_owned(),
             copy: files.index_copy.clone(),
         };
@@ -252,7 +253,7 @@ impl Reflect<'_> {
             stamps: cards.iter().map(|card| card.stamp).collect(),
         };
         drop(index);
-        self.tend_graph(&graph)?;
+        self.maintain_graph(&graph)?;
 
         let mut arguments = vec![Path::new("reindex")];
         // An index that was never built lacks the entities of the notes that came meanwhile.
@@ -270,23 +271,23 @@ impl Reflect<'_> {
             info!("running reflect reindex (incremental)");
         }
         let ran = self.cli.run(&arguments, self.settings.reindex_timeout);
-        if ran.exited_well().is_ok() && !ran.failed_to_index() {
+        if ran.require_success().is_ok() && !ran.failed_to_index() {
             info!("reindex OK");
             copy.discard()?;
             files.indexed.save(&read)?;
             files.no_graph.remove()?;
             self.state
                 .errors
-                .clear(|_, kind| kind == ErrorKind::NoGraph);
+                .clear_resolved(|_, kind| kind == ErrorKind::NoGraph);
             return Ok(Reindex::None);
         }
 
         copy.restore()?;
         if ran.lacks_graph() {
-            self.say_once_that_graph_is_missing()?;
+            self.warn_once_of_missing_graph()?;
             return Ok(Reindex::None);
         }
-        let Err(error) = ran.exited_well() else {
+        let Err(error) = ran.require_success() else {
             return Ok(self.fail(
                 kind,
                 "reflect reindex exited 0, and says that indexing failed",
@@ -309,7 +310,7 @@ impl Reflect<'_> {
         kind
     }
 
-    fn say_once_that_graph_is_missing(&self) -> Result<()> {
+    fn warn_once_of_missing_graph(&self) -> Result<()> {
         let said = &self.state.handoff.no_graph;
         if said.exists() {
             return Ok(());
@@ -325,7 +326,7 @@ impl Reflect<'_> {
     }
 
     /// Repairs the graph file, and cleans it once in `maintain_every` runs.
-    fn tend_graph(&self, graph: &Graph) -> Result<()> {
+    fn maintain_graph(&self, graph: &GraphFile) -> Result<()> {
         if graph.repair().is_ok() {
             info!("graphml validated/repaired OK");
         } else {
@@ -338,10 +339,10 @@ impl Reflect<'_> {
             );
         }
         if let Some(every @ 1..) = self.settings.maintain_every
-            && graph_sweep_is_due(&self.state.reindex_runs, every)?
+            && graph_cleaning_is_due(&self.state.reindex_runs, every)?
         {
             info!("graph maintenance due (every {every} drains); running --maintain sweep");
-            match graph.sweep() {
+            match graph.clean() {
                 Ok(()) => info!("graph maintenance OK"),
                 Err(_) => info!("graph maintenance non-zero (continuing; not fatal)"),
             }

@@ -28,7 +28,11 @@ pub fn indexed<'a>(index: &'a Index, notebook: &Notebook) -> Vec<&'a Card> {
 
 /// Repairs each note that reflect indexes, and its sidecar, whoever wrote the note. Returns whether
 /// anything changed.
-pub fn mend(notebook: &Notebook, files: &HandoffFiles, lock: &QueueLock<'_>) -> Result<bool> {
+pub fn repair_notes(
+    notebook: &Notebook,
+    files: &HandoffFiles,
+    lock: &QueueLock<'_>,
+) -> Result<bool> {
     // With no record, as after an upgrade, every sidecar is read. A file's time may be coarse.
     let since = files
         .sidecars_checked
@@ -43,14 +47,14 @@ pub fn mend(notebook: &Notebook, files: &HandoffFiles, lock: &QueueLock<'_>) -> 
         let sidecar = sidecar_of(&index.path(card));
         // The time of the last change, which a copy or a rename cannot keep old.
         if since > now || sidecar.metadata().is_ok_and(|file| file.ctime() >= since) {
-            has_mended |= mend_sidecar(&sidecar, &card.title)?;
+            has_mended |= repair_sidecar(&sidecar, &card.title)?;
         }
         if card.breaks_reflect {
             hazards.extend(index.read(card));
         }
     }
     for note in hazards {
-        has_mended |= escape::mend(&mut notes, note)?;
+        has_mended |= escape::escape_for_reflect(&mut notes, note)?;
     }
     files.sidecars_checked.save(&SidecarsChecked { at: now })?;
     Ok(has_mended)
@@ -58,12 +62,12 @@ pub fn mend(notebook: &Notebook, files: &HandoffFiles, lock: &QueueLock<'_>) -> 
 
 /// Breaks up the special tokens (`<|`) in a sidecar, and adds an entity if it has none, since
 /// reflect's search fails on such a sidecar. Returns whether the sidecar was changed.
-fn mend_sidecar(sidecar: &Path, title: &str) -> Result<bool> {
+fn repair_sidecar(sidecar: &Path, title: &str) -> Result<bool> {
     let Ok(Some(text)) = disk::read_text(sidecar, MAX_SIDECAR_BYTES) else {
         return Ok(false);
     };
     let mended = render::with_an_entity(&text, title).unwrap_or_else(|| text.clone());
-    let mended = escape::with_tokens_opened_by(&mended, "< |");
+    let mended = escape::escape_special_tokens(&mended, "< |");
     if mended != text {
         disk::replace_through_links(sidecar, mended.as_bytes())?;
     }

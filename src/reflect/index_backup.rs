@@ -10,14 +10,14 @@ use walkdir::WalkDir;
 use crate::sys::disk;
 
 /// The folders of reflect's index and of its backup.
-pub struct IndexCopy {
+pub struct IndexBackup {
     pub index: PathBuf,
     /// The backup's folder. It exists only while the backup is complete and no rebuild has
     /// succeeded.
     pub copy: PathBuf,
 }
 
-impl IndexCopy {
+impl IndexBackup {
     /// Backs up the index, unless a backup is left from a run that was killed during its rebuild.
     pub fn save(&self) -> Result<()> {
         if self.copy.is_dir() || !self.index.is_dir() {

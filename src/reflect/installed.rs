@@ -18,7 +18,7 @@ pub fn is_script(path: &Path) -> bool {
 /// Returns the commands of a harness's hooks that are not ours.
 fn other_commands(harness: &dyn Harness) -> Vec<String> {
     let mut commands = Vec::new();
-    for file in harness.hook_settings().reflects_files {
+    for file in harness.hook_settings().reflect_hook_files {
         for hook in installed_hooks::all_in(&installed_hooks::settings_in(&file, harness)) {
             if installed_hooks::our_binary(&hook.command).is_none() {
                 commands.push(hook.command);
@@ -31,7 +31,7 @@ fn other_commands(harness: &dyn Harness) -> Vec<String> {
 /// Returns whether reflect's plugin is enabled in the harness, or `None` if the harness has no such
 /// plugin.
 fn plugin_switch(harness: &dyn Harness) -> Option<bool> {
-    (harness.hook_settings().reflects_plugin)(&harness.folder())
+    (harness.hook_settings().reflect_plugin_state)(&harness.folder())
 }
 
 /// Whether reflect gives this harness's sessions their notes.

@@ -6,7 +6,7 @@ const WORD_END: &str = r"(?-u:\b{end-half})";
 
 /// Returns `pattern` with its start-of-text and end-of-text anchors replaced by word boundaries.
 /// `None` if it has no anchors, uses multi-line mode, or would not compile.
-pub fn for_words(pattern: &str) -> Option<String> {
+pub fn to_word_boundaries(pattern: &str) -> Option<String> {
     if pattern.starts_with("(?m") || pattern.starts_with("(?im") {
         return None;
     }

@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use super::REDACTED;
-use super::names::{self, Meaning};
+use super::names::{self, NameClass};
 use super::shape::{self, Shape};
-use crate::sys::text::{head, is_in_name};
+use crate::sys::text::{head, is_name_char};
 
 const MIN_VALUE_BYTES: usize = 12;
 const MIN_PASSWORD_BYTES: usize = 8;
@@ -55,13 +55,17 @@ fn name_before(text: &str, separator: usize) -> &str {
     let window =
         &text[text.ceil_char_boundary(separator.saturating_sub(MAX_NAME_BYTES))..separator];
     let before = window.trim_end_matches([' ', '\t', '"', '\'', '`', '\\', '*', ']']);
-    let other = before.trim_end_matches(is_in_name);
+    let other = before.trim_end_matches(is_name_char);
     &before[other.len()..]
 }
 
 fn is_secret_name(name: &str) -> bool {
     // `key_insight` is a field of every note, and holds a sentence.
-    name != "key_insight" && matches!(names::meaning(name), Meaning::Password | Meaning::Secret)
+    name != "key_insight"
+        && matches!(
+            names::classify(name),
+            NameClass::Password | NameClass::Secret
+        )
 }
 
 /// Returns the range of the value after the `=` or `:` at `separator`, without its quotes.
@@ -89,18 +93,18 @@ fn value_after(text: &str, separator: usize) -> Range<usize> {
 /// Returns the range of the quoted value after a password's name, including any spaces. A value
 /// that mentions a password or a secret is skipped, since in code it may be a label or a message.
 fn quoted_password(name: &str, text: &str, separator: usize) -> Option<Range<usize>> {
-    let meaning = names::certain_meaning(name);
+    let meaning = names::classify_strictly(name);
     let rest = text[separator + 1..].trim_start_matches(['>', '=', ' ', '\t']);
     let quote = rest.chars().next().filter(|c| ['"', '\''].contains(c))?;
     let inside = &rest[1..];
     let (value, _) = head(inside, MAX_QUOTED_CHARS).split_once(quote)?;
-    let is_about_it = value.split(|c| !is_in_name(c)).any(|word| {
+    let is_about_it = value.split(|c| !is_name_char(c)).any(|word| {
         word.bytes().all(|byte| byte.is_ascii_alphabetic())
-            && names::meaning(word) <= Meaning::Secret
+            && names::classify(word) <= NameClass::Secret
     });
     let may_be_one = match meaning {
-        Meaning::Password => value.contains(' ') || !value.contains(['|', '_']),
-        Meaning::Secret => value.contains(' ') && !name.contains(char::is_lowercase),
+        NameClass::Password => value.contains(' ') || !value.contains(['|', '_']),
+        NameClass::Secret => value.contains(' ') && !name.contains(char::is_lowercase),
         _ => false,
     };
     let start = text.len() - inside.len();
@@ -111,13 +115,13 @@ fn quoted_password(name: &str, text: &str, separator: usize) -> Option<Range<usi
 /// Whether the assignment has the form `DB_PASSWORD=value`, where even a short word is a password.
 fn is_password_variable(name: &str, text: &str, separator: usize, value: &Range<usize>) -> bool {
     let written = &text[value.clone()];
-    names::certain_meaning(name) == Meaning::Password
+    names::classify_strictly(name) == NameClass::Password
         && !name.contains(char::is_lowercase)
         && text[separator..value.start] == *"="
         && is_literal(written)
         && !shape::is_path(written)
         && !written.contains(['(', '_'])
-        && names::meaning(written) > Meaning::Secret
+        && names::classify(written) > NameClass::Secret
 }
 
 /// Whether a value is a real literal, and not a placeholder, a variable or a word such as `true`.
@@ -131,7 +135,7 @@ fn is_literal(value: &str) -> bool {
 /// Whether `text`, which follows a `,`, `;` or `&`, starts a new item instead of continuing a
 /// password.
 fn starts_with_a_name(text: &str) -> bool {
-    let after = text.trim_start_matches(is_in_name);
+    let after = text.trim_start_matches(is_name_char);
     let name = &text[..text.len() - after.len()];
     let is_short_key = !name.is_empty() && shape::is_lower_case(name) && after.starts_with('=');
     is_short_key || Shape::of(name).is_mostly_words()
@@ -139,10 +143,10 @@ fn starts_with_a_name(text: &str) -> bool {
 
 fn looks_secret(name: &str, value: &str) -> bool {
     if value.bytes().all(|byte| byte.is_ascii_digit()) {
-        return names::certain_meaning(name) != Meaning::Nothing
+        return names::classify_strictly(name) != NameClass::Neutral
             && value.len() >= MIN_CERTAIN_BYTES;
     }
-    let is_password = names::meaning(name) == Meaning::Password;
+    let is_password = names::classify(name) == NameClass::Password;
     let shortest = if is_password && has_digit(value) {
         MIN_PASSWORD_BYTES
     } else {
@@ -167,7 +171,7 @@ fn looks_secret(name: &str, value: &str) -> bool {
         return true;
     }
     if is_password {
-        !shape.is_readable() || is_made_up_password(value, &shape)
+        !shape.is_readable() || is_human_password(value, &shape)
     } else {
         is_word_with_digits(value)
     }
@@ -195,7 +199,7 @@ fn is_commit_id(name: &str, value: &str) -> bool {
 
 /// Whether a value looks like a password that a human chose: short pieces between symbols, or text
 /// with a digit that is neither a constant's name nor a field path.
-fn is_made_up_password(value: &str, shape: &Shape) -> bool {
+fn is_human_password(value: &str, shape: &Shape) -> bool {
     let is_constant = value.contains('_') && !value.contains(|c: char| c.is_ascii_lowercase());
     let is_field = value.matches('.').count() >= 2;
     let has_symbols = value.contains(|c: char| "!#$%&*+,;@^".contains(c));

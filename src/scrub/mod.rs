@@ -48,10 +48,10 @@ pub type Redactions = BTreeMap<String, u64>;
 /// text holds no secret.
 pub struct Scrubber {
     pub user_rules: Vec<SecretRule>,
-    loaded: OnceLock<Rules>,
+    loaded: OnceLock<SecretRuleSet>,
 }
 
-struct Rules {
+struct SecretRuleSet {
     rules: Vec<(SecretRule, OnceLock<Regex>)>,
     keywords: Vec<String>,
     rule_of_keyword: Vec<usize>,
@@ -61,24 +61,24 @@ struct Rules {
 
 fn built_in_rules() -> Vec<SecretRule> {
     #[derive(Deserialize)]
-    struct File {
+    struct SecretsFile {
         secret: Vec<SecretRule>,
     }
-    let mut file: File = toml::from_str(BUILT_IN).expect("the built-in secret rules parse");
+    let mut file: SecretsFile = toml::from_str(BUILT_IN).expect("the built-in secret rules parse");
     for rule in &mut file.secret {
         rule.pattern = rule.pattern.replace(r"\<", WORD_START);
     }
     file.secret
 }
 
-impl Rules {
+impl SecretRuleSet {
     fn load(user_rules: &[SecretRule]) -> Self {
         let mut rules = built_in_rules();
         // Ignore the user's keywords: they are only an optimisation, and a wrong one would leak.
         for rule in user_rules {
             let patterns = [
                 Some(rule.pattern.clone()),
-                anchors::for_words(&rule.pattern),
+                anchors::to_word_boundaries(&rule.pattern),
             ];
             for pattern in patterns.into_iter().flatten() {
                 rules.push(SecretRule {
@@ -211,7 +211,9 @@ impl Scrubber {
 
     /// Replaces each secret by a placeholder, and counts it under its class.
     pub fn redact(&self, text: String, counts: &mut Redactions) -> String {
-        let rules = self.loaded.get_or_init(|| Rules::load(&self.user_rules));
+        let rules = self
+            .loaded
+            .get_or_init(|| SecretRuleSet::load(&self.user_rules));
         let mut found = rules.find(&text);
         for value in [assigned::find(&text), nearby::find(&text)].concat() {
             found.push((value, GENERIC));

@@ -2,34 +2,34 @@
 
 /// What a word suggests about a value near it. Variants are ordered strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Meaning {
+pub enum NameClass {
     Password,
     Secret,
     /// The word refers to a secret about as often as to something else.
     Hint,
     /// The value is an id or a hash.
     Public,
-    Nothing,
+    Neutral,
 }
 
 /// Suffixes that count at the end of any name, since `PGPASSWORD` and `APIToken` cannot be split
 /// into words.
-const ENDINGS: [(&str, Meaning); 15] = [
-    ("password", Meaning::Password),
-    ("passwd", Meaning::Password),
-    ("passphrase", Meaning::Password),
-    ("sshpass", Meaning::Password),
-    ("secret", Meaning::Secret),
-    ("token", Meaning::Secret),
-    ("apikey", Meaning::Secret),
-    ("secretkey", Meaning::Secret),
-    ("accesskey", Meaning::Secret),
-    ("privatekey", Meaning::Secret),
-    ("authkey", Meaning::Secret),
-    ("masterkey", Meaning::Secret),
-    ("signingkey", Meaning::Secret),
-    ("encryptionkey", Meaning::Secret),
-    ("licensekey", Meaning::Secret),
+const SECRET_SUFFIXES: [(&str, NameClass); 15] = [
+    ("password", NameClass::Password),
+    ("passwd", NameClass::Password),
+    ("passphrase", NameClass::Password),
+    ("sshpass", NameClass::Password),
+    ("secret", NameClass::Secret),
+    ("token", NameClass::Secret),
+    ("apikey", NameClass::Secret),
+    ("secretkey", NameClass::Secret),
+    ("accesskey", NameClass::Secret),
+    ("privatekey", NameClass::Secret),
+    ("authkey", NameClass::Secret),
+    ("masterkey", NameClass::Secret),
+    ("signingkey", NameClass::Secret),
+    ("encryptionkey", NameClass::Secret),
+    ("licensekey", NameClass::Secret),
 ];
 
 /// Words that make a following "key" harmless, as in "public key" or "cache key".
@@ -45,7 +45,7 @@ pub const PUBLIC_KEYS: [&str; 7] = [
 
 /// Non-ASCII words for secrets, in lower case. They are matched as substrings, since several of
 /// these scripts have no spaces between words.
-const OTHER_SCRIPTS: [&str; 14] = [
+const NON_ASCII_NAMES: [&str; 14] = [
     "密码",
     "密碼",
     "密钥",
@@ -63,14 +63,14 @@ const OTHER_SCRIPTS: [&str; 14] = [
 ];
 
 /// Classifies a name in snake, kebab or camel case by its strongest part.
-pub fn meaning(name: &str) -> Meaning {
+pub fn classify(name: &str) -> NameClass {
     let lower = name.to_ascii_lowercase();
-    for (ending, meaning) in ENDINGS {
+    for (ending, meaning) in SECRET_SUFFIXES {
         if lower.ends_with(ending) {
             return meaning;
         }
     }
-    let mut strongest = Meaning::Nothing;
+    let mut strongest = NameClass::Neutral;
     let mut previous = "";
     let mut start = 0;
     for part in name.as_bytes().chunk_by(is_same_part) {
@@ -78,9 +78,9 @@ pub fn meaning(name: &str) -> Meaning {
             let word = &lower[start..start + part.len()];
             let is_public_key = word == "key" && PUBLIC_KEYS.contains(&previous);
             let meaning = if is_public_key {
-                Meaning::Public
+                NameClass::Public
             } else {
-                meaning_of_word(word)
+                classify_word(word)
             };
             strongest = strongest.min(meaning);
             previous = word;
@@ -92,18 +92,20 @@ pub fn meaning(name: &str) -> Meaning {
 
 /// Classifies a name by its suffix, accepting only suffixes that leave no doubt. `token`, `key` and
 /// `pass` alone have other uses, and `PASSWORD_LENGTH` does not hold a password.
-pub fn certain_meaning(name: &str) -> Meaning {
+pub fn classify_strictly(name: &str) -> NameClass {
     let mut joined = name.to_ascii_lowercase();
     joined.retain(|c| c.is_ascii_alphabetic());
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
     if ends_with(&["passcode", "dbpass", "dbpwd"]) {
-        return Meaning::Password;
+        return NameClass::Password;
     }
     if joined.ends_with("token") && !ends_with(&["apitoken", "authtoken", "accesstoken"]) {
-        return Meaning::Nothing;
+        return NameClass::Neutral;
     }
-    let known = ENDINGS.iter().find(|(ending, _)| joined.ends_with(ending));
-    known.map_or(Meaning::Nothing, |(_, meaning)| *meaning)
+    let known = SECRET_SUFFIXES
+        .iter()
+        .find(|(ending, _)| joined.ends_with(ending));
+    known.map_or(NameClass::Neutral, |(_, meaning)| *meaning)
 }
 
 fn is_same_part(left: &u8, right: &u8) -> bool {
@@ -113,32 +115,32 @@ fn is_same_part(left: &u8, right: &u8) -> bool {
 }
 
 #[rustfmt::skip]
-fn meaning_of_word(word: &str) -> Meaning {
+fn classify_word(word: &str) -> NameClass {
     match word {
         "password" | "passwords" | "passwd" | "pwd" | "pw" | "pass" | "passphrase" | "passcode"
         | "passwort" | "kennwort" | "senha" | "passe" | "requirepass" | "storepass" | "keypass"
-        => Meaning::Password,
+        => NameClass::Password,
         "secret" | "secrets" | "token" | "key" | "apikey" | "credential" | "credentials" | "creds"
         | "auth" | "psk" | "pat" | "clave"
-        => Meaning::Secret,
+        => NameClass::Secret,
         "keys" | "tokens" | "authorization" | "authenticate" | "bearer" | "login" | "identified"
         | "cookie" | "sig" | "signature" | "hmac" | "salt" | "sk"
         // Programs that take a password after a flag of one letter.
         | "mysql" | "mysqldump" | "mongosh" | "redis" | "sqlcmd" | "sqlplus" | "ldapsearch"
-        => Meaning::Hint,
+        => NameClass::Hint,
         "commit" | "commits" | "sha" | "md" | "hash" | "digest" | "checksum" | "integrity" | "etag"
         | "fingerprint" | "rev" | "revision" | "id" | "ids" | "uuid" | "guid" | "req" | "msg"
         | "toolu" | "trace" | "checkpoint" | "branch" | "instance" | "pod" | "container"
-        => Meaning::Public,
-        _ => Meaning::Nothing,
+        => NameClass::Public,
+        _ => NameClass::Neutral,
     }
 }
 
 /// Whether `text` contains a non-ASCII word for a secret.
-pub fn has_foreign_name(text: &str) -> bool {
+pub fn has_non_ascii_name(text: &str) -> bool {
     if text.is_ascii() {
         return false;
     }
     let text = text.to_lowercase();
-    OTHER_SCRIPTS.iter().any(|name| text.contains(name))
+    NON_ASCII_NAMES.iter().any(|name| text.contains(name))
 }

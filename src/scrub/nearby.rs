@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use super::names::{self, Meaning};
+use super::names::{self, NameClass};
 use super::shape::{self, MIN_RANDOM_BYTES, Shape};
-use crate::sys::text::is_in_name;
+use crate::sys::text::is_name_char;
 
 /// How far before a value its name may be. A table heading or a column list can be some way off.
 const BYTES_BEFORE: usize = 200;
@@ -31,10 +31,10 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut searched = 0;
     while let Some(stretch) = next_long_stretch(text.as_bytes(), searched) {
         searched = stretch.end;
-        for between in between_words(text, stretch) {
+        for between in candidate_values(text, stretch) {
             let value = trimmed(text, between);
             let is_secret = if shape::is_random(&text[value.clone()]) {
-                is_named(text, &value)
+                has_secret_name_nearby(text, &value)
             } else {
                 is_short_password(text, &value)
             };
@@ -89,7 +89,7 @@ fn fields(text: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> 
 /// Returns the candidate values in `stretch`, which are what is left without its names and paths:
 /// `X` in `<secret>X</secret>`. Symbols between the remaining fields are kept, since a password may
 /// contain any.
-fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
+fn candidate_values(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut open: Option<Range<usize>> = None;
     for field in fields(text, stretch) {
@@ -97,7 +97,7 @@ fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
         let is_a_query_key = before.ends_with('&') && after.starts_with('=');
         let touches_a_symbol = !is_a_query_key
             && (before.ends_with(shape::is_symbol) || after.starts_with(shape::is_symbol));
-        if is_wording(&text[field.clone()], touches_a_symbol) {
+        if is_word_or_path(&text[field.clone()], touches_a_symbol) {
             found.extend(open.take());
         } else {
             let start = open.map_or(field.start, |earlier| earlier.start);
@@ -110,10 +110,10 @@ fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
 
 /// Whether a field is a name, words, an address or a path, and so not part of a value. A piece of a
 /// password may look like a short word by chance, so next to a symbol only a long word counts.
-fn is_wording(field: &str, touches_a_symbol: bool) -> bool {
+fn is_word_or_path(field: &str, touches_a_symbol: bool) -> bool {
     let is_short_name = matches!(field.len(), 3..=8)
         && field.bytes().all(|byte| !byte.is_ascii_digit())
-        && names::meaning(field) != Meaning::Nothing;
+        && names::classify(field) != NameClass::Neutral;
     let is_words =
         Shape::of(field).is_nearly_all_words() && (field.len() >= 7 || !touches_a_symbol);
     let is_address = field.starts_with("//") && field.contains('.');
@@ -128,9 +128,9 @@ fn is_short_password(text: &str, value: &Range<usize>) -> bool {
         &text[text.ceil_char_boundary(value.start.saturating_sub(BYTES_AFTER))..value.start];
     let mut meanings = words_backwards(before)
         .take(WORDS_OF_A_LABEL)
-        .map(names::meaning);
-    let nearest = meanings.find(|meaning| *meaning != Meaning::Nothing);
-    nearest == Some(Meaning::Password) && Shape::of(&text[value.clone()]).is_odd()
+        .map(names::classify);
+    let nearest = meanings.find(|meaning| *meaning != NameClass::Neutral);
+    nearest == Some(NameClass::Password) && Shape::of(&text[value.clone()]).is_odd()
 }
 
 /// Narrows `value` to exclude a trailing full stop and a descriptive prefix such as `req_`.
@@ -156,7 +156,7 @@ fn with_symbols_around(text: &str, value: Range<usize>) -> Range<usize> {
     before.len()..text.len() - after.len()
 }
 
-fn is_named(text: &str, value: &Range<usize>) -> bool {
+fn has_secret_name_nearby(text: &str, value: &Range<usize>) -> bool {
     let start = text.ceil_char_boundary(value.start.saturating_sub(BYTES_BEFORE));
     let end = text.floor_char_boundary(value.end + BYTES_AFTER);
     let before = &text[start..value.start];
@@ -165,7 +165,7 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
 
     // The nearest meaningful word decides.
     let reach = if is_like_an_id {
-        reach_of_id(before, after)
+        words_to_search_before_id(before, after)
     } else {
         WORDS_BEFORE
     };
@@ -179,28 +179,28 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
         // A preposition before an id suggests a commit, as in "fixed in <hash>".
         let is_a_place = is_like_an_id && distance == 1 && ["in", "at", "since"].contains(&word);
         let meaning = if is_public_key || is_a_place {
-            Meaning::Public
+            NameClass::Public
         } else {
-            names::meaning(word)
+            names::classify(word)
         };
         match meaning {
-            Meaning::Public if distance <= WORDS_OF_A_LABEL => return false,
-            Meaning::Password | Meaning::Secret => return true,
-            Meaning::Hint if !is_like_an_id || distance <= WORDS_OF_A_LABEL => return true,
+            NameClass::Public if distance <= WORDS_OF_A_LABEL => return false,
+            NameClass::Password | NameClass::Secret => return true,
+            NameClass::Hint if !is_like_an_id || distance <= WORDS_OF_A_LABEL => return true,
             _ => {}
         }
     }
     let same_line = before.rsplit('\n').next().unwrap_or_default();
-    if names::has_foreign_name(if is_like_an_id { same_line } else { before }) {
+    if names::has_non_ascii_name(if is_like_an_id { same_line } else { before }) {
         return true;
     }
-    is_named_after(after, is_like_an_id)
+    has_secret_name_after(after, is_like_an_id)
 }
 
 /// Returns how many words before a hash or a UUID to search for a secret's name. An id that starts
 /// a log line is unrelated to the line before, but an id alone on its line may be under a heading,
 /// as on a settings page. `after` is the rest of the id's line.
-fn reach_of_id(before: &str, after: &str) -> usize {
+fn words_to_search_before_id(before: &str, after: &str) -> usize {
     let opens_its_line = before
         .trim_end_matches([' ', '\t', '*', '-'])
         .ends_with('\n');
@@ -215,16 +215,21 @@ fn reach_of_id(before: &str, after: &str) -> usize {
 
 /// Whether the text after a value calls it a secret, as in "X is the password". After an id, the
 /// text must start with "is" or "as", since a commit's subject may say anything.
-fn is_named_after(after: &str, is_like_an_id: bool) -> bool {
+fn has_secret_name_after(after: &str, is_like_an_id: bool) -> bool {
     let words: Vec<&str> = words_backwards(after).rev().take(WORDS_AFTER).collect();
     if is_like_an_id && !matches!(words.first(), Some(&("is" | "as"))) {
         return false;
     }
-    let is_name = |word: &&str| matches!(names::meaning(word), Meaning::Password | Meaning::Secret);
-    words.iter().any(is_name) || names::has_foreign_name(after)
+    let is_name = |word: &&str| {
+        matches!(
+            names::classify(word),
+            NameClass::Password | NameClass::Secret
+        )
+    };
+    words.iter().any(is_name) || names::has_non_ascii_name(after)
 }
 
 fn words_backwards(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.rsplit(|c| !is_in_name(c))
+    text.rsplit(|c| !is_name_char(c))
         .filter(|word| word.contains(|c: char| c.is_ascii_alphabetic()))
 }

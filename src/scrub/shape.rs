@@ -40,7 +40,7 @@ impl Shape {
         for part in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
             shape.characters += part.len();
             let is_mixed = has_both_cases(part);
-            for run in part.chunk_by(|left, right| fit_together(*left, *right)) {
+            for run in part.chunk_by(|left, right| is_common_pair(*left, *right)) {
                 // In mixed-case text, a run of capitals is at best an acronym, so it is not a word.
                 let is_spelt_as_word = !is_mixed || run.iter().any(u8::is_ascii_lowercase);
                 if run.len() >= WORD_LETTERS && is_spelt_as_word {
@@ -61,7 +61,7 @@ impl Shape {
                 continue;
             }
             self.pairs += 1;
-            if !fit_together(*left, *right) {
+            if !is_common_pair(*left, *right) {
                 self.odd_pairs += 1;
             }
         }
@@ -86,7 +86,7 @@ impl Shape {
     }
 }
 
-fn fit_together(left: u8, right: u8) -> bool {
+fn is_common_pair(left: u8, right: u8) -> bool {
     if !left.is_ascii_alphabetic() || (left.is_ascii_lowercase() && right.is_ascii_uppercase()) {
         return false;
     }

@@ -158,13 +158,13 @@ impl OpenSpans {
 
     /// Like [`Self::strip`], for text that the user did not write: the open spans do not change. An
     /// agent that mentions a tag must neither end the user's span nor hide the rest of the session.
-    pub fn strip_other(mut self, text: &str, removed: &mut u64) -> String {
-        self.strip_opening(text, removed)
+    pub fn strip_without_updating(mut self, text: &str, removed: &mut u64) -> String {
+        self.strip_without_closing(text, removed)
     }
 
     /// Like [`Self::strip`], for text that may open a span but must not close one. Returns an empty
     /// string if a span is already open.
-    pub fn strip_opening(&mut self, text: &str, removed: &mut u64) -> String {
+    pub fn strip_without_closing(&mut self, text: &str, removed: &mut u64) -> String {
         if self.is_open() {
             String::new()
         } else {
@@ -178,7 +178,7 @@ impl OpenSpans {
 }
 
 /// Escapes every private or injected tag with a backslash, for text that goes inside such a tag.
-pub fn defuse_tags(text: &str) -> String {
+pub fn escape_tags(text: &str) -> String {
     let names = [PRIVATE.as_slice(), &INJECTED].concat();
     let mut defused = text.to_owned();
     for tag in find_tags(text, &names).iter().rev() {

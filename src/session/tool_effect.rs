@@ -14,7 +14,7 @@ const PATCH_HEADINGS: [&str; 4] = [
 
 /// One effect of a tool call: a shell command or a file edit.
 #[derive(Debug, PartialEq)]
-pub enum Act {
+pub enum ToolEffect {
     Shell(String),
     /// An edit that replaces `old` with `new`. Either text may begin or end inside a line.
     Edit {
@@ -24,7 +24,7 @@ pub enum Act {
     },
 }
 
-impl Act {
+impl ToolEffect {
     pub fn replacing(path: &str, old: &str, new: &str) -> Self {
         Self::Edit {
             path: path.into(),
@@ -35,7 +35,7 @@ impl Act {
 
     /// Returns the effects of an unknown tool. A tool with a `command` or `cmd` argument is assumed
     /// to run it in a shell.
-    pub fn of_other_tool(arguments: &Value) -> Vec<Self> {
+    pub fn of_unknown_tool(arguments: &Value) -> Vec<Self> {
         let Some(command) = arguments.get("command").or(arguments.get("cmd")) else {
             return Vec::new();
         };

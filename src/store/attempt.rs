@@ -16,8 +16,8 @@ use super::queue::entry::Entry;
 use crate::config::Review;
 use crate::ids::{LineId, NoteId, WriterName};
 use crate::project::Project;
-use crate::session::cascade::shown::Shown;
-use crate::session::record::cursor::Advance;
+use crate::session::cascade::shown::ShownToWriter;
+use crate::session::record::cursor::CursorAdvance;
 use crate::sys::clock::Time;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{fault, json};
@@ -55,7 +55,7 @@ pub enum Stage {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    Learn(Box<Sent>),
+    Learn(Box<SentSlice>),
     /// Edit the skill that the entry names.
     RefreshSkill,
     Tidy(Question),
@@ -63,7 +63,7 @@ pub enum Work {
 
 /// The part of a session that a writer is asked to learn from.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Sent {
+pub struct SentSlice {
     pub project: Option<Project>,
     /// Whether the session had only gone quiet, and so may still take back what it said.
     pub speculative: bool,
@@ -71,13 +71,13 @@ pub struct Sent {
     pub closes: bool,
     /// For a hub's job, the `review` setting of the machine that submitted it.
     pub review: Option<Review>,
-    pub shown: Shown,
+    pub shown: ShownToWriter,
     /// Where the cursor goes once the answer is stored.
-    pub advance: Advance,
+    pub advance: CursorAdvance,
 }
 
 impl Work {
-    pub fn sent(&self) -> Option<&Sent> {
+    pub fn sent(&self) -> Option<&SentSlice> {
         match self {
             Self::Learn(sent) => Some(sent),
             Self::RefreshSkill | Self::Tidy(_) => None,
@@ -150,7 +150,7 @@ impl Attempts {
 
     /// Creates the spool file of a call that is about to be reserved. Fails if the disk is nearly
     /// full.
-    pub fn announce(&self, id: &str) -> Result<()> {
+    pub fn create_spool(&self, id: &str) -> Result<()> {
         let root = self.folder.parent().unwrap_or(&self.folder);
         let free = disk::free_space(root).unwrap_or(u64::MAX);
         ensure!(
@@ -165,9 +165,9 @@ impl Attempts {
     pub fn reserve(&self, attempt: &Attempt, _lock: &QueueLock<'_>) -> Result<()> {
         // Create the spool first: an attempt on disk is charged, so nothing may fail after saving
         // it.
-        self.announce(&attempt.id)?;
+        self.create_spool(&attempt.id)?;
         fault::kill_point("spool-created");
-        if !fault::broken("attempts") {
+        if !fault::is_disabled("attempts") {
             json::save_format_2(&self.folder.join(&attempt.id), attempt, Durability::Synced)?;
         }
         fault::kill_point("attempt-reserved");
@@ -194,7 +194,7 @@ impl Attempts {
 
     /// Returns the open attempts, oldest first. An unreadable attempt is an error, since its cost
     /// is unknown.
-    pub fn open(&self) -> Result<Vec<Attempt>> {
+    pub fn list_open(&self) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
         for file in self.files()? {
             attempts.extend(migrate::load_attempt(&file)?);
@@ -234,13 +234,13 @@ impl Attempts {
     }
 
     /// Deletes the spool of a call that was never started.
-    pub fn forget(&self, id: &str) -> Result<()> {
+    pub fn remove_spool(&self, id: &str) -> Result<()> {
         disk::remove(&self.spool(id).output)
     }
 
     pub(super) fn prune(&self, lock: &DrainLock) -> Result<()> {
         for id in self.unstarted(lock)? {
-            self.forget(&id)?;
+            self.remove_spool(&id)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::errors::kind::ErrorKind;
 use super::journal::QueueLock;
-use super::ledger::outcome::Recorded;
+use super::ledger::outcome::RecordedOutcome;
 use super::migrate;
 use crate::store::ledger::Ledger;
 use crate::sys::clock::Time;
@@ -35,7 +35,7 @@ pub struct Breaker {
 /// The latest failure in an unbroken series of failed writer calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LastFault {
-    pub outcome: Recorded,
+    pub outcome: RecordedOutcome,
     pub kind: ErrorKind,
     pub detail: String,
     pub at: Time,

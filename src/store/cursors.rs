@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::damage;
 use super::journal::QueueLock;
 use super::ledger::Ledger;
-use super::ledger::outcome::Recorded;
+use super::ledger::outcome::RecordedOutcome;
 use crate::session::record::cursor::Cursor;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability;
@@ -20,7 +20,7 @@ use crate::sys::document::Document;
 use crate::sys::{json, text};
 
 #[derive(Default, Serialize, Deserialize)]
-struct Imported {
+struct ImportProgress {
     ledger_offset: u64,
 }
 
@@ -39,7 +39,7 @@ fn real_path(transcript: &Path) -> PathBuf {
 
 pub struct Cursors {
     pub(super) folder: PathBuf,
-    imported: Document<Imported>,
+    imported: Document<ImportProgress>,
     ledger: Ledger,
 }
 
@@ -47,7 +47,7 @@ impl Cursors {
     pub(super) fn new(root: &Path) -> Self {
         Self {
             folder: root.join("cursors"),
-            imported: Document::ours(root.join("import.json"), Durability::Cached),
+            imported: Document::versioned(root.join("import.json"), Durability::Cached),
             ledger: Ledger::new(root),
         }
     }
@@ -78,7 +78,7 @@ impl Cursors {
     }
 
     /// Whether the transcript has a cursor, that is, whether this machine has ever read from it.
-    pub fn knows(&self, transcript: &Path) -> bool {
+    pub fn has_cursor(&self, transcript: &Path) -> bool {
         self.path(&real_path(transcript)).exists()
     }
 
@@ -86,7 +86,7 @@ impl Cursors {
         let mut found = None;
         let _ = self
             .ledger
-            .that_may_hold(&transcript.to_string_lossy(), |row| {
+            .scan_for_text(&transcript.to_string_lossy(), |row| {
                 if row.transcript != transcript || !row.is_success() {
                     return ControlFlow::Continue(());
                 }
@@ -98,7 +98,7 @@ impl Cursors {
 
     pub(super) fn save(&self, cursor: &Cursor, _lock: &QueueLock<'_>) -> Result<()> {
         let path = self.path(&cursor.transcript);
-        damage::make_way(&path)?;
+        damage::set_aside_if_folder(&path)?;
         json::save(&path, cursor, Durability::Synced)
     }
 
@@ -116,8 +116,8 @@ impl Cursors {
     pub fn unimported(&self, ledger: &Ledger) -> Result<Unimported> {
         let start = self.imported.load().unwrap_or_default().ledger_offset;
         let mut unimported = Unimported::default();
-        let end = ledger.reflects_rows(start, |row| {
-            if let Recorded::Known(outcome) = row.outcome
+        let end = ledger.rows_by_reflect(start, |row| {
+            if let RecordedOutcome::Known(outcome) = row.outcome
                 && outcome.is_success()
                 && row.transcript.is_file()
                 && let Some(at) = row.at
@@ -137,7 +137,7 @@ impl Cursors {
             self.save(&self.get(transcript, unimported), lock)?;
         }
         match unimported.ledger_offset {
-            Some(ledger_offset) => self.imported.save(&Imported { ledger_offset }),
+            Some(ledger_offset) => self.imported.save(&ImportProgress { ledger_offset }),
             None => Ok(()),
         }
     }

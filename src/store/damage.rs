@@ -11,32 +11,32 @@ use crate::ids;
 use crate::sys::disk;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum PathKind {
     File,
     Folder,
 }
 
 /// How serious it would be to continue without a state file or folder.
 #[derive(Clone, Copy, PartialEq)]
-enum Loss {
+enum LossSeverity {
     /// Work, a budget cap or a privacy rule would be lost. The data may just be on a disk that is
     /// not mounted, so runs refuse to continue.
-    Grave,
+    Critical,
     /// Only data that can be rebuilt would be lost.
-    Slight,
+    Recoverable,
 }
 
 /// Returns the expected type of a name in the state folder, and the severity of losing it. `None`
 /// for an unknown name, or one whose owner handles any file type.
 #[rustfmt::skip]
-fn expected(name: &str) -> Option<(Kind, Loss)> {
+fn expected(name: &str) -> Option<(PathKind, LossSeverity)> {
     Some(match name {
         "pending_reflections.jsonl" | "poison-reflections.jsonl" | "drain-cost.jsonl"
-        => (Kind::File, Loss::Grave),
+        => (PathKind::File, LossSeverity::Critical),
         "inflight" | "retired" | "hook-facts" | "cursors" | "hub"
-        => (Kind::Folder, Loss::Grave),
+        => (PathKind::Folder, LossSeverity::Critical),
         "status" | "contexts" | "logs" | "handoff" | "tidy" | "reflect-index" | "drain.lock.d"
-        => (Kind::Folder, Loss::Slight),
+        => (PathKind::Folder, LossSeverity::Recoverable),
         "settlement.json" | "spent.json" | "breaker.json" | "handoff.json" | "import.json"
         | "survey.json" | "session-starts.json" | "idle-state.json" | "last-event.json"
         | "quota-state.json" | "quota-deferred.json" | "errors.json" | "install.json"
@@ -47,15 +47,15 @@ fn expected(name: &str) -> Option<(Kind, Loss)> {
         | "drain.last-run" | "drain.last-prune" | "drain.maintain-count"
         | "drain.flock" | "queue.flock" | "status.flock" | "errors.lock"
         | "drain.log" | "idle.log" | "maintenance-watch.log"
-        => (Kind::File, Loss::Slight),
+        => (PathKind::File, LossSeverity::Recoverable),
         _ => return None,
     })
 }
 
 struct Damage {
     path: PathBuf,
-    loss: Loss,
-    is: &'static str,
+    loss: LossSeverity,
+    description: &'static str,
 }
 
 fn damage_of(entry: &DirEntry) -> Option<Damage> {
@@ -70,14 +70,14 @@ fn damage_of(entry: &DirEntry) -> Option<Damage> {
     }
     let is = match (found, kind) {
         (None, _) => "a link that leads nowhere",
-        (Some(found), Kind::File) if found.is_dir() => "a folder, where a file should be",
-        (Some(found), Kind::Folder) if !found.is_dir() => "not a folder",
+        (Some(found), PathKind::File) if found.is_dir() => "a folder, where a file should be",
+        (Some(found), PathKind::Folder) if !found.is_dir() => "not a folder",
         _ => return None,
     };
     Some(Damage {
         path: entry.path(),
         loss,
-        is,
+        description: is,
     })
 }
 
@@ -85,27 +85,30 @@ fn find(root: &Path) -> Result<Vec<Damage>> {
     Ok(disk::list(root)?.iter().filter_map(damage_of).collect())
 }
 
-fn refuse_grave(found: &[Damage]) -> Result<()> {
-    match found.iter().find(|damage| damage.loss == Loss::Grave) {
-        Some(damage) => bail!("{} is {}", damage.path.display(), damage.is),
+fn fail_on_critical(found: &[Damage]) -> Result<()> {
+    match found
+        .iter()
+        .find(|damage| damage.loss == LossSeverity::Critical)
+    {
+        Some(damage) => bail!("{} is {}", damage.path.display(), damage.description),
         None => Ok(()),
     }
 }
 
 /// Fails if there is damage that only the user can repair. Changes nothing.
 pub fn check(root: &Path) -> Result<()> {
-    refuse_grave(&find(root)?)
+    fail_on_critical(&find(root)?)
 }
 
 /// Sets aside the damaged paths that are not essential, and then fails if [`check`] would.
 pub fn repair(root: &Path) -> Result<()> {
     let found = find(root)?;
     for damage in &found {
-        if damage.loss == Loss::Slight {
+        if damage.loss == LossSeverity::Recoverable {
             set_aside(&damage.path)?;
         }
     }
-    refuse_grave(&found)
+    fail_on_critical(&found)
 }
 
 /// Renames a damaged path by adding `.damaged`, so that the user can still inspect it.
@@ -124,7 +127,7 @@ pub(super) fn set_aside(path: &Path) -> Result<()> {
 
 /// Sets aside a folder at `path`, so that a file can be renamed there. A rename replaces anything
 /// but a folder.
-pub(super) fn make_way(path: &Path) -> Result<()> {
+pub(super) fn set_aside_if_folder(path: &Path) -> Result<()> {
     if path.is_dir() {
         set_aside(path)
     } else {

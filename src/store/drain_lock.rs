@@ -24,19 +24,19 @@ const SENTINEL_GRACE: Duration = Duration::from_secs(1);
 
 /// Who holds the lock folder, according to its pid file.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holder {
+pub enum LockHolder {
     Nobody,
     Live { pid: u32, since: Time },
     Stale { pid: Option<u32> },
 }
 
 /// The result of trying to take the drain lock.
-pub enum Acquired {
+pub enum AcquireResult {
     /// The lock was taken. `reclaimed` is the stale holder of the old lock folder, if there was
     /// one.
     Held {
         lock: DrainLock,
-        reclaimed: Holder,
+        reclaimed: LockHolder,
     },
     Busy {
         pid: Option<u32>,
@@ -73,9 +73,9 @@ impl LockFolder {
     }
 
     /// Returns the current holder of the lock. Changes nothing.
-    pub fn holder(&self) -> Holder {
+    pub fn holder(&self) -> LockHolder {
         if !self.may_be_held() {
-            return Holder::Nobody;
+            return LockHolder::Nobody;
         }
         let file = self.path.join("pid");
         let pid = NumberFile(file.clone())
@@ -87,34 +87,34 @@ impl LockFolder {
             && let Some(since) = platform::process_start(pid)
             && since <= clock::after(written, START_SLACK)
         {
-            return Holder::Live { pid, since };
+            return LockHolder::Live { pid, since };
         }
-        Holder::Stale { pid }
+        LockHolder::Stale { pid }
     }
 
     /// Takes the flock and then the lock folder, replacing a stale folder.
-    pub fn acquire(&self) -> Result<Acquired> {
+    pub fn acquire(&self) -> Result<AcquireResult> {
         let flock = disk::open_append(&self.flock)?;
         let started = Instant::now();
         while !try_flock(&flock)? {
-            if let Holder::Live { pid, .. } = self.holder() {
-                return Ok(Acquired::Busy { pid: Some(pid) });
+            if let LockHolder::Live { pid, .. } = self.holder() {
+                return Ok(AcquireResult::Busy { pid: Some(pid) });
             }
             if started.elapsed() > SENTINEL_GRACE {
-                return Ok(Acquired::Busy { pid: None });
+                return Ok(AcquireResult::Busy { pid: None });
             }
             std::thread::sleep(Duration::from_millis(10));
         }
 
         let reclaimed = match self.holder() {
             // We hold the flock, so no other drain of ours can be alive.
-            Holder::Live { pid, .. } if self.path.join("owner").exists() => {
-                Holder::Stale { pid: Some(pid) }
+            LockHolder::Live { pid, .. } if self.path.join("owner").exists() => {
+                LockHolder::Stale { pid: Some(pid) }
             }
-            Holder::Live { pid, .. } => return Ok(Acquired::Busy { pid: Some(pid) }),
+            LockHolder::Live { pid, .. } => return Ok(AcquireResult::Busy { pid: Some(pid) }),
             holder => holder,
         };
-        if reclaimed != Holder::Nobody {
+        if reclaimed != LockHolder::Nobody {
             disk::remove(&self.path)?;
         }
 
@@ -125,16 +125,19 @@ impl LockFolder {
             &self.staged.join("pid"),
             format!("{}\n", std::process::id()).as_bytes(),
         )?;
-        disk::overwrite(&self.staged.join("owner"), &json::document(&owner)?)?;
+        disk::overwrite(
+            &self.staged.join("owner"),
+            &json::serialize_document(&owner)?,
+        )?;
         if fs::rename(&self.staged, &self.path).is_err() {
-            return Ok(Acquired::LostRace);
+            return Ok(AcquireResult::LostRace);
         }
         let lock = DrainLock {
             folder: self.path.clone(),
             owner,
             flock,
         };
-        Ok(Acquired::Held { lock, reclaimed })
+        Ok(AcquireResult::Held { lock, reclaimed })
     }
 }
 
@@ -142,7 +145,7 @@ impl LockFolder {
 fn try_flock(flock: &File) -> Result<bool> {
     match flock.try_lock() {
         Ok(()) => Ok(true),
-        Err(TryLockError::WouldBlock) => Ok(fault::broken("flock")),
+        Err(TryLockError::WouldBlock) => Ok(fault::is_disabled("flock")),
         Err(TryLockError::Error(error)) => Err(error).context("cannot lock drain.flock"),
     }
 }

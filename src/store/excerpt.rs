@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Review;
 use crate::project::Project;
-use crate::session::cascade::shown::Shown;
+use crate::session::cascade::shown::ShownToWriter;
 
 /// Everything that a writer call needs from its session, so that the call can be made without the
 /// transcript.
@@ -19,15 +19,15 @@ pub struct Excerpt {
     pub speculative: bool,
     /// Whether this is the end of a session of which an earlier part was already read.
     pub is_sequel: bool,
-    pub shown: Shown,
+    pub shown: ShownToWriter,
     /// The submitting machine's settings. Present only in a hub's job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub choices: Option<Choices>,
+    pub choices: Option<SubmitterSettings>,
 }
 
 /// The settings, apart from the writer, that the submitting machine chose for a hub's job.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Choices {
+pub struct SubmitterSettings {
     pub review: Review,
     /// The profile whose login is to be used, or `None` for the default profile.
     pub profile: Option<String>,

@@ -92,7 +92,7 @@ pub struct SidecarsChecked {
 }
 
 pub struct HandoffFiles {
-    adding: PathBuf,
+    add_lock: PathBuf,
     pub indexed: Document<Indexed>,
     pub sidecars_checked: Document<SidecarsChecked>,
     list: Document<Handoff>,
@@ -106,23 +106,23 @@ pub struct HandoffFiles {
 impl HandoffFiles {
     pub(super) fn new(root: &Path) -> Self {
         Self {
-            list: Document::ours(root.join("handoff.json"), Durability::Synced),
-            adding: root.join("handoff.lock"),
-            sidecars_checked: Document::ours(
+            list: Document::versioned(root.join("handoff.json"), Durability::Synced),
+            add_lock: root.join("handoff.lock"),
+            sidecars_checked: Document::versioned(
                 root.join("reflect-sidecars.json"),
                 Durability::Cached,
             ),
-            indexed: Document::ours(root.join("reflect-indexed.json"), Durability::Cached),
+            indexed: Document::versioned(root.join("reflect-indexed.json"), Durability::Cached),
             folder: root.join("handoff"),
             index_copy: root.join("reflect-index"),
-            no_graph: Document::ours(root.join("reflect-no-graph.json"), Durability::Cached),
+            no_graph: Document::versioned(root.join("reflect-no-graph.json"), Durability::Cached),
         }
     }
 
     /// Takes the lock that is held during `reflect add` and while a note is changed. Blocks until
     /// it is free; the timeout of an `add` limits the wait.
-    pub fn lock_adding(&self) -> Result<File> {
-        let file = disk::open_append(&self.adding)?;
+    pub fn lock_reflect_add(&self) -> Result<File> {
+        let file = disk::open_append(&self.add_lock)?;
         // Continue without the lock on a file system that does not support locks.
         let _ = file.lock();
         Ok(file)
@@ -149,7 +149,7 @@ impl HandoffFiles {
     }
 
     /// Returns the pending hand-off, which may be empty, or `None` if reflect is not in use.
-    pub fn owed(&self, config: &Config) -> Option<Handoff> {
+    pub fn pending_if_in_use(&self, config: &Config) -> Option<Handoff> {
         reflect_cli(config)?;
         Some(self.pending().unwrap_or_default())
     }

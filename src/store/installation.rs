@@ -43,7 +43,7 @@ pub struct Installation {
     pub other_hook_files: Vec<(HarnessName, PathBuf)>,
     /// For each hook file, when it was hooked and with which variables.
     #[serde(default)]
-    pub hooked: BTreeMap<PathBuf, Hooked>,
+    pub hooked: BTreeMap<PathBuf, HookedProfile>,
     /// The files that our MCP server is registered in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mcp_files: Vec<(HarnessName, PathBuf)>,
@@ -54,7 +54,7 @@ pub struct Installation {
 
 /// When a profile got our hooks, and which logins its sessions go through.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Hooked {
+pub struct HookedProfile {
     /// When the profile was hooked, or `None` if that was not recorded. The sweep skips sessions
     /// that ended earlier.
     pub at: Option<Time>,
@@ -65,7 +65,7 @@ pub struct Hooked {
 impl Installation {
     /// Returns the record for a hook file. A file of the last install that has no record gets that
     /// install's variables.
-    pub fn hooked(&self, file: &Path) -> Hooked {
+    pub fn hooked(&self, file: &Path) -> HookedProfile {
         let mut hooked = self.hooked.get(file).cloned().unwrap_or_default();
         if !self.hooked.contains_key(file) && self.hook_files.values().any(|last| last == file) {
             hooked.variables.clone_from(&self.environment);
@@ -98,7 +98,7 @@ impl Installation {
     }
 
     /// Returns every profile that has our hooks, with the record of their self.
-    pub fn hooked_profiles(&self) -> Vec<(Profile, Hooked)> {
+    pub fn hooked_profiles(&self) -> Vec<(Profile, HookedProfile)> {
         let mut profiles = Vec::new();
         for (name, file) in self.all_hook_files() {
             if let Some(profile) =
@@ -161,7 +161,7 @@ pub fn profiles(config: &Config, file: &Document<Installation>) -> Vec<Profile> 
     let mut profiles = Vec::new();
     for harness in &harness::configured(&config.settings) {
         if chosen.contains(harness) {
-            profiles.push(Profile::own(*harness));
+            profiles.push(Profile::from_environment(*harness));
         }
     }
     for (profile, _) in installation.iter().flat_map(Installation::hooked_profiles) {
@@ -175,7 +175,7 @@ pub fn profiles(config: &Config, file: &Document<Installation>) -> Vec<Profile> 
 /// Returns [`profiles`], followed by this environment's profile of every other harness.
 pub fn known_profiles(config: &Config, file: &Document<Installation>) -> Vec<Profile> {
     let mut profiles = profiles(config, file);
-    for profile in harness::ALL.iter().copied().map(Profile::own) {
+    for profile in harness::ALL.iter().copied().map(Profile::from_environment) {
         if !profiles.contains(&profile) {
             profiles.push(profile);
         }

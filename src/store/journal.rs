@@ -22,10 +22,10 @@ use super::ledger::outcome::QueueEffect;
 use super::ledger::row::Row;
 use super::migrate;
 use super::queue::counters::{RetryRow, StreakRow};
-use super::queue::entry::Line;
+use super::queue::entry::QueueLine;
 use super::{State, damage};
 use crate::ids::{self, LineId};
-use crate::session::record::cursor::Advance;
+use crate::session::record::cursor::CursorAdvance;
 use crate::session::record::marker::SessionResult;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{fault, json};
@@ -50,7 +50,7 @@ pub struct Settlement {
     pub retries: Vec<RetryRow>,
     #[serde(rename = "drift")]
     pub streaks: Vec<StreakRow>,
-    pub advances: Vec<Advance>,
+    pub advances: Vec<CursorAdvance>,
     pub breaker: Option<Breaker>,
     pub handoff: Option<Handoff>,
     pub findings: Vec<Finding>,
@@ -63,7 +63,7 @@ pub struct Settlement {
 
 impl Settlement {
     /// Merges a later settlement into this one, so that both are written together.
-    pub fn add(&mut self, later: Self) {
+    pub fn merge(&mut self, later: Self) {
         let Self {
             rows,
             edits,
@@ -109,7 +109,7 @@ impl Settlement {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Journalled {
+struct JournalRecord {
     id: String,
     /// The ledger's length before this settlement, which is where its rows begin. `archive_length`
     /// does the same for its archived lines.
@@ -151,7 +151,7 @@ impl<'a> QueueLock<'a> {
     pub fn take(state: &'a State) -> Result<Self> {
         let flock = disk::open_append(&state.journal.flock)?;
         flock.lock().context("cannot lock the queue")?;
-        Self::holding(state, flock)
+        Self::recover_with(state, flock)
     }
 
     /// Takes the lock only if it is free and no settlement is unfinished. This is for hooks, which
@@ -161,17 +161,17 @@ impl<'a> QueueLock<'a> {
         if flock.try_lock().is_err() || state.journal.is_unfinished() {
             return None;
         }
-        Self::holding(state, flock).ok()
+        Self::recover_with(state, flock).ok()
     }
 
-    fn holding(state: &'a State, flock: File) -> Result<Self> {
+    fn recover_with(state: &'a State, flock: File) -> Result<Self> {
         let lock = Self {
             state,
             _flock: flock,
         };
         state.queue.recover(&lock)?;
         let journal = &state.journal.path;
-        match json::load::<Journalled>(journal) {
+        match json::load::<JournalRecord>(journal) {
             Ok(Some(mut unfinished)) => {
                 if let Some(breaker) = &mut unfinished.settlement.breaker {
                     migrate::name_breaker(breaker, &state.ledger);
@@ -192,20 +192,20 @@ impl<'a> QueueLock<'a> {
         for (index, row) in settlement.rows.iter_mut().enumerate() {
             row.id.get_or_insert_with(|| format!("{id}.{index}"));
         }
-        let journalled = Journalled {
+        let journalled = JournalRecord {
             id,
             ledger_length: self.state.ledger.length(),
             archive_length: self.state.archive.length(),
             settlement,
         };
-        if !fault::broken("journal") {
+        if !fault::is_disabled("journal") {
             json::save(&self.state.journal.path, &journalled, Durability::Synced)?;
         }
         fault::kill_point("journal");
         self.apply(&journalled)
     }
 
-    fn apply(&self, journalled: &Journalled) -> Result<()> {
+    fn apply(&self, journalled: &JournalRecord) -> Result<()> {
         let state = self.state;
         let settlement = &journalled.settlement;
         state
@@ -227,7 +227,7 @@ impl<'a> QueueLock<'a> {
 
         state
             .hub
-            .post(&settlement.submissions, &journalled.id, self)?;
+            .add_to_outbox(&settlement.submissions, &journalled.id, self)?;
         for advance in &settlement.advances {
             state.seen_turns.record(&advance.turns, self)?;
             state.cursors.save(&advance.cursor, self)?;
@@ -265,9 +265,13 @@ impl<'a> QueueLock<'a> {
 
     /// Applies the settlement's edits to `lines`, archives the lines that it says to, and returns
     /// the new queue with any restored lines.
-    fn edit_queue(&self, lines: Vec<Line>, journalled: &Journalled) -> Result<Vec<Line>> {
+    fn edit_queue(
+        &self,
+        lines: Vec<QueueLine>,
+        journalled: &JournalRecord,
+    ) -> Result<Vec<QueueLine>> {
         let settlement = &journalled.settlement;
-        let Edited {
+        let EditedQueue {
             mut queue,
             archived,
         } = edit(lines, &settlement.edits);
@@ -287,19 +291,19 @@ impl<'a> QueueLock<'a> {
 }
 
 /// The result of [`edit`]: the new queue, and the lines to archive.
-pub struct Edited {
-    pub queue: Vec<Line>,
-    pub archived: Vec<Line>,
+pub struct EditedQueue {
+    pub queue: Vec<QueueLine>,
+    pub archived: Vec<QueueLine>,
 }
 
 /// Applies `edits` to the queue's lines. Each edit affects one copy of its line: the first that no
 /// earlier edit has affected.
-pub fn edit(lines: Vec<Line>, edits: &[(LineId, QueueEffect)]) -> Edited {
+pub fn edit(lines: Vec<QueueLine>, edits: &[(LineId, QueueEffect)]) -> EditedQueue {
     let mut effects: HashMap<&LineId, Vec<QueueEffect>> = HashMap::new();
     for (id, effect) in edits.iter().rev() {
         effects.entry(id).or_default().push(*effect);
     }
-    let mut edited = Edited {
+    let mut edited = EditedQueue {
         queue: Vec::new(),
         archived: Vec::new(),
     };

@@ -19,7 +19,7 @@ use crate::sys::lines;
 
 /// The tracing target for messages made only of our own text and numbers. They are not scrubbed, so
 /// that a run with nothing to do never loads the secret rules.
-pub const OWN_WORDS: &str = "own-words";
+pub const UNSCRUBBED_TARGET: &str = "own-words";
 
 pub const DRAIN_START: &str = "──── drain start";
 
@@ -49,9 +49,9 @@ struct DrainLayer {
     scrubber: Arc<Scrubber>,
 }
 
-struct Message(String);
+struct LogMessage(String);
 
-impl Visit for Message {
+impl Visit for LogMessage {
     fn record_debug(&mut self, _field: &Field, value: &dyn fmt::Debug) {
         let _ = write!(self.0, "{value:?}");
     }
@@ -61,12 +61,12 @@ impl<S: Subscriber> Layer<S> for DrainLayer {
     fn on_event(&self, event: &Event<'_>, _context: Context<'_, S>) {
         let target = event.metadata().target();
         // Ignore events from other crates, such as the database driver.
-        if target != OWN_WORDS && !target.starts_with(env!("CARGO_CRATE_NAME")) {
+        if target != UNSCRUBBED_TARGET && !target.starts_with(env!("CARGO_CRATE_NAME")) {
             return;
         }
-        let mut message = Message(String::new());
+        let mut message = LogMessage(String::new());
         event.record(&mut message);
-        if target != OWN_WORDS {
+        if target != UNSCRUBBED_TARGET {
             message.0 = self.scrubber.clean(&message.0);
         }
         self.log.write(&message.0);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::attempt::{Attempt, Question, Sent, Stage, Work};
+use super::attempt::{Attempt, Question, SentSlice, Stage, Work};
 use super::breaker::{Breaker, BreakerFile};
 use super::ledger::Ledger;
 use super::queue::entry::Entry;
@@ -18,8 +18,8 @@ use crate::config::choice::Review;
 use crate::ids::LineId;
 use crate::ids::WriterName;
 use crate::project::Project;
-use crate::session::cascade::shown::Shown;
-use crate::session::record::cursor::Advance;
+use crate::session::cascade::shown::ShownToWriter;
+use crate::session::record::cursor::CursorAdvance;
 use crate::sys::clock::Time;
 use crate::sys::json;
 
@@ -47,16 +47,16 @@ struct FlatAttempt {
     probe: bool,
     prompt_chars: usize,
     prompt_tokens: u64,
-    shown: Shown,
+    shown: ShownToWriter,
     /// The cursor advance. Null for a skill refresh and for a question, which read no transcript.
-    advance: Option<Advance>,
+    advance: Option<CursorAdvance>,
     question: Option<Question>,
 }
 
 impl From<FlatAttempt> for Attempt {
     fn from(old: FlatAttempt) -> Self {
         let work = match old.advance {
-            Some(advance) => Work::Learn(Box::new(Sent {
+            Some(advance) => Work::Learn(Box::new(SentSlice {
                 project: old.project,
                 speculative: old.speculative,
                 closes: old.closes,

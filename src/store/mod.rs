@@ -30,7 +30,7 @@ use crate::project::repositories::Repositories;
 use crate::session::record::context::Contexts;
 use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::marker::{Markers, SessionStarts};
-use crate::store::errors::condition::Survey;
+use crate::store::errors::condition::HealthSurvey;
 use crate::sys::disk;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
@@ -44,13 +44,13 @@ use hub::HubFiles;
 use installation::Installation;
 use journal::Journal;
 use ledger::Ledger;
-use ledger::spent::Spent;
+use ledger::spent::DailyTotals;
 use logs::Logs;
 use note_events::EventLog;
 use queue::Queue;
 use queue::archive::Archive;
 use queue::counters::CounterFiles;
-use queue::priority::Waiting;
+use queue::priority::WaitingTranscripts;
 use quota::QuotaFiles;
 use seen::SeenTurns;
 use stamps::{NumberFile, Pause, TimeFile};
@@ -66,7 +66,7 @@ pub struct State {
     pub queue: Queue,
     pub archive: Archive,
     pub ledger: Ledger,
-    pub spent: Spent,
+    pub spent: DailyTotals,
     pub attempts: Attempts,
     pub journal: Journal,
     pub counters: CounterFiles,
@@ -89,8 +89,8 @@ pub struct State {
     pub installation: Document<Installation>,
     pub pause: Document<Pause>,
     pub session_starts: Document<SessionStarts>,
-    pub survey: Document<Survey>,
-    pub waiting: Document<Waiting>,
+    pub survey: Document<HealthSurvey>,
+    pub waiting: Document<WaitingTranscripts>,
     pub examined: Document<Examined>,
     pub last_hook_failure: Document<HookFailure>,
     /// When a drain last got past the debounce.
@@ -114,7 +114,7 @@ impl State {
             queue: Queue::new(root),
             archive: Archive::new(root),
             ledger: Ledger::new(root),
-            spent: Spent::new(root),
+            spent: DailyTotals::new(root),
             attempts: Attempts::new(root),
             journal: Journal::new(root),
             counters: CounterFiles::new(root),
@@ -134,13 +134,13 @@ impl State {
                 root: root.to_owned(),
             },
             handoff: HandoffFiles::new(root),
-            installation: Document::ours(root.join("install.json"), Synced),
-            pause: Document::ours(root.join("paused.json"), Synced),
-            session_starts: Document::ours(root.join("session-starts.json"), Cached),
-            survey: Document::ours(root.join("survey.json"), Cached),
-            waiting: Document::ours(root.join("waiting.json"), Cached),
-            examined: Document::reflects(root.join("idle-state.json"), Cached),
-            last_hook_failure: Document::reflects(root.join("last-event.json"), Cached),
+            installation: Document::versioned(root.join("install.json"), Synced),
+            pause: Document::versioned(root.join("paused.json"), Synced),
+            session_starts: Document::versioned(root.join("session-starts.json"), Cached),
+            survey: Document::versioned(root.join("survey.json"), Cached),
+            waiting: Document::versioned(root.join("waiting.json"), Cached),
+            examined: Document::unversioned(root.join("idle-state.json"), Cached),
+            last_hook_failure: Document::unversioned(root.join("last-event.json"), Cached),
             last_run: TimeFile(NumberFile(root.join("drain.last-run"))),
             last_prune: TimeFile(NumberFile(root.join("drain.last-prune"))),
             reindex_runs: NumberFile(root.join("drain.maintain-count")),
@@ -150,7 +150,7 @@ impl State {
     /// Returns a hash that changes when a file in the state folder is written, or a file is added
     /// to one of its subfolders.
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn stamp(&self) -> u64 {
+    pub fn change_hash(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         for entry in disk::list(&self.root).unwrap_or_default() {
             let file = disk::metadata_of(&entry).map(|it| (it.len(), disk::modified(&it)));

@@ -76,7 +76,7 @@ impl EventLog {
         {
             return Ok(());
         }
-        disk::append(&self.path, &json::rows(rows)?, Durability::Cached)?;
+        disk::append(&self.path, &json::serialize_rows(rows)?, Durability::Cached)?;
         self.trim()
     }
 
@@ -100,6 +100,6 @@ impl EventLog {
         json::each_row(&self.path, length - MAX_BYTES / 2, |row: EventRow| {
             rows.push(row)
         })?;
-        disk::replace(&self.path, &json::rows(rows)?, Durability::Synced)
+        disk::replace(&self.path, &json::serialize_rows(rows)?, Durability::Synced)
     }
 }

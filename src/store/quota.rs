@@ -18,14 +18,14 @@ pub const SEVEN_DAY_WINDOW: &str = "seven_day";
 pub const DEFAULT_WINDOW: &str = "default";
 
 /// The latest reading of each quota window, by the window's name.
-pub type Readings = BTreeMap<String, Reading>;
+pub type QuotaReadings = BTreeMap<String, QuotaReading>;
 
 /// One report of how full a quota window is. The CLI's stream, reflect's file and
 /// `cost --quota --json` all have this shape.
 #[serde_with::apply(_ => #[serde(with = "As::<DefaultOnError>")])]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Reading {
+pub struct QuotaReading {
     pub status: String,
     /// When the window resets: milliseconds in the file, as reflect has it, and seconds in the
     /// CLI's stream.
@@ -50,7 +50,7 @@ pub struct Reading {
 
 const REJECTED: &str = "rejected";
 
-impl Reading {
+impl QuotaReading {
     /// Creates a reading that says only that the provider refuses calls.
     pub fn rejected() -> Self {
         Self {
@@ -124,7 +124,7 @@ impl QuotaFiles {
     pub(super) fn new(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
-            deferral: Document::reflects(root.join("quota-deferred.json"), Durability::Cached),
+            deferral: Document::unversioned(root.join("quota-deferred.json"), Durability::Cached),
         }
     }
 
@@ -133,22 +133,22 @@ impl QuotaFiles {
             "claude" => "quota-state.json".into(),
             other => format!("quota-state-{other}.json"),
         };
-        Document::reflects(self.root.join(name), Durability::Synced)
+        Document::unversioned(self.root.join(name), Durability::Synced)
     }
 
     /// Returns the account's last reading of each window. A missing or damaged file gives none,
     /// which leaves the gate open, as it does in reflect.
-    pub fn readings(&self, account: &str) -> Readings {
-        let mut readings = Readings::new();
+    pub fn readings(&self, account: &str) -> QuotaReadings {
+        let mut readings = QuotaReadings::new();
         for (window, written) in self.file(account).load().unwrap_or_default() {
-            if let Ok(reading) = Reading::deserialize(written) {
+            if let Ok(reading) = QuotaReading::deserialize(written) {
                 readings.insert(window, reading);
             }
         }
         readings
     }
 
-    pub fn forget(&self, account: &str, _lock: &QueueLock<'_>) -> Result<()> {
+    pub fn remove_readings(&self, account: &str, _lock: &QueueLock<'_>) -> Result<()> {
         self.file(account).remove()
     }
 
@@ -156,7 +156,7 @@ impl QuotaFiles {
     pub fn record(
         &self,
         account: &str,
-        new: &Readings,
+        new: &QuotaReadings,
         observed: Time,
         _lock: &QueueLock<'_>,
     ) -> Result<()> {

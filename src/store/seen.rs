@@ -55,7 +55,7 @@ impl SeenTurns {
                 turns: turns.to_vec(),
             });
         }
-        disk::append(&self.path, &json::rows(rows)?, Durability::Cached)
+        disk::append(&self.path, &json::serialize_rows(rows)?, Durability::Cached)
     }
 
     pub(super) fn prune(&self, now: Time, _lock: &QueueLock<'_>) -> Result<()> {
@@ -66,6 +66,6 @@ impl SeenTurns {
         if rows.len() == before {
             return Ok(());
         }
-        disk::replace(&self.path, &json::rows(rows)?, Durability::Synced)
+        disk::replace(&self.path, &json::serialize_rows(rows)?, Durability::Synced)
     }
 }

@@ -15,13 +15,13 @@ use serde::de::DeserializeOwned;
 use super::disk;
 
 /// A block's length and its checksum.
-type Seal = [[u8; 4]; 2];
+type BlockChecksum = [[u8; 4]; 2];
 
-fn seal(block: &[u8]) -> Seal {
+fn checksum_of(block: &[u8]) -> BlockChecksum {
     [block.len() as u32, crc32fast::hash(block)].map(u32::to_le_bytes)
 }
 
-fn length(seal: Seal) -> u64 {
+fn length(seal: BlockChecksum) -> u64 {
     u32::from_le_bytes(seal[0]).into()
 }
 
@@ -35,7 +35,7 @@ pub struct BlockWriter {
 impl BlockWriter {
     pub fn add(&mut self, block: &[u8]) {
         self.bytes.extend(block);
-        self.table.extend(seal(block).as_flattened());
+        self.table.extend(checksum_of(block).as_flattened());
     }
 
     pub fn add_value(&mut self, value: &impl Serialize) -> Result<()> {
@@ -45,18 +45,18 @@ impl BlockWriter {
 
     pub fn finish(mut self) -> Vec<u8> {
         self.bytes.extend(&self.table);
-        self.bytes.extend(seal(&self.table).as_flattened());
+        self.bytes.extend(checksum_of(&self.table).as_flattened());
         self.bytes
     }
 }
 
-enum Source {
+enum BlockSource {
     /// An open file. Its content cannot change, since the file is only ever replaced by a rename.
     File(File),
     Memory(Vec<u8>),
 }
 
-impl Source {
+impl BlockSource {
     fn read(&self, start: u64, length: u64) -> Result<Vec<u8>> {
         match self {
             Self::File(file) => {
@@ -66,25 +66,25 @@ impl Source {
             }
             Self::Memory(bytes) => {
                 let range = start as usize..(start + length) as usize;
-                Ok(bytes.get(range).context(CUT)?.to_vec())
+                Ok(bytes.get(range).context(TRUNCATED)?.to_vec())
             }
         }
     }
 
-    fn read_sealed(&self, start: u64, expected: Seal) -> Result<Vec<u8>> {
+    fn read_verified(&self, start: u64, expected: BlockChecksum) -> Result<Vec<u8>> {
         let block = self.read(start, length(expected))?;
-        ensure!(seal(&block) == expected, "a checksum is wrong");
+        ensure!(checksum_of(&block) == expected, "a checksum is wrong");
         Ok(block)
     }
 }
 
-const CUT: &str = "it is cut short";
+const TRUNCATED: &str = "it is cut short";
 
 /// A reader of a block file, which verifies the checksum of each block that it reads.
 pub struct Blocks {
-    source: Source,
+    source: BlockSource,
     /// The offset of each block, with its length and checksum.
-    table: Vec<(u64, Seal)>,
+    table: Vec<(u64, BlockChecksum)>,
 }
 
 impl Blocks {
@@ -94,33 +94,35 @@ impl Blocks {
             return Ok(None);
         };
         let size = file.metadata()?.len();
-        Self::new(Source::File(file), size).map(Some)
+        Self::new(BlockSource::File(file), size).map(Some)
     }
 
     pub fn in_memory(bytes: Vec<u8>) -> Result<Self> {
         let size = bytes.len() as u64;
-        Self::new(Source::Memory(bytes), size)
+        Self::new(BlockSource::Memory(bytes), size)
     }
 
-    fn new(source: Source, size: u64) -> Result<Self> {
-        let seal_bytes = size_of::<Seal>() as u64;
-        let table_end = size.checked_sub(seal_bytes).context(CUT)?;
-        let table_seal = seals(&source.read(table_end, seal_bytes)?)[0];
-        let table_start = table_end.checked_sub(length(table_seal)).context(CUT)?;
+    fn new(source: BlockSource, size: u64) -> Result<Self> {
+        let seal_bytes = size_of::<BlockChecksum>() as u64;
+        let table_end = size.checked_sub(seal_bytes).context(TRUNCATED)?;
+        let table_seal = parse_checksums(&source.read(table_end, seal_bytes)?)[0];
+        let table_start = table_end
+            .checked_sub(length(table_seal))
+            .context(TRUNCATED)?;
 
         let mut table = Vec::new();
         let mut start = 0;
-        for seal in seals(&source.read_sealed(table_start, table_seal)?) {
+        for seal in parse_checksums(&source.read_verified(table_start, table_seal)?) {
             table.push((start, *seal));
             start += length(*seal);
         }
-        ensure!(start == table_start, CUT);
+        ensure!(start == table_start, TRUNCATED);
         Ok(Self { source, table })
     }
 
     pub fn read(&self, number: usize) -> Result<Vec<u8>> {
-        let (start, seal) = self.table.get(number).context(CUT)?;
-        self.source.read_sealed(*start, *seal)
+        let (start, seal) = self.table.get(number).context(TRUNCATED)?;
+        self.source.read_verified(*start, *seal)
     }
 
     pub fn read_value<T: DeserializeOwned>(&self, number: usize) -> Result<T> {
@@ -128,7 +130,7 @@ impl Blocks {
     }
 }
 
-fn seals(bytes: &[u8]) -> &[Seal] {
+fn parse_checksums(bytes: &[u8]) -> &[BlockChecksum] {
     bytes.as_chunks().0.as_chunks().0
 }
 

@@ -31,7 +31,7 @@ pub enum Exit {
     /// This process was asked to stop, or an earlier one was killed and left the call unfinished.
     Interrupted,
     /// The child printed more than [`MAX_STDOUT_BYTES`].
-    Flooded,
+    TooMuchOutput,
     NotStarted(String),
 }
 
@@ -61,11 +61,11 @@ pub struct Supervision<'a> {
     pub flock: Option<&'a File>,
 }
 
-struct Group {
+struct ProcessGroup {
     sentinel: Child,
 }
 
-impl Group {
+impl ProcessGroup {
     fn start(flock: Option<&File>) -> io::Result<Self> {
         // The sentinel holds the lock by having the locked file as its stdout.
         let held = match flock {
@@ -94,7 +94,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.signal(Signal::SIGKILL);
         let _ = self.sentinel.wait();
@@ -117,7 +117,7 @@ pub fn supervise(command: Command, supervision: &Supervision<'_>) -> Finished {
 }
 
 async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<Finished> {
-    let group = Group::start(supervision.flock)?;
+    let group = ProcessGroup::start(supervision.flock)?;
     command
         .process_group(group.id())
         .stdin(Stdio::piped())
@@ -170,7 +170,7 @@ async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) 
             .metadata()
             .is_ok_and(|written| written.len() > MAX_STDOUT_BYTES)
         {
-            return Exit::Flooded;
+            return Exit::TooMuchOutput;
         }
         match status {
             Ok(Ok(status)) => {

@@ -91,7 +91,7 @@ pub fn parse_span(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// Formats a duration in its largest useful unit: `40s`, `12m`, `3h`, `9d`.
-pub fn brief(span: Duration) -> String {
+pub fn format_duration(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..120 => format!("{seconds}s"),
         seconds @ ..7200 => format!("{}m", seconds / 60),
@@ -103,8 +103,8 @@ pub fn brief(span: Duration) -> String {
 /// Formats a time relative to `now`, as in `3h ago` or `in 12m`.
 pub fn relative(time: Time, now: Time) -> String {
     match age(time, now) {
-        Some(age) => format!("{} ago", brief(age)),
-        None => format!("in {}", brief(age(now, time).unwrap_or_default())),
+        Some(age) => format!("{} ago", format_duration(age)),
+        None => format!("in {}", format_duration(age(now, time).unwrap_or_default())),
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Document<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> Document<T> {
-    pub fn ours(path: PathBuf, durability: Durability) -> Self {
+    pub fn versioned(path: PathBuf, durability: Durability) -> Self {
         Self {
             path,
             durability,
@@ -29,10 +29,10 @@ impl<T: Serialize + DeserializeOwned> Document<T> {
         }
     }
 
-    pub fn reflects(path: PathBuf, durability: Durability) -> Self {
+    pub fn unversioned(path: PathBuf, durability: Durability) -> Self {
         Self {
             is_versioned: false,
-            ..Self::ours(path, durability)
+            ..Self::versioned(path, durability)
         }
     }
 
@@ -45,7 +45,7 @@ impl<T: Serialize + DeserializeOwned> Document<T> {
         let loaded = if self.is_versioned {
             json::load(&self.path)
         } else {
-            json::load_plain(&self.path)
+            json::load_unversioned(&self.path)
         };
         loaded.unwrap_or(None)
     }
@@ -54,7 +54,7 @@ impl<T: Serialize + DeserializeOwned> Document<T> {
         if self.is_versioned {
             json::save(&self.path, content, self.durability)
         } else {
-            json::save_plain(&self.path, content, self.durability)
+            json::save_unversioned(&self.path, content, self.durability)
         }
     }
 

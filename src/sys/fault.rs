@@ -32,7 +32,7 @@ pub fn kill_point(name: &str) {
 }
 
 /// Whether `FAULT_BREAK` disables this safeguard, which is done to show that the tests notice.
-pub fn broken(safeguard: &str) -> bool {
+pub fn is_disabled(safeguard: &str) -> bool {
     variable("FAULT_BREAK").is_some_and(|wanted| wanted == safeguard)
 }
 
@@ -63,7 +63,7 @@ pub fn disk_space() -> io::Result<()> {
 
 /// Refuses a full sync, as a network share does, when `FAULT_BREAK` is `full-sync`.
 pub fn full_sync() -> io::Result<()> {
-    if broken("full-sync") {
+    if is_disabled("full-sync") {
         Err(Errno::ENOTSUP.into())
     } else {
         Ok(())

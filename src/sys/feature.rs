@@ -29,12 +29,12 @@ impl Feature {
     }
 
     /// Returns the error message for a user who needs this feature in a build without it.
-    pub fn left_out(self) -> String {
+    pub fn missing_message(self) -> String {
         format!("this build has no `{self}` feature; build it again with `--features {self}`")
     }
 
     pub fn require(self) -> anyhow::Result<()> {
-        anyhow::ensure!(self.is_built(), self.left_out());
+        anyhow::ensure!(self.is_built(), self.missing_message());
         Ok(())
     }
 }

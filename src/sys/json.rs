@@ -36,7 +36,7 @@ pub fn path_for(folder: &Path, id: &str) -> PathBuf {
 }
 
 /// Reads a document without our `version` key, such as reflect's. `None` if there is no file.
-pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+pub fn load_unversioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = disk::read(path, MAX_DOCUMENT_BYTES)? else {
         ensure!(
             !disk::is_dangling(path),
@@ -50,13 +50,17 @@ pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     Ok(Some(content))
 }
 
-pub fn save_plain(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
-    disk::replace(path, &rows([content])?, durability)
+pub fn save_unversioned(
+    path: &Path,
+    content: &impl Serialize,
+    durability: Durability,
+) -> Result<()> {
+    disk::replace(path, &serialize_rows([content])?, durability)
 }
 
 /// Reads a versioned document. Returns `None` if there is no file, and fails on a newer version.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(Versioned { version, content }) = load_plain(path)? else {
+    let Some(Versioned { version, content }) = load_unversioned(path)? else {
         return Ok(None);
     };
     ensure!(
@@ -70,7 +74,7 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 /// Whether `error` from loading `path` means invalid content, as opposed to an I/O error or a
 /// version newer than ours.
 pub fn is_damaged(path: &Path, error: &anyhow::Error) -> bool {
-    let is_newer = matches!(load_plain(path), Ok(Some(Versioned { version, content: IgnoredAny })) if version > VERSION);
+    let is_newer = matches!(load_unversioned(path), Ok(Some(Versioned { version, content: IgnoredAny })) if version > VERSION);
     error.is::<serde_json::Error>() && !is_newer
 }
 
@@ -80,19 +84,19 @@ pub fn load_or_default<T: DeserializeOwned + Default>(path: &Path) -> T {
 }
 
 pub fn save(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
-    disk::replace(path, &document(content)?, durability)
+    disk::replace(path, &serialize_document(content)?, durability)
 }
 
 /// Serializes `content` as a versioned document.
-pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
-    rows([Versioned {
+pub fn serialize_document(content: &impl Serialize) -> Result<Vec<u8>> {
+    serialize_rows([Versioned {
         version: VERSION,
         content,
     }])
 }
 
 /// Serializes `rows` as JSON, one per line.
-pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
+pub fn serialize_rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for row in rows {
         serde_json::to_writer(&mut bytes, &row)?;
@@ -150,7 +154,7 @@ pub fn load_format_2<Old: DeserializeOwned, T: DeserializeOwned>(
     path: &Path,
     migrate: impl FnOnce(Old) -> T,
 ) -> Result<Option<T>> {
-    let Some(Versioned::<Value> { version, content }) = load_plain(path)? else {
+    let Some(Versioned::<Value> { version, content }) = load_unversioned(path)? else {
         return Ok(None);
     };
     let parsed = match version {
@@ -168,7 +172,7 @@ pub fn load_format_2<Old: DeserializeOwned, T: DeserializeOwned>(
 
 /// Writes a document that [`load_format_2`] reads.
 pub fn save_format_2(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
-    save_plain(
+    save_unversioned(
         path,
         &Versioned {
             version: 2,

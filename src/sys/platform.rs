@@ -53,13 +53,13 @@ pub fn without_dots(path: &Path) -> PathBuf {
 }
 
 /// Makes a path that the user typed absolute, expanding a `~` that the shell left in it.
-pub fn typed_path(path: &Path) -> PathBuf {
+pub fn resolve_user_path(path: &Path) -> PathBuf {
     absolute(&path.to_str().map_or(path.to_owned(), expand_home))
 }
 
 /// Resolves a path that the user typed, and fails unless it is a folder.
-pub fn typed_folder(folder: &Path) -> Result<PathBuf> {
-    let path = typed_path(folder);
+pub fn resolve_user_folder(folder: &Path) -> Result<PathBuf> {
+    let path = resolve_user_path(folder);
     ensure!(path.is_dir(), "{} is not a folder", folder.display());
     Ok(path)
 }

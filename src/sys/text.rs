@@ -9,12 +9,12 @@ pub fn char_count(text: &str) -> usize {
 }
 
 /// Whether a character is allowed in the name of a variable, a flag or a tag.
-pub fn is_in_name(c: char) -> bool {
+pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 /// Whether a character is Chinese, Japanese or Korean, where spaces do not separate words.
-pub fn is_unspaced(c: char) -> bool {
+pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
@@ -105,7 +105,7 @@ pub fn estimate_tokens(text: &str) -> u64 {
 }
 
 /// Escapes text for use in an XML element or attribute.
-pub fn xml(text: &str) -> String {
+pub fn escape_xml(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")

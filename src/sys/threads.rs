@@ -9,7 +9,7 @@ use std::thread::{self, Builder};
 
 /// Runs `here` on this thread and `beside` on a second one, or both in turn if a thread is not
 /// worth it.
-pub fn side_by_side<A, B: Send>(
+pub fn run_in_parallel<A, B: Send>(
     is_worth_a_thread: bool,
     here: impl FnOnce() -> A,
     beside: impl FnOnce() -> B + Send,
@@ -56,6 +56,6 @@ pub fn pipeline<T: Send>(
             }
         }
     };
-    let ((), produced) = side_by_side(true, consume_all, move || produce(&mut send))?;
+    let ((), produced) = run_in_parallel(true, consume_all, move || produce(&mut send))?;
     produced
 }

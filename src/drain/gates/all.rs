@@ -17,7 +17,7 @@ use crate::drain::writer::Writer;
 use crate::store::State;
 use crate::store::attempt::Attempt;
 use crate::store::journal::Settlement;
-use crate::store::quota::Readings;
+use crate::store::quota::QuotaReadings;
 use crate::sys::clock::{self, Time};
 
 const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
@@ -32,7 +32,7 @@ pub struct AllGates<'a> {
 impl<'a> AllGates<'a> {
     /// Reads the gates that apply to a run of this process. After an error, no call may be made.
     pub fn read(config: &'a Config, state: &'a State) -> Result<Self> {
-        let open = state.attempts.open().context(UNKNOWN_SPEND)?;
+        let open = state.attempts.list_open().context(UNKNOWN_SPEND)?;
         Self::with_open_attempts(config, state, &open)
     }
 
@@ -60,7 +60,7 @@ impl<'a> AllGates<'a> {
     /// Reads the gates that apply to the timer's run, which are what a report must show. The timer
     /// may have other writers than this shell.
     pub fn of_timer(config: &'a Config, state: &'a State, timer: &Settings) -> Result<Self> {
-        let open = state.attempts.open().context(UNKNOWN_SPEND)?;
+        let open = state.attempts.list_open().context(UNKNOWN_SPEND)?;
         let now = clock::now();
         Ok(Self::for_timer(
             config,
@@ -141,7 +141,7 @@ impl<'a> AllGates<'a> {
     }
 
     /// Returns the gates of an account that is known to be included. Falls back to `first`.
-    pub fn of(&self, account: &str) -> &Gates<'a> {
+    pub fn for_account(&self, account: &str) -> &Gates<'a> {
         self.find(account).unwrap_or(&self.first)
     }
 
@@ -154,7 +154,7 @@ impl<'a> AllGates<'a> {
     }
 
     /// Returns the first closed quota gate among the accounts, if any.
-    pub fn quota(&self) -> Option<quota::Closed> {
+    pub fn quota(&self) -> Option<quota::ClosedQuota> {
         self.iter().find_map(Gates::quota)
     }
 
@@ -171,7 +171,7 @@ impl<'a> AllGates<'a> {
 
     /// Refreshes the gates before the job's call. For a free writer only the time and the switch
     /// (kill switch or `pause`) are read again, since nothing else can hold it.
-    pub fn read_again(&mut self, config: &'a Config, state: &'a State, job: &Job) -> Result<()> {
+    pub fn refresh(&mut self, config: &'a Config, state: &'a State, job: &Job) -> Result<()> {
         if !job.writer.is_free() {
             *self = Self::read(config, state)?;
             self.include(config, state, job.writer, job.profile.as_deref());
@@ -186,9 +186,9 @@ impl<'a> AllGates<'a> {
     }
 
     /// Updates every account's gates with a call that was settled only in memory, as in a dry run.
-    pub fn note(&mut self, settlement: &Settlement, readings: &Readings) {
+    pub fn apply_settlement(&mut self, settlement: &Settlement, readings: &QuotaReadings) {
         for gates in self.iter_mut() {
-            gates.note(settlement, readings);
+            gates.apply_settlement(settlement, readings);
         }
     }
 }

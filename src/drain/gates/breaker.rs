@@ -6,7 +6,7 @@
 
 use crate::config::Settings;
 use crate::store::breaker::{Breaker, LastFault};
-use crate::store::ledger::outcome::{Blame, Outcome, Recorded, Retry};
+use crate::store::ledger::outcome::{Blame, Outcome, RecordedOutcome, Retry};
 use crate::store::ledger::row::Row;
 use crate::sys::clock::{self, Time};
 
@@ -14,7 +14,7 @@ const MAX_REMEMBERED: usize = 1000;
 
 /// The state of a breaker at one moment.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Position {
+pub enum BreakerState {
     Closed,
     Open {
         until: Time,
@@ -23,24 +23,24 @@ pub enum Position {
     Probing,
 }
 
-pub fn position(breaker: &Breaker, settings: &Settings, now: Time) -> Position {
+pub fn state_at(breaker: &Breaker, settings: &Settings, now: Time) -> BreakerState {
     let Some(opened) = breaker.opened_at else {
-        return Position::Closed;
+        return BreakerState::Closed;
     };
     let cooldown = settings.breaker_cooldown_sec;
     if settings.breaker_failures == 0 {
-        Position::Closed
+        BreakerState::Closed
     } else if clock::within(opened, cooldown, now) {
-        Position::Open {
+        BreakerState::Open {
             until: clock::after(opened, cooldown),
         }
     } else {
-        Position::Probing
+        BreakerState::Probing
     }
 }
 
 /// Returns the message that tells the user why the breaker is open.
-pub fn cause(breaker: &Breaker) -> String {
+pub fn open_reason(breaker: &Breaker) -> String {
     let last = match &breaker.fault {
         Some(fault) => fault.outcome.to_string(),
         None => "unknown".into(),
@@ -52,7 +52,7 @@ pub fn cause(breaker: &Breaker) -> String {
 }
 
 /// Returns the breaker's new state after the call recorded in `row` has ended in `outcome`.
-pub fn after(
+pub fn after_call(
     mut breaker: Breaker,
     row: &Row,
     outcome: Outcome,
@@ -84,7 +84,7 @@ pub fn after(
             None => (now, 0),
         };
         breaker.fault = Some(LastFault {
-            outcome: Recorded::Known(outcome),
+            outcome: RecordedOutcome::Known(outcome),
             kind,
             detail: row.detail.clone(),
             at: now,

@@ -16,7 +16,7 @@ use crate::config::{Dollars, Settings};
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::ledger::Ledger;
 use crate::store::ledger::row::Row;
-use crate::store::ledger::spent::{Spent, Total};
+use crate::store::ledger::spent::{DailyTotals, DayTotal};
 use crate::sys::clock::{self, Time};
 
 /// The highest rate that pacing enforces: one call a millisecond.
@@ -53,7 +53,7 @@ impl Spend {
     /// Sums the ledger's rows and the `open` attempts, which have no row yet.
     pub fn read(
         ledger: &Ledger,
-        spent: &Spent,
+        spent: &DailyTotals,
         open: &[Attempt],
         settings: &Settings,
         now: Time,
@@ -76,8 +76,8 @@ impl Spend {
         Ok(spend)
     }
 
-    pub fn today(&self) -> Total {
-        Total {
+    pub fn today(&self) -> DayTotal {
+        DayTotal {
             calls: self.calls,
             tokens: self.tokens,
             usd: self.usd,
@@ -94,7 +94,7 @@ impl Spend {
 
     /// Raises the totals to at least those in `days`, a separate record of daily totals, so that
     /// spend still counts if the ledger has lost rows.
-    fn raise_to(&mut self, days: &BTreeMap<NaiveDate, Total>, today: NaiveDate) {
+    fn raise_to(&mut self, days: &BTreeMap<NaiveDate, DayTotal>, today: NaiveDate) {
         let total = self
             .today()
             .at_least(days.get(&today).copied().unwrap_or_default());

@@ -18,9 +18,9 @@ use crate::store::State;
 use crate::store::breaker::Breaker;
 use crate::store::journal::Settlement;
 use crate::store::queue::priority::Priority;
-use crate::store::quota::Readings;
+use crate::store::quota::QuotaReadings;
 use crate::sys::clock::{self, Time};
-use breaker::Position;
+use breaker::BreakerState;
 use budget::Spend;
 use hold::{Cause, Hold};
 
@@ -38,7 +38,7 @@ pub struct Gates<'a> {
     pub spend_now: Time,
     pub switched_off: Option<Hold>,
     pub spend: Spend,
-    pub readings: Readings,
+    pub readings: QuotaReadings,
     pub breaker: Breaker,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Gates<'a> {
     }
 
     /// Updates the gates with a call, by any writer, that was settled only in memory.
-    pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
+    pub(super) fn apply_settlement(&mut self, settlement: &Settlement, readings: &QuotaReadings) {
         for row in &settlement.rows {
             self.spend.add(row, self.now);
         }
@@ -93,12 +93,12 @@ impl<'a> Gates<'a> {
         self.writer.account_in(self.profile.as_deref())
     }
 
-    pub fn breaker_position(&self) -> Position {
-        breaker::position(&self.breaker, self.settings, self.now)
+    pub fn breaker_state(&self) -> BreakerState {
+        breaker::state_at(&self.breaker, self.settings, self.now)
     }
 
     /// Why the quota gate is closed, if it is.
-    pub fn quota(&self) -> Option<quota::Closed> {
+    pub fn quota(&self) -> Option<quota::ClosedQuota> {
         if !self.uses_quota {
             return None;
         }
@@ -109,10 +109,10 @@ impl<'a> Gates<'a> {
 
     /// Returns the reason why the breaker is open or probing, or `None` if it is closed.
     pub fn breaker_cause(&self) -> Option<String> {
-        if self.breaker_position() == Position::Closed {
+        if self.breaker_state() == BreakerState::Closed {
             return None;
         }
-        let cause = breaker::cause(&self.breaker);
+        let cause = breaker::open_reason(&self.breaker);
         Some(writer::with_account(self.settings, self.writer, cause))
     }
 
@@ -126,12 +126,12 @@ impl<'a> Gates<'a> {
         if self.switched_off.is_some() {
             return self.switched_off.clone();
         }
-        self.limit(may_probe)
+        self.hold_ignoring_switch(may_probe)
     }
 
     /// Returns the hold of the first closed gate, ignoring the switch, which the user set on
     /// purpose.
-    pub fn limit(&self, may_probe: bool) -> Option<Hold> {
+    pub fn hold_ignoring_switch(&self, may_probe: bool) -> Option<Hold> {
         if self.writer.is_free() {
             return None;
         }
@@ -141,7 +141,7 @@ impl<'a> Gates<'a> {
         if let Some(closed) = self.quota() {
             return Some(Hold::new(Cause::Quota, closed.reason, Some(closed.until)));
         }
-        if let Position::Open { until } = self.breaker_position()
+        if let BreakerState::Open { until } = self.breaker_state()
             && !may_probe
         {
             return Some(Hold::new(
@@ -187,7 +187,7 @@ impl<'a> Gates<'a> {
 
     /// Returns the hold, including the debounce, that would keep a run without flags from making a
     /// call of this priority.
-    pub fn wait_of(&self, priority: Priority, last_run: Option<Time>) -> Option<Hold> {
+    pub fn hold_or_debounce(&self, priority: Priority, last_run: Option<Time>) -> Option<Hold> {
         self.hold_for(priority, false)
             .or_else(|| debounce(last_run, self.settings, self.now))
     }
@@ -196,7 +196,7 @@ impl<'a> Gates<'a> {
     /// throttling.
     pub fn is_budget_burned(&self) -> bool {
         let is_spent = self
-            .limit(false)
+            .hold_ignoring_switch(false)
             .is_some_and(|hold| hold.cause.is_daily_budget());
         is_spent && self.spend.failures > 0 && self.spend.successes == 0
     }

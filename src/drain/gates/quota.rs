@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::config::Settings;
 use crate::drain::writer::Writer;
 use crate::store::quota::{
-    DEFAULT_WINDOW, FIVE_HOUR_WINDOW, QuotaFiles, Reading, Readings, SEVEN_DAY_WINDOW,
+    DEFAULT_WINDOW, FIVE_HOUR_WINDOW, QuotaFiles, QuotaReading, QuotaReadings, SEVEN_DAY_WINDOW,
 };
 use crate::sys::clock::{self, Time};
 
@@ -26,7 +26,7 @@ pub const WINDOWS: [(&str, f64); 7] = [
 ];
 
 /// A closed quota gate: the window that closed it, why, and until when.
-pub struct Closed {
+pub struct ClosedQuota {
     pub window: &'static str,
     pub reason: String,
     pub until: Time,
@@ -42,7 +42,7 @@ pub fn ttl(settings: &Settings) -> Duration {
 }
 
 /// Returns when a quota reading expires, or `None` if it has expired or is dated in the future.
-pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time> {
+pub fn expiry(reading: &QuotaReading, settings: &Settings, now: Time) -> Option<Time> {
     let observed = clock::from_epoch(reading.observed_at)?;
     let expiry = reading
         .resets()
@@ -56,14 +56,14 @@ pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time>
 
 /// Whether the quota gate is enabled and the writer runs under a subscription.
 pub fn applies(writer: &'static dyn Writer, settings: &Settings) -> bool {
-    settings.quota_gate && writer.traits().login.is_some()
+    settings.quota_gate && writer.properties().login.is_some()
 }
 
 /// Returns the quota readings that the user's own sessions have left on disk.
-pub fn free_readings(writer: &'static dyn Writer, profile: Option<&Path>) -> Readings {
-    let login = writer.traits().login;
+pub fn free_readings(writer: &'static dyn Writer, profile: Option<&Path>) -> QuotaReadings {
+    let login = writer.properties().login;
     login
-        .map(|login| (login.free_readings)(profile))
+        .map(|login| (login.saved_quota_readings)(profile))
         .unwrap_or_default()
 }
 
@@ -72,9 +72,9 @@ pub fn readings(
     writer: &'static dyn Writer,
     profile: Option<&Path>,
     files: &QuotaFiles,
-) -> Readings {
-    if writer.traits().login.is_none() {
-        return Readings::new();
+) -> QuotaReadings {
+    if writer.properties().login.is_none() {
+        return QuotaReadings::new();
     }
     let mut readings = files.readings(&writer.account_in(profile));
     for (window, free) in free_readings(writer, profile) {
@@ -87,17 +87,18 @@ pub fn readings(
 }
 
 /// Checks the quota windows in order, and returns the first that closes the gate.
-pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Closed> {
+pub fn check(readings: &QuotaReadings, settings: &Settings, now: Time) -> Option<ClosedQuota> {
     for (window, own_ceiling) in WINDOWS {
         let ceiling = settings
             .quota_util_threshold
             .map_or(own_ceiling, |share| share.0);
         if let Some(reading) = readings.get(window)
             && let Some(until) = expiry(reading, settings, now)
-            && let Some(objection) = objection(reading, window, ceiling, settings.allow_overage)
+            && let Some(objection) =
+                reason_to_close(reading, window, ceiling, settings.allow_overage)
         {
             let reason = format!("quota:{window} {objection}");
-            return Some(Closed {
+            return Some(ClosedQuota {
                 window,
                 reason,
                 until,
@@ -108,7 +109,12 @@ pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Clos
 }
 
 /// Returns the reason why this reading forbids another call, if it does.
-fn objection(reading: &Reading, window: &str, ceiling: f64, allow_overage: bool) -> Option<String> {
+fn reason_to_close(
+    reading: &QuotaReading,
+    window: &str,
+    ceiling: f64,
+    allow_overage: bool,
+) -> Option<String> {
     let is_overage_window = window == OVERAGE_WINDOW;
     if reading.is_using_overage {
         if !allow_overage {

@@ -85,7 +85,7 @@ impl Sum {
         100.0 * self.cache_read as f64 / self.tokens.max(1) as f64
     }
 
-    fn share_among(&mut self, notes_in_use: usize) {
+    fn set_notes_in_use(&mut self, notes_in_use: usize) {
         self.notes = Some(NotesInUse {
             notes_in_use,
             cost_per_note: (notes_in_use > 0).then(|| self.cost / notes_in_use as f64),
@@ -109,7 +109,7 @@ impl Serialize for Costs {
 }
 
 /// Finds the group that a ledger row belongs to, and the row's notes that are in use.
-struct Sorter<'a> {
+struct RowGrouper<'a> {
     settings: &'a Settings,
     grouping: Grouping,
     /// The notes index, loaded only if the grouping counts notes.
@@ -117,7 +117,7 @@ struct Sorter<'a> {
     profiles: Vec<Profile>,
 }
 
-impl Sorter<'_> {
+impl RowGrouper<'_> {
     fn group_of(&self, row: &Row) -> String {
         let key = match self.grouping {
             Grouping::Day => row.day.map(|day| day.to_string()),
@@ -174,14 +174,14 @@ pub fn costs(
     grouping: Grouping,
     now: Time,
 ) -> Result<Costs> {
-    let mut sorter = Sorter {
+    let mut sorter = RowGrouper {
         settings: &config.settings,
         grouping,
         index: None,
         profiles: Vec::new(),
     };
     if grouping.counts_notes() {
-        sorter.index = Some(Index::peek(notebook)?);
+        sorter.index = Some(Index::open_read_only(notebook)?);
         sorter.profiles = installation::known_profiles(config, &state.installation);
     }
     let start = match span {
@@ -209,9 +209,9 @@ pub fn costs(
     state.ledger.since(start.date_naive(), &mut add)?;
     state.ledger.backfilled(&mut add)?;
     if grouping.counts_notes() {
-        total.share_among(notes.len());
+        total.set_notes_in_use(notes.len());
         for (group, sum) in &mut groups {
-            sum.share_among(notes.values().filter(|its| *its == group).count());
+            sum.set_notes_in_use(notes.values().filter(|its| *its == group).count());
         }
     }
 

@@ -13,7 +13,7 @@ use crate::store::State;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
 use crate::store::queue::counters::CounterFiles;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use crate::sys::clock::Time;
 
 #[derive(Serialize)]
@@ -26,15 +26,15 @@ pub struct LineView {
     pub retries: u64,
     /// When and why the line was archived. Set only for an archived line.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub archived: Option<Reason>,
+    pub archived: Option<ArchiveReason>,
     /// The job's details. Set only for a job on the hub.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hub: Option<OnHub>,
+    pub hub: Option<HubJobView>,
 }
 
 /// The details of a line that is a job on the hub.
 #[derive(Serialize)]
-pub struct OnHub {
+pub struct HubJobView {
     pub job: String,
     pub state: JobState,
     /// The machine that submitted the job.
@@ -44,7 +44,7 @@ pub struct OnHub {
 
 /// When and why a line was archived.
 #[derive(Clone, Serialize)]
-pub struct Reason {
+pub struct ArchiveReason {
     pub at: Option<Time>,
     /// The outcome that archived the line, or `unknown` if the ledger has no row for it.
     pub outcome: String,
@@ -64,9 +64,9 @@ pub fn waiting(app: &App) -> Result<Vec<LineView>> {
 fn with_jobs(
     config: &Config,
     state: &State,
-    own: Vec<Line>,
+    own: Vec<QueueLine>,
     is_wanted: fn(JobState) -> bool,
-) -> Result<(Vec<Line>, Vec<LineView>)> {
+) -> Result<(Vec<QueueLine>, Vec<LineView>)> {
     let on_hub = view::jobs(config, state)
         .into_iter()
         .filter(|(_, job)| is_wanted(job.state));
@@ -75,7 +75,7 @@ fn with_jobs(
     let mut views = describe(&lines, &state.counters)?;
     for (view, job) in views.iter_mut().zip(jobs) {
         view.retries = job.retries;
-        view.hub = Some(OnHub {
+        view.hub = Some(HubJobView {
             job: job.id,
             state: job.state,
             machine: job.origin.machine,
@@ -85,13 +85,13 @@ fn with_jobs(
     Ok((lines, views))
 }
 
-pub fn describe(lines: &[Line], counters: &CounterFiles) -> Result<Vec<LineView>> {
+pub fn describe(lines: &[QueueLine], counters: &CounterFiles) -> Result<Vec<LineView>> {
     let counters = counters.load()?;
     let mut views = Vec::new();
     for line in lines {
         let entry = line.entry.clone().unwrap_or_default();
         views.push(LineView {
-            retries: counters.of(&entry.transcript).retries,
+            retries: counters.tries_for(&entry.transcript).retries,
             transcript_path: entry.transcript,
             session_id: entry.session.unwrap_or_default(),
             trigger: entry
@@ -118,7 +118,7 @@ pub fn archived(app: &App) -> Result<Vec<LineView>> {
     let mut by_transcript = HashMap::new();
     state.ledger.newest_first(|row| {
         if row.outcome.is_archiving() {
-            let reason = Reason {
+            let reason = ArchiveReason {
                 at: row.at,
                 outcome: row.outcome.to_string(),
                 detail: row.detail,
@@ -137,7 +137,7 @@ pub fn archived(app: &App) -> Result<Vec<LineView>> {
         }
     })?;
 
-    let unknown = Reason {
+    let unknown = ArchiveReason {
         at: None,
         outcome: "unknown".into(),
         detail: String::new(),

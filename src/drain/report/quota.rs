@@ -12,15 +12,15 @@ use crate::drain::gates::all::AllGates;
 use crate::drain::gates::quota::{self, OVERAGE_WINDOW, WINDOWS};
 use crate::store::installation;
 use crate::store::quota::QuotaFiles;
-use crate::store::quota::{DEFAULT_WINDOW, Deferral, Reading};
+use crate::store::quota::{DEFAULT_WINDOW, Deferral, QuotaReading};
 
 #[derive(Serialize)]
 pub struct QuotaView {
     /// The subscription's own windows, in the order in which they are checked.
     #[serde(serialize_with = "As::<serde_with::Map<Same, Same>>::serialize")]
-    windows: Vec<(&'static str, Option<Reading>)>,
-    overage: Option<Reading>,
-    default: Option<Reading>,
+    windows: Vec<(&'static str, Option<QuotaReading>)>,
+    overage: Option<QuotaReading>,
+    default: Option<QuotaReading>,
     pub gate: QuotaGate,
     /// Why the gate is closed; `window` names the window that closed it. Both are empty while the
     /// gate is open.
@@ -58,7 +58,7 @@ impl QuotaView {
     }
 
     /// Returns every window, with its reading if it has one that has not expired.
-    pub fn readings(&self) -> Vec<(&'static str, Option<&Reading>)> {
+    pub fn readings(&self) -> Vec<(&'static str, Option<&QuotaReading>)> {
         let mut all: Vec<_> = self
             .windows
             .iter()

@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::drain::examine::Examiner;
 use crate::drain::writer;
 use crate::ids::{HarnessName, NoteId};
-use crate::session::cascade::{FilterResult, Report};
+use crate::session::cascade::{FilterResult, SliceReport};
 use crate::store::attempt::Work;
 use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::Trigger;
@@ -24,7 +24,7 @@ pub struct SliceView {
     pub prompt_chars: usize,
     pub estimated_tokens: u64,
     #[serde(flatten)]
-    pub report: Option<Report>,
+    pub report: Option<SliceReport>,
     pub offered_notes: Vec<NoteId>,
     /// The prompt for the writer. Empty unless the filter says to send.
     pub prompt: String,

@@ -18,7 +18,7 @@ pub const SPAN: Duration = Duration::from_secs(7200);
 #[derive(
     Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, SerializeDisplay, clap::ValueEnum,
 )]
-pub enum Lane {
+pub enum TimelineLane {
     #[strum(serialize = "DRN")]
     #[value(name = "DRN")]
     Drains,
@@ -38,9 +38,9 @@ pub struct Moment {
 }
 
 /// Each lane's moments, oldest first.
-pub type Timeline = BTreeMap<Lane, Vec<Moment>>;
+pub type Timeline = BTreeMap<TimelineLane, Vec<Moment>>;
 
-pub fn timeline(state: &State, lanes: &[Lane], now: Time) -> Result<Timeline> {
+pub fn timeline(state: &State, lanes: &[TimelineLane], now: Time) -> Result<Timeline> {
     let start = clock::before(now, SPAN);
     let mut timeline = Timeline::new();
     for lane in lanes {
@@ -55,10 +55,10 @@ pub fn timeline(state: &State, lanes: &[Lane], now: Time) -> Result<Timeline> {
 
 /// Returns one lane's moments, newest first. It includes every moment since `start`, and may
 /// include earlier ones.
-fn newest_first(state: &State, lane: Lane, start: Time) -> Result<Vec<Moment>> {
+fn newest_first(state: &State, lane: TimelineLane, start: Time) -> Result<Vec<Moment>> {
     let mut moments = Vec::new();
     match lane {
-        Lane::Drains => state.logs.drain_starts(|at| {
+        TimelineLane::Drains => state.logs.drain_starts(|at| {
             if at < start {
                 return ControlFlow::Break(());
             }
@@ -66,13 +66,13 @@ fn newest_first(state: &State, lane: Lane, start: Time) -> Result<Vec<Moment>> {
             moments.push(Moment { at, text });
             ControlFlow::Continue(())
         })?,
-        Lane::Outcomes => state.ledger.since(start.date_naive(), |row| {
+        TimelineLane::Outcomes => state.ledger.since(start.date_naive(), |row| {
             if let Some(at) = row.at {
                 let text = format!("{} {}", row.outcome, platform::tilde(&row.transcript));
                 moments.push(Moment { at, text });
             }
         })?,
-        Lane::Errors => {
+        TimelineLane::Errors => {
             for error in state.errors.unacked() {
                 if let Some(at) = error.time() {
                     let text = error.message;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Swept;
+use super::SweepResult;
 use crate::config::{Dollars, Settings};
 use crate::drain::writer;
 use crate::store::ledger::usage::Usage;
@@ -17,7 +17,7 @@ pub struct Forecast {
     pub days: Option<u64>,
 }
 
-pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
+pub fn forecast(swept: &SweepResult, settings: &Settings) -> Forecast {
     let all = swept.entries.len() as u64;
     let usage = Usage::guessed(swept.estimated_tokens / all.max(1));
     let (mut sessions, mut estimated_usd) = (0.0, 0.0);

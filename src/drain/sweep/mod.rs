@@ -21,15 +21,15 @@ use crate::config::Config;
 use crate::config::Settings;
 use crate::drain::reader::SessionReader;
 use crate::scrub::Scrubber;
-use crate::session::cascade::{Asked, FilterResult};
+use crate::session::cascade::{FilterResult, RequestedBy};
 use crate::session::harness::transcripts::{self, Cleanup, Transcript};
 use crate::session::record::marker::{Marker, SessionStatus};
 use crate::store::State;
 use crate::store::errors::finding::{Finding, Severity};
-use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::installation;
 use crate::store::installation::Installation;
-use crate::store::queue::entry::{Entry, Line, Trigger, entries};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger, entries};
 use crate::store::stamps::Pause;
 use crate::store::{Examined, damage};
 use crate::sys::clock::{self, Time};
@@ -41,7 +41,7 @@ use hooked_since::HookedSince;
 
 /// The result of a sweep.
 #[derive(Default)]
-pub struct Swept {
+pub struct SweepResult {
     pub scanned: usize,
     pub entries: Vec<Entry>,
     pub estimated_tokens: u64,
@@ -51,7 +51,7 @@ pub struct Swept {
     pub unreadable: Vec<String>,
 }
 
-struct Sweep<'a> {
+struct Sweeper<'a> {
     app: &'a App,
     now: Time,
     /// Created on the first changed file, since most sweeps find none.
@@ -63,7 +63,7 @@ struct Sweep<'a> {
     /// Loaded on the first file that is worth queueing.
     dropped: Option<HashSet<PathBuf>>,
     hooked: HookedSince<'a>,
-    swept: Swept,
+    swept: SweepResult,
 }
 
 /// Returns the reason why no sweep may run, if there is one. The user asks for a backfill, so it
@@ -80,7 +80,7 @@ pub fn switched_off(config: &Config, pause: &Document<Pause>, is_backfill: bool)
 
 /// Runs one sweep. If `since` is set, it is a backfill, which queues every unread session of that
 /// period at low priority.
-fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
+fn queue_unread(app: &App, since: Option<Duration>) -> Result<SweepResult> {
     let state = &app.state;
     let settings = app.settings();
     if let Err(problems) = app.config.require_valid() {
@@ -101,7 +101,7 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
     }
     let now = clock::now();
     let waiting = state.queue.lines()?;
-    let mut sweep = Sweep::new(app, &waiting, now)?;
+    let mut sweep = Sweeper::new(app, &waiting, now)?;
     let unfinished = sweep.unfinished_sessions()?;
     let examined_before = state.examined.load().unwrap_or_default();
     let examined = sweep.quiet_files(since, &examined_before)?;
@@ -130,9 +130,9 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
 }
 
 /// Returns what a backfill with no age limit would queue, without changing anything.
-pub fn preview_backfill(app: &App) -> Result<Swept> {
+pub fn preview_backfill(app: &App) -> Result<SweepResult> {
     app.config.require_valid()?;
-    let mut sweep = Sweep::new(app, &app.state.queue.lines()?, clock::now())?;
+    let mut sweep = Sweeper::new(app, &app.state.queue.lines()?, clock::now())?;
     sweep.quiet_files(Some(Duration::MAX), &Examined::default())?;
     Ok(sweep.swept)
 }
@@ -162,15 +162,15 @@ pub fn sweep_quietly(app: &App) -> Vec<Entry> {
     }
 }
 
-fn transcripts_of(lines: &[Line]) -> HashSet<PathBuf> {
+fn transcripts_of(lines: &[QueueLine]) -> HashSet<PathBuf> {
     lines
         .iter()
         .map(|line| line.transcript().to_owned())
         .collect()
 }
 
-impl<'a> Sweep<'a> {
-    fn new(app: &'a App, waiting: &[Line], now: Time) -> Result<Self> {
+impl<'a> Sweeper<'a> {
+    fn new(app: &'a App, waiting: &[QueueLine], now: Time) -> Result<Self> {
         Ok(Self {
             app,
             now,
@@ -179,7 +179,7 @@ impl<'a> Sweep<'a> {
             archived: app.state.archive.transcripts()?,
             dropped: None,
             hooked: HookedSince::of(&app.config, &app.state.installation),
-            swept: Swept::default(),
+            swept: SweepResult::default(),
         })
     }
 
@@ -197,11 +197,11 @@ impl<'a> Sweep<'a> {
                 {
                     Trigger::SessionEnd
                 }
-                SessionStatus::Started if self.is_forgotten(&marker) => Trigger::Idle,
+                SessionStatus::Started if self.is_too_old_for_scan(&marker) => Trigger::Idle,
                 _ => continue,
             };
             if !self.queued.contains(path) && path.is_file() {
-                self.offer(Entry::new(path, &marker.session, trigger, self.now))?;
+                self.add_if_worth_queueing(Entry::new(path, &marker.session, trigger, self.now))?;
             }
             let status = if self.queued.contains(path) {
                 SessionStatus::Undrained
@@ -215,7 +215,7 @@ impl<'a> Sweep<'a> {
 
     /// Whether a session that never ended is too old for the scan of quiet files, as after a week
     /// with the lid closed.
-    fn is_forgotten(&self, marker: &Marker) -> bool {
+    fn is_too_old_for_scan(&self, marker: &Marker) -> bool {
         let max_age = self.app.settings().idle_max_age_sec;
         let path = Path::new(&marker.transcript_path);
         marker.is_stuck_in(SessionStatus::Started, max_age, self.now)
@@ -270,12 +270,12 @@ impl<'a> Sweep<'a> {
                 let file = Path::new(&path);
                 let is_taken =
                     |place: &PathBuf| self.queued.contains(place) || self.archived.contains(place);
-                if room == 0 || transcripts::places(file).iter().any(is_taken) {
+                if room == 0 || transcripts::possible_paths(file).iter().any(is_taken) {
                     continue;
                 }
                 let mut entry = Entry::for_file(file, trigger.clone());
                 entry.harness = Some(harness.stored_name());
-                if self.offer(entry)? {
+                if self.add_if_worth_queueing(entry)? {
                     room -= 1;
                 }
             }
@@ -288,7 +288,7 @@ impl<'a> Sweep<'a> {
 
     /// Adds the entry to the sweep's result if its transcript has turns to send, or an error that
     /// the drain should report. Returns whether it was added.
-    fn offer(&mut self, mut entry: Entry) -> Result<bool> {
+    fn add_if_worth_queueing(&mut self, mut entry: Entry) -> Result<bool> {
         let app = self.app;
         let reader = match &mut self.reader {
             Some(reader) => reader,
@@ -299,7 +299,7 @@ impl<'a> Sweep<'a> {
                 &app.exclusion,
             )?),
         };
-        if let Ok(slice) = reader.slice(&entry.transcript, Asked::Unasked) {
+        if let Ok(slice) = reader.slice(&entry.transcript, RequestedBy::Automatic) {
             // A file's name may hold only the start of the id that the session's hooks know it by.
             if let (Some(guessed), Some(id)) =
                 (&entry.session, slice.advance.cursor.reader.session_id)
@@ -337,7 +337,7 @@ impl<'a> Sweep<'a> {
             Some(dropped) => dropped,
             empty => empty.insert(app.state.ledger.dropped()?),
         };
-        let places = transcripts::places(&entry.transcript);
+        let places = transcripts::possible_paths(&entry.transcript);
         if entry.is_from_sweep() && places.iter().any(|place| dropped.contains(place)) {
             return Ok(false);
         }
@@ -378,13 +378,13 @@ fn near_cleanup(
     found
 }
 
-fn report(settings: &Settings, state: &State, scrubber: &Scrubber, swept: &Swept) {
+fn report(settings: &Settings, state: &State, scrubber: &Scrubber, swept: &SweepResult) {
     let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
     let log = state.logs.sweep(settings.idle_log_max_bytes);
     log.write(&format!("idle sweep: {line}"));
-    state.errors.clear(|_, kind| match kind {
+    state.errors.clear_resolved(|_, kind| match kind {
         ErrorKind::CleanupNear => swept.near_cleanup.is_empty(),
-        kind => kind.cure() == Some(Cure::Sweep) && swept.unreadable.is_empty(),
+        kind => kind.cleared_by() == Some(ClearedBy::Sweep) && swept.unreadable.is_empty(),
     });
     for reason in &swept.unreadable {
         state

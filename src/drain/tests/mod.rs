@@ -14,33 +14,33 @@ use serde_json::json;
 use super::Request;
 use super::examine::Need;
 use super::gates::Gates;
-use super::gates::breaker::Position;
+use super::gates::breaker::BreakerState;
 use super::gates::budget::Spend;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
-use super::judge::{self, Called, Stored, Verdict};
-use super::pass::{Pass, Step};
-use super::settle::{self, Ending, Past, Settled};
-use super::writer::reply::{Fault, OutputClass, Reply, Response, Spent};
+use super::judge::{self, FinishedCall, StoreResult, Verdict};
+use super::pass::{Pass, PassStep};
+use super::settle::{self, EntryHistory, SettleInput, Settled};
+use super::writer::reply::{Fault, OutputClass, Reply, ReportedUsage, Response};
 use super::writer::{self, Writer};
 use crate::config::Settings;
 use crate::ids::WriterName;
 use crate::notes::file::lesson::Answer;
 use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
-use crate::session::record::cursor::Advance;
+use crate::session::record::cursor::CursorAdvance;
 use crate::session::record::marker::{Learning, SessionStatus};
-use crate::store::attempt::{Attempt, Sent, Stage, Work};
+use crate::store::attempt::{Attempt, SentSlice, Stage, Work};
 use crate::store::breaker::Breaker;
 use crate::store::journal::AttemptEnd;
 use crate::store::ledger::outcome::{Outcome, QueueEffect};
 use crate::store::ledger::row::Row;
 use crate::store::ledger::usage::Usage;
 use crate::store::queue::counters::Tries;
-use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::format;
 use crate::store::queue::priority::Priority;
-use crate::store::quota::Readings;
+use crate::store::quota::QuotaReadings;
 use crate::sys::clock::{self, Time};
 
 fn now() -> Time {
@@ -55,14 +55,14 @@ fn writer(name: &str) -> &'static dyn Writer {
     writer::named(&WriterName(name.into())).unwrap()
 }
 
-fn line(trigger: Trigger) -> Line {
+fn line(trigger: Trigger) -> QueueLine {
     format::line_of(&Entry::new(Path::new("/a.jsonl"), "a", trigger, now())).unwrap()
 }
 
 fn job(writer_name: &str) -> Job {
-    let mut advance = Advance::default();
+    let mut advance = CursorAdvance::default();
     advance.cursor.transcript = "/a.jsonl".into();
-    let sent = Sent {
+    let sent = SentSlice {
         review: None,
         closes: false,
         project: None,
@@ -91,7 +91,7 @@ fn open_gates(settings: &Settings) -> Gates<'_> {
         spend_now: now(),
         switched_off: None,
         spend: Spend::default(),
-        readings: Readings::new(),
+        readings: QuotaReadings::new(),
         breaker: Breaker::default(),
     }
 }
@@ -116,7 +116,7 @@ fn spending(tokens: u64, mut reply: Reply) -> Reply {
         input: tokens,
         ..Usage::default()
     };
-    reply.spent = Some(Spent {
+    reply.spent = Some(ReportedUsage {
         usage,
         cost_usd: 0.5,
         turns: 1,
@@ -128,7 +128,7 @@ fn spending(tokens: u64, mut reply: Reply) -> Reply {
 struct Case {
     reply: Reply,
     attempt: Attempt,
-    past: Past,
+    past: EntryHistory,
     breaker: Breaker,
     cannot_store: bool,
 }
@@ -141,7 +141,7 @@ impl Case {
         Self {
             reply,
             attempt,
-            past: Past::default(),
+            past: EntryHistory::default(),
             breaker: Breaker::default(),
             cannot_store: false,
         }
@@ -167,21 +167,21 @@ impl Case {
 
     fn settle(&self) -> Settled {
         let (settings, scrubber) = (Settings::default(), Scrubber::new(&[]));
-        let called = Called {
+        let called = FinishedCall {
             attempt: &self.attempt,
             writer: writer(&self.attempt.writer.0),
             reply: &self.reply,
             stored: match self.reply.answer() {
-                None => Stored::NoAnswer,
-                Some(_) if self.cannot_store => Stored::Failed("no room".into()),
-                Some(_) => Stored::Applied(Applied::default()),
+                None => StoreResult::NoAnswer,
+                Some(_) if self.cannot_store => StoreResult::Failed("no room".into()),
+                Some(_) => StoreResult::Applied(Applied::default()),
             },
             breaker: self.breaker.clone(),
             handoff: None,
         };
         let verdict = judge::judge(&called, &self.past.tries, &settings, &scrubber);
         settle::settle(
-            &Ending::of_call(&called, &verdict),
+            &SettleInput::of_call(&called, &verdict),
             &self.past,
             &settings,
             &scrubber,

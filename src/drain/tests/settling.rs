@@ -241,11 +241,11 @@ fn an_outcome_without_a_call_sets_the_sessions_marker() {
     ];
     for (outcome, learning, status, expected) in cases {
         let (line, verdict) = (line(Trigger::Stop), Verdict::new(outcome, ""));
-        let past = Past {
+        let past = EntryHistory {
             learning,
-            ..Past::default()
+            ..EntryHistory::default()
         };
-        let ending = Ending::of_line(&line, &verdict);
+        let ending = SettleInput::of_line(&line, &verdict);
         let settled = settle::settle(
             &ending,
             &past,

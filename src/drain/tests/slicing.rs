@@ -61,7 +61,7 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     for part in parts {
         file.write_all(part).unwrap();
         let slice = cascade
-            .slice(&path, cursor, cascade::Asked::ByName)
+            .slice(&path, cursor, cascade::RequestedBy::FileArgument)
             .unwrap();
         let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
         assert!(!saved.contains("zqzq"), "the cursor holds private text");

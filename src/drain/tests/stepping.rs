@@ -15,10 +15,10 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
         }
     }
     let open: Arrange = |_, _| {};
-    let slots_used: Arrange = |pass, _| pass.used = 3;
+    let slots_used: Arrange = |pass, _| pass.calls_charged = 3;
     let half_spent: Arrange = |_, gates| spend(gates, 10);
     let all_closed: Arrange = |pass, gates| {
-        pass.used = 3;
+        pass.calls_charged = 3;
         spend(gates, 20);
     };
     let paused: Arrange =
@@ -51,7 +51,7 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
     ];
     for (number, (needs, priority, arrange, expected)) in cases.into_iter().enumerate() {
         let settings = Settings {
-            writer: writer(needs.unwrap_or("extract")).traits().kind,
+            writer: writer(needs.unwrap_or("extract")).properties().kind,
             ..Settings::default()
         };
         let mut pass = Pass::new(
@@ -69,9 +69,9 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
             None => Verdict::new(Outcome::Stale, "").into(),
         };
         let step = match pass.next_step(need, &gates.into()) {
-            Step::Settle(_) => "settle".into(),
-            Step::Call(_) => "call".into(),
-            Step::Wait { hold, .. } => hold.cause.to_string(),
+            PassStep::Settle(_) => "settle".into(),
+            PassStep::Call(_) => "call".into(),
+            PassStep::Wait { hold, .. } => hold.cause.to_string(),
         };
         assert_eq!(step, expected, "case {number}");
     }
@@ -99,7 +99,7 @@ fn a_transcript_has_one_try_a_pass_unless_its_call_moved_the_cursor() {
             &Settings::default(),
             &State::at("/nowhere".as_ref()),
         );
-        pass.note(&settled);
+        pass.record_settled(&settled);
         assert_eq!(
             pass.has_tried(&line(Trigger::Idle)),
             has_tried,
@@ -155,7 +155,7 @@ fn the_breaker_opens_after_charged_failures_on_five_entries() {
         let mut breaker = Breaker::default();
         for (transcript, outcome) in calls {
             let row = charged_row(transcript, *outcome);
-            breaker = breaker::after(breaker, &row, *outcome, &settings, now());
+            breaker = breaker::after_call(breaker, &row, *outcome, &settings, now());
         }
         assert_eq!(breaker.failed.len(), failed, "{calls:?}");
         assert_eq!(breaker.opened_at.is_some(), is_open, "{calls:?}");
@@ -166,10 +166,13 @@ fn the_breaker_opens_after_charged_failures_on_five_entries() {
 fn an_open_breaker_waits_out_its_cooldown() {
     let later = |minutes: u64| clock::after(now(), Duration::from_secs(60 * minutes));
     for (opened_at, expected) in [
-        (None, Position::Closed),
-        (Some(minutes_ago(59)), Position::Open { until: later(1) }),
-        (Some(minutes_ago(60)), Position::Probing),
-        (Some(later(1)), Position::Probing),
+        (None, BreakerState::Closed),
+        (
+            Some(minutes_ago(59)),
+            BreakerState::Open { until: later(1) },
+        ),
+        (Some(minutes_ago(60)), BreakerState::Probing),
+        (Some(later(1)), BreakerState::Probing),
     ] {
         let breaker = Breaker {
             opened_at,
@@ -177,7 +180,7 @@ fn an_open_breaker_waits_out_its_cooldown() {
             ..Breaker::default()
         };
         assert_eq!(
-            breaker::position(&breaker, &Settings::default(), now()),
+            breaker::state_at(&breaker, &Settings::default(), now()),
             expected
         );
     }

@@ -12,8 +12,8 @@ use crate::drain::summary::Summary;
 use crate::drain::writer;
 use crate::drain::{self, Request};
 use crate::ids::{self, NoteId};
-use crate::notes::edit::locked::at_desk;
-use crate::notes::file::lesson::Kind;
+use crate::notes::edit::locked::with_locked_notes;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
@@ -21,7 +21,7 @@ use crate::notes::report::{self, NoteView};
 use crate::notes::tidy::question_files::Questions;
 use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
 use crate::project::Project;
-use crate::reflect::compress_queue::{self, CompressQueue, Group};
+use crate::reflect::compress_queue::{self, CompressGroup, CompressQueue};
 use crate::store::State;
 use crate::store::attempt::{Question, Task};
 use crate::store::queue::entry::{Entry, Trigger};
@@ -30,7 +30,7 @@ use crate::sys::clock;
 /// The most notes that one call compares.
 const MAX_COMPARED: usize = 300;
 
-pub struct Options {
+pub struct TidyOptions {
     pub hub: HubSupport,
     /// If set, only the notes that apply in this project are tidied.
     pub project: Option<Project>,
@@ -44,7 +44,7 @@ pub struct Tidied {
     /// The proposals that are now held for review.
     pub proposed: Vec<NoteView>,
     /// The proposals that need no call to a writer. Set only in a dry run.
-    pub found: Vec<Finding>,
+    pub found: Vec<TidyFinding>,
     /// Whether a writer is asked about contradictions. `calls` counts the questions for it.
     pub uses_writer: bool,
     pub calls: usize,
@@ -57,20 +57,20 @@ pub struct Tidied {
 
 /// A change that a dry run would propose.
 #[derive(Serialize)]
-pub struct Finding {
-    pub kind: Kind,
+pub struct TidyFinding {
+    pub kind: ProposalKind,
     pub notes: Vec<NoteId>,
     pub reason: String,
 }
 
-pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
+pub fn tidy(app: &App, options: &TidyOptions) -> Result<Tidied> {
     app.config.require_valid()?;
     let queue = CompressQueue::of(&app.notebook);
     let uses_writer = options.use_writer
-        && writer::main(&app.config, &app.state.installation)
-            .traits()
+        && writer::for_own_work(&app.config, &app.state.installation)
+            .properties()
             .reads_known_notes;
-    let plan = Planner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
+    let plan = TidyPlanner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
     let mut tidied = Tidied {
         dry_run: app.settings().dry_run,
         uses_writer,
@@ -80,7 +80,7 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
     };
     if tidied.dry_run {
         for Proposal { change, .. } in plan.proposals {
-            tidied.found.push(Finding {
+            tidied.found.push(TidyFinding {
                 kind: change.kind,
                 notes: change.targets,
                 reason: change.reason,
@@ -90,14 +90,19 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
     }
 
     let entries = enqueue(&app.state, &plan.questions)?;
-    at_desk(app.editor(), |desk| {
+    with_locked_notes(app.editor(), |locked| {
         let (key, review) = (ids::new_id(), app.settings().review);
         let now = clock::now();
         for proposal in &plan.proposals {
-            if let Some(path) =
-                tidy::propose(&mut desk.notes, proposal, &key, now, review, &app.scrubber)?
-            {
-                tidied.proposed.push(desk.report(&path)?.note);
+            if let Some(path) = tidy::propose(
+                &mut locked.notes,
+                proposal,
+                &key,
+                now,
+                review,
+                &app.scrubber,
+            )? {
+                tidied.proposed.push(locked.report(&path)?.note);
             }
         }
         // Remove the groups last, so that none is lost before its proposal or its question is
@@ -105,7 +110,7 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
         queue.remove(&plan.groups_done)
     })?;
     if !entries.is_empty() {
-        ask(app, options.hub, entries, &mut tidied)?;
+        drain_questions(app, options.hub, entries, &mut tidied)?;
     }
     Ok(tidied)
 }
@@ -122,7 +127,12 @@ fn enqueue(state: &State, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry
 
 /// Starts a run for the queued questions, and adds its proposals to `tidied`. A question that a
 /// gate delays stays queued for a later run.
-fn ask(app: &App, hub: HubSupport, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
+fn drain_questions(
+    app: &App,
+    hub: HubSupport,
+    entries: Vec<Entry>,
+    tidied: &mut Tidied,
+) -> Result<()> {
     let request = Request {
         hub,
         entries,
@@ -142,43 +152,43 @@ fn ask(app: &App, hub: HubSupport, entries: Vec<Entry>, tidied: &mut Tidied) -> 
 }
 
 #[derive(Default)]
-struct Plan {
+struct TidyPlan {
     proposals: Vec<Proposal>,
     /// The questions for the writer, each with the path of its file.
     questions: Vec<(PathBuf, Question)>,
-    groups_done: Vec<Group>,
+    groups_done: Vec<CompressGroup>,
     skipped: Vec<String>,
 }
 
-struct Planner<'a> {
+struct TidyPlanner<'a> {
     app: &'a App,
     index: &'a Index,
     /// The notes in use that are to be tidied.
     cards: Vec<&'a Card>,
     uses_writer: bool,
-    plan: Plan,
+    plan: TidyPlan,
 }
 
-impl Planner<'_> {
+impl TidyPlanner<'_> {
     fn plan(
         app: &App,
-        groups: Vec<Group>,
+        groups: Vec<CompressGroup>,
         project: Option<&Project>,
         uses_writer: bool,
-    ) -> Result<Plan> {
-        let index = Index::peek(&app.notebook)?;
+    ) -> Result<TidyPlan> {
+        let index = Index::open_read_only(&app.notebook)?;
         let coverage = Coverage::new(&index, project);
         let mut cards: Vec<_> = index.cards().iter().collect();
         cards.retain(|card| {
             card.standing == Standing::Live && (project.is_none() || coverage.covers(card))
         });
         cards.sort_by_key(|card| &card.file);
-        let mut planner = Planner {
+        let mut planner = TidyPlanner {
             app,
             index: &index,
             cards,
             uses_writer,
-            plan: Plan::default(),
+            plan: TidyPlan::default(),
         };
         planner.plan.skipped = report::skipped(&index);
         for group in groups {
@@ -194,7 +204,7 @@ impl Planner<'_> {
         Ok(plan)
     }
 
-    fn compress(&mut self, group: Group) {
+    fn compress(&mut self, group: CompressGroup) {
         let cards = group.cards(self.index);
         let is_in_view = |card: &&Card| self.cards.iter().any(|other| other.id == card.id);
         if !cards.iter().all(is_in_view) {

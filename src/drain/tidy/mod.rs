@@ -37,12 +37,12 @@ pub fn examine(app: &App, entry: &Entry) -> Need {
 fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     let settings = app.settings();
     let question = Questions::new(&app.state.root).load(&entry.transcript)?;
-    let index = Index::peek(&app.notebook)?;
+    let index = Index::open_read_only(&app.notebook)?;
     let prompt = questions::prompt(&question, &index, settings, &app.exclusion, &app.scrubber);
     if prompt.offered.len() < 2 {
         return Ok(None);
     }
-    let writer = writer::main(&app.config, &app.state.installation);
+    let writer = writer::for_own_work(&app.config, &app.state.installation);
     Ok(Some(Job {
         entry: entry.clone(),
         writer,
@@ -81,7 +81,10 @@ pub fn store(
     }
     // Since the question was queued, the writer may have been changed to one that does not read
     // notes, and so has not answered it.
-    if writer::named(&attempt.writer)?.traits().reads_known_notes {
+    if writer::named(&attempt.writer)?
+        .properties()
+        .reads_known_notes
+    {
         let questions = Questions::new(&app.state.root);
         questions.save(&attempt.entry.transcript, question, true)?;
     }

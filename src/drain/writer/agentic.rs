@@ -14,7 +14,7 @@ use super::extract;
 use super::process::{self, Process};
 use super::reply::{Fault, Reply, Response};
 use super::{Call, INSTRUCTIONS, fence};
-use crate::notes::file::lesson::Action;
+use crate::notes::file::lesson::WriterAction;
 use crate::notes::file::note::Note;
 use crate::session::transcript::OWN_RUN_MARKER;
 use crate::store::attempt::{Attempt, Spool, Work};
@@ -32,14 +32,14 @@ pub fn call(call: &Call<'_>) -> Result<Reply> {
     }
     let finished = process::run(prepare(call), call);
     let reply = read(call.attempt, call.spool, &finished)?;
-    Ok(claude::blame_install(reply, call))
+    Ok(claude::detect_broken_install(reply, call))
 }
 
 pub fn recover(attempt: &Attempt, spool: &Spool) -> Result<Reply> {
     if let Work::Tidy(_) = attempt.work {
         return extract::recover(spool);
     }
-    let mut reply = read(attempt, spool, &process::cut_off())?;
+    let mut reply = read(attempt, spool, &process::interrupted())?;
     // The note files were in a temporary folder. If that is gone, the spool is an incomplete
     // answer.
     let lost_its_files = attempt.work.sent().is_some() && !notes_folder(spool).exists();
@@ -70,7 +70,7 @@ fn read(attempt: &Attempt, spool: &Spool, finished: &Finished) -> Result<Reply> 
             {
                 answer
                     .actions
-                    .push(Action::Create(Box::new(note.into_lesson())));
+                    .push(WriterAction::Create(Box::new(note.into_lesson())));
             }
         }
     }

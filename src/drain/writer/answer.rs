@@ -7,7 +7,7 @@ use serde_with::{As, DefaultOnError};
 
 use crate::guard::patterns::Patterns;
 use crate::ids::NoteId;
-use crate::notes::file::lesson::{Action, Answer, Deletion, Lesson, Scope};
+use crate::notes::file::lesson::{Answer, Deletion, Lesson, Scope, WriterAction};
 use crate::sys::lenient;
 
 const END_OF_THINKING: &str = "</think>";
@@ -93,7 +93,7 @@ fn read_actions(actions: &[Value]) -> Answer {
     answer
 }
 
-fn read_action(action: &Value) -> Result<Action, &'static str> {
+fn read_action(action: &Value) -> Result<WriterAction, &'static str> {
     let written = match WrittenAction::deserialize(action) {
         Ok(written) if action.is_object() => written,
         _ => return Err("an action is not an object"),
@@ -107,16 +107,16 @@ fn read_action(action: &Value) -> Result<Action, &'static str> {
         {
             Some(mut lesson) if !lesson.title.trim().is_empty() => {
                 lesson.guard.add(&written.guard);
-                Ok(Action::Create(Box::new(lesson)))
+                Ok(WriterAction::Create(Box::new(lesson)))
             }
             _ => Err("a CREATE has no title"),
         },
-        "UPDATE" => Ok(Action::Update {
+        "UPDATE" => Ok(WriterAction::Update {
             target,
             evidence: written.evidence,
             guard: written.guard,
         }),
-        "DELETE" => Ok(Action::Delete(Deletion {
+        "DELETE" => Ok(WriterAction::Delete(Deletion {
             target,
             reason: written.reason,
             evidence: written.evidence,

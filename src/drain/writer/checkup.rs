@@ -7,17 +7,17 @@ use super::{Checkup, Writer, process};
 use crate::config::{Settings, nested};
 use crate::sys::{child, platform};
 
-const DEADLINE: Duration = Duration::from_secs(20);
+const CHECKUP_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Whether a timer that is installed from this shell could call the writer.
 pub fn is_ready(writer: &'static dyn Writer, settings: &Settings) -> bool {
-    let checkup = ask(writer, settings, &platform::search_path(), true);
+    let checkup = run_checkup(writer, settings, &platform::search_path(), true);
     matches!(checkup, Some(Checkup::Ready { .. } | Checkup::Old { .. }))
 }
 
 /// Runs the writer's self-check, looking for its program on `path`. Returns `None` if the program
 /// is missing or the writer has no such check.
-pub fn ask(
+pub fn run_checkup(
     writer: &'static dyn Writer,
     settings: &Settings,
     path: &str,
@@ -25,7 +25,7 @@ pub fn ask(
 ) -> Option<Checkup> {
     let program = platform::find_program(writer.program(settings)?, path)?;
     // The timer is never given a variable that holds a login.
-    let withheld_login = writer.traits().login.filter(|_| is_for_timer);
+    let withheld_login = writer.properties().login.filter(|_| is_for_timer);
     let ask = |arguments: &[&str]| {
         let mut command = Command::new(&program);
         command.args(arguments).env("PATH", path).current_dir("/");
@@ -34,7 +34,7 @@ pub fn ask(
         }
         nested::mark_nested(&mut command);
         process::withhold_keys(&mut command, settings);
-        child::capture(command, DEADLINE, None)
+        child::capture(command, CHECKUP_TIMEOUT, None)
     };
     let checkup = writer.check(settings, &ask)?;
     // A program may report that it is logged out and still use an API key from its environment.

@@ -5,7 +5,9 @@ use anyhow::Result;
 
 use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
-use super::{Ask, Call, Checkup, Metering, Traits, Writer, answer, instructions, phrases};
+use super::{
+    Call, Checkup, Metering, RunProgram, Writer, WriterProperties, answer, instructions, phrases,
+};
 use crate::config::Settings;
 use crate::config::WriterKind;
 use crate::store::attempt::{Attempt, Spool};
@@ -13,11 +15,11 @@ use crate::store::queue::entry::Entry;
 use crate::sys::child::{Exit, Finished};
 use crate::sys::text;
 
-pub struct UsersCommand;
+pub struct CommandWriter;
 
-impl Writer for UsersCommand {
-    fn traits(&self) -> Traits {
-        Traits {
+impl Writer for CommandWriter {
+    fn properties(&self) -> WriterProperties {
+        WriterProperties {
             kind: WriterKind::Command,
             account: "command",
             metering: Metering::Unpriced,
@@ -55,7 +57,7 @@ impl Writer for UsersCommand {
         format!("{} on", self.program(settings).unwrap_or_default())
     }
 
-    fn describe_silence(&self, exit_code: i32, stderr: &str) -> String {
+    fn describe_no_output(&self, exit_code: i32, stderr: &str) -> String {
         let message = format!("the command produced no output (exit={exit_code})");
         if stderr.is_empty() {
             message
@@ -70,15 +72,15 @@ impl Writer for UsersCommand {
     }
 
     fn recover(&self, _attempt: &Attempt, spool: &Spool) -> Result<Reply> {
-        read(spool, &process::cut_off())
+        read(spool, &process::interrupted())
     }
 
-    fn check(&self, _settings: &Settings, _ask: &Ask<'_>) -> Option<Checkup> {
+    fn check(&self, _settings: &Settings, _ask: &RunProgram<'_>) -> Option<Checkup> {
         None
     }
 }
 
-impl UsersCommand {
+impl CommandWriter {
     fn prepare(&self, call: &Call<'_>) -> Result<Process> {
         let mut command = process::command(self.program(call.settings).unwrap_or_default(), call)?;
         command.args(call.settings.command.0.iter().skip(1));
@@ -97,7 +99,7 @@ fn read(spool: &Spool, finished: &Finished) -> Result<Reply> {
 
 fn interpret(printed: &str, finished: &Finished) -> Reply {
     if printed.trim().is_empty() {
-        return Reply::silent(finished);
+        return Reply::no_output(finished);
     }
     if let Exit::Code(code) = finished.exit
         && code != 0
@@ -118,6 +120,6 @@ fn interpret(printed: &str, finished: &Finished) -> Reply {
             None => Reply::invalid(&reason, printed),
         },
         // The program was killed in the middle of its answer.
-        Err(_) => Reply::silent(finished),
+        Err(_) => Reply::no_output(finished),
     }
 }

@@ -12,11 +12,11 @@ use crate::store::attempt::Spool;
 pub fn call(call: &Call<'_>) -> Result<Reply> {
     let finished = process::run(prepare(call), call);
     let reply = claude::read(call.spool, &finished, Tools::None)?;
-    Ok(claude::blame_install(reply, call))
+    Ok(claude::detect_broken_install(reply, call))
 }
 
 pub fn recover(spool: &Spool) -> Result<Reply> {
-    claude::read(spool, &process::cut_off(), Tools::None)
+    claude::read(spool, &process::interrupted(), Tools::None)
 }
 
 fn prepare(call: &Call<'_>) -> Result<Process> {

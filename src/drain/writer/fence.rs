@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct ToolCall {
+struct FencedCall {
     tool_name: String,
     tool_input: ToolInput,
 }
@@ -31,7 +31,7 @@ pub(super) fn hook_command(work: &Path, writable: &Path) -> Result<String> {
 
 /// Returns the reason for refusing the tool call in a hook's payload, or `None` if it may run.
 pub fn refusal(payload: &[u8], work: &Path, writable: &Path) -> Option<String> {
-    let Ok(call) = serde_json::from_slice::<ToolCall>(payload) else {
+    let Ok(call) = serde_json::from_slice::<FencedCall>(payload) else {
         return Some("not a tool call".into());
     };
     let target = work.join(call.tool_input.file_path.unwrap_or_default());

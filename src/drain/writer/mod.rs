@@ -32,22 +32,22 @@ use crate::store::drain_lock::DrainLock;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::ledger::usage::Usage;
 use crate::store::queue::entry::Entry;
-use crate::store::quota::Readings;
+use crate::store::quota::QuotaReadings;
 use crate::sys::child::Finished;
 use crate::sys::text;
 use claude::{ClaudeWriter, Tools};
 use reply::Reply;
 use routing::CallVariables;
-pub use selection::{configured, for_harness, main, needed, signatures, with_account};
+pub use selection::{configured, for_harness, for_own_work, needed, signatures, with_account};
 
 /// Returns the implementation of a writer that a setting names.
 pub fn of(kind: WriterKind) -> &'static dyn Writer {
     match kind {
         WriterKind::Extract => &ClaudeWriter(Tools::None),
-        WriterKind::Rules => &rules::Rules,
-        WriterKind::Command => &command::UsersCommand,
+        WriterKind::Rules => &rules::RulesWriter,
+        WriterKind::Command => &command::CommandWriter,
         WriterKind::Agentic => &ClaudeWriter(Tools::Allowed),
-        WriterKind::Codex => &codex::Codex,
+        WriterKind::Codex => &codex::CodexWriter,
     }
 }
 
@@ -69,7 +69,7 @@ fn instructions(work: &Work) -> &'static str {
 
 /// Turns a slice into an answer. No method has a default, so a new writer must implement every one.
 pub trait Writer: Sync {
-    fn traits(&self) -> Traits;
+    fn properties(&self) -> WriterProperties;
 
     /// The program that the writer runs, if any.
     fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str>;
@@ -88,7 +88,7 @@ pub trait Writer: Sync {
     fn describe_call(&self, settings: &Settings, entry: &Entry) -> String;
 
     /// The error message for a call that printed nothing. `stderr` is already scrubbed.
-    fn describe_silence(&self, exit_code: i32, stderr: &str) -> String;
+    fn describe_no_output(&self, exit_code: i32, stderr: &str) -> String;
 
     /// Makes one call and waits for it to finish.
     fn call(&self, call: &Call<'_>) -> Result<Reply>;
@@ -98,11 +98,11 @@ pub trait Writer: Sync {
 
     /// Checks the program's version and login, at no cost. `ask` runs the program with the given
     /// arguments. `None` if the writer has nothing to check.
-    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup>;
+    fn check(&self, settings: &Settings, ask: &RunProgram<'_>) -> Option<Checkup>;
 }
 
 /// Runs a writer's program with the given arguments, and returns how it ended and its stdout.
-pub type Ask<'a> = dyn Fn(&[&str]) -> (Finished, String) + 'a;
+pub type RunProgram<'a> = dyn Fn(&[&str]) -> (Finished, String) + 'a;
 
 /// The result of checking a writer's program. Each text is shown to the user.
 pub enum Checkup {
@@ -129,7 +129,7 @@ pub enum Checkup {
 }
 
 /// The fixed properties of a writer.
-pub struct Traits {
+pub struct WriterProperties {
     pub kind: WriterKind,
     /// The key of the writer's breaker and quota. Writers that fail together, such as those with
     /// one login, share an account. The account with a harness's own vendor has the harness's name.
@@ -164,7 +164,7 @@ pub struct Login {
     pub key_variable: &'static str,
     /// Reads the quota usage that the user's own sessions have left on disk. The argument is a
     /// profile's folder, or `None` for the main profile.
-    pub free_readings: fn(Option<&Path>) -> Readings,
+    pub saved_quota_readings: fn(Option<&Path>) -> QuotaReadings,
     /// The shell command that logs in.
     pub command: &'static str,
     /// How to log in so that the timer is logged in too.
@@ -196,17 +196,17 @@ pub struct Call<'a> {
 
 impl PartialEq for dyn Writer {
     fn eq(&self, other: &Self) -> bool {
-        self.traits().kind == other.traits().kind
+        self.properties().kind == other.properties().kind
     }
 }
 
 impl dyn Writer {
     pub fn name(&self) -> &'static str {
-        self.traits().kind.into()
+        self.properties().kind.into()
     }
 
     pub fn account(&self) -> &'static str {
-        self.traits().account
+        self.properties().account
     }
 
     /// Returns the account name for a profile, each of which has its own breaker and quota. `None`
@@ -228,13 +228,13 @@ impl dyn Writer {
     }
 
     pub fn is_free(&self) -> bool {
-        matches!(self.traits().metering, Metering::Free)
+        matches!(self.properties().metering, Metering::Free)
     }
 
     /// Returns the variable whose API key this process's calls are billed to, if any. Such calls
     /// use no quota.
     pub fn key_in_use(&self, settings: &Settings) -> Option<&'static str> {
-        let variable = self.traits().login?.key_variable;
+        let variable = self.properties().login?.key_variable;
         let is_set = env::var(variable).is_ok_and(|key| !key.trim().is_empty());
         if is_set && settings.billing == Billing::Auto {
             Some(variable)
@@ -245,7 +245,7 @@ impl dyn Writer {
 
     /// Returns advice for the user on fixing an error of this kind from this writer.
     pub fn fix_for(&self, kind: ErrorKind) -> String {
-        match self.traits().login {
+        match self.properties().login {
             Some(login) if kind == ErrorKind::Auth => {
                 format!("{}, then reflect-drain run --force", login.command)
             }
@@ -256,7 +256,7 @@ impl dyn Writer {
     /// Returns the price from the `prices` setting, or else the model's built-in price.
     pub fn price(&self, settings: &Settings, model: &str) -> Option<Price> {
         let own = settings.prices.get(self.name()).copied();
-        match self.traits().metering {
+        match self.properties().metering {
             Metering::Free => None,
             Metering::Unpriced => own,
             Metering::Reported(listed) | Metering::Estimated(listed) => {
@@ -267,7 +267,7 @@ impl dyn Writer {
 
     /// Whether this writer's calls count towards the dollars spent.
     pub fn has_price(&self, settings: &Settings) -> bool {
-        match self.traits().metering {
+        match self.properties().metering {
             Metering::Free => false,
             Metering::Unpriced => settings.prices.get(self.name()).is_some(),
             Metering::Reported(_) | Metering::Estimated(_) => true,
@@ -282,7 +282,7 @@ impl dyn Writer {
 
     /// Whether the cost that the writer reports is used, and not our own estimate.
     pub fn reports_dollars(&self, settings: &Settings) -> bool {
-        matches!(self.traits().metering, Metering::Reported(_))
+        matches!(self.properties().metering, Metering::Reported(_))
             && settings.prices.get(self.name()).is_none()
     }
 }

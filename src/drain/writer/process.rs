@@ -77,7 +77,7 @@ fn supervise(process: Process, call: &Call<'_>) -> Result<Finished> {
 }
 
 /// Returns the exit status to assume for a call whose drain was killed.
-pub(super) fn cut_off() -> Finished {
+pub(super) fn interrupted() -> Finished {
     Finished::without_stderr(Exit::Interrupted)
 }
 
@@ -88,7 +88,7 @@ pub(super) fn read(
     interpret: impl FnOnce(&[u8]) -> Reply,
 ) -> Result<Reply> {
     let stdout = spool.read(MAX_STDOUT_BYTES + 1)?;
-    if finished.exit == Exit::Flooded || stdout.len() as u64 > MAX_STDOUT_BYTES {
+    if finished.exit == Exit::TooMuchOutput || stdout.len() as u64 > MAX_STDOUT_BYTES {
         let detail = format!(
             "the writer printed more than the limit of {} MiB",
             MAX_STDOUT_BYTES >> 20

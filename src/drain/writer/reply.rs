@@ -7,7 +7,7 @@ use super::phrases;
 use crate::notes::file::lesson::Answer;
 use crate::store::ledger::outcome::TIMEOUT_EXIT;
 use crate::store::ledger::usage::Usage;
-use crate::store::quota::Readings;
+use crate::store::quota::QuotaReadings;
 use crate::sys::child::{Exit, Finished};
 
 /// The result of one call: its answer or fault, with what it cost.
@@ -19,11 +19,11 @@ pub struct Reply {
     /// The reason that the writer gave for stopping.
     pub terminal_reason: String,
     /// The tokens and cost of the call, or `None` if the writer reported none.
-    pub spent: Option<Spent>,
+    pub spent: Option<ReportedUsage>,
     /// The model, where that was not known before the call.
     pub model: Option<String>,
     pub auth_source: Option<String>,
-    pub quota: Readings,
+    pub quota: QuotaReadings,
     /// The names of the tools that the writer was not allowed to use.
     pub denied: Vec<String>,
 }
@@ -85,7 +85,7 @@ impl OutputClass {
 
 /// The tokens, cost and turns that a writer reports for a call.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Spent {
+pub struct ReportedUsage {
     pub usage: Usage,
     pub cost_usd: f64,
     pub turns: u64,
@@ -101,7 +101,7 @@ impl Reply {
             spent: None,
             model: None,
             auth_source: None,
-            quota: Readings::new(),
+            quota: QuotaReadings::new(),
             denied: Vec::new(),
         }
     }
@@ -133,11 +133,11 @@ impl Reply {
     }
 
     /// Builds the failed reply for a writer that printed nothing, from how its process ended.
-    pub(super) fn silent(finished: &Finished) -> Self {
+    pub(super) fn no_output(finished: &Finished) -> Self {
         let stderr = finished.stderr.as_str();
         let (fault, detail) = match &finished.exit {
             Exit::NotStarted(reason) => (Fault::Install, reason.as_str()),
-            Exit::Interrupted | Exit::Flooded => {
+            Exit::Interrupted | Exit::TooMuchOutput => {
                 (Fault::Interrupted, "the drain was stopped during the call")
             }
             Exit::TimedOut => (Fault::TimedOut, "no answer before the deadline"),

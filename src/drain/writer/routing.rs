@@ -30,7 +30,7 @@ const NETWORK_ENDS: [&str; 4] = ["_PROXY", "_CA_CERTS", "_CA_CERTIFICATE", "_CA_
 
 /// Whether the variable holds a writer's credential.
 pub fn is_login(variable: &str) -> bool {
-    let mut logins = super::all().filter_map(|writer| writer.traits().login);
+    let mut logins = super::all().filter_map(|writer| writer.properties().login);
     logins.any(|login| login.variables.contains(&variable))
 }
 

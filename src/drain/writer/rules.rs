@@ -6,10 +6,10 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::reply::Reply;
-use super::{Ask, Call, Checkup, Metering, Traits, Writer, process};
+use super::{Call, Checkup, Metering, RunProgram, Writer, WriterProperties, process};
 use crate::config::Settings;
 use crate::config::WriterKind;
-use crate::notes::file::lesson::{Action, Answer, Lesson};
+use crate::notes::file::lesson::{Answer, Lesson, WriterAction};
 use crate::session::cascade::cues::Cues;
 use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
@@ -23,7 +23,7 @@ const MAX_TURN_CHARS: usize = 700;
 const SENTENCE_BYTES: std::ops::RangeInclusive<usize> = 14..=400;
 
 /// Phrases that show that a sentence is a one-off instruction, or no instruction at all.
-const PASSING: [&str; 14] = [
+const ONE_OFF_PHRASES: [&str; 14] = [
     "never mind",
     "don't know",
     "dont know",
@@ -42,13 +42,13 @@ const PASSING: [&str; 14] = [
 const QUESTION_OPENINGS: [&str; 6] = ["can ", "could ", "should ", "do we ", "why ", "how "];
 
 /// Pronouns that refer to something on the screen, and so rule a sentence out, unless one of the
-/// `LASTING` nouns follows, as in "this project".
-const POINTERS: [&str; 6] = ["this", "that", "it", "these", "those", "them"];
-const LASTING: [&str; 5] = ["repo", "repository", "project", "codebase", "team"];
+/// `PROJECT_NOUNS` nouns follows, as in "this project".
+const PRONOUNS: [&str; 6] = ["this", "that", "it", "these", "those", "them"];
+const PROJECT_NOUNS: [&str; 5] = ["repo", "repository", "project", "codebase", "team"];
 
 /// Words that turn a cue such as "never" or "don't" into a report or a feeling, not an instruction.
 #[rustfmt::skip]
-const NO_ORDERS: [&str; 17] = [
+const REPORTING_WORDS: [&str; 17] = [
     "seen", "said", "told", "heard", "been", "done", "made", "had", "was", "like", "want", "believe",
     "works", "fails", "happens", "breaks", "same",
 ];
@@ -67,11 +67,11 @@ const LEAD_INS: [&str; 10] = [
     "yes, ",
 ];
 
-pub struct Rules;
+pub struct RulesWriter;
 
-impl Writer for Rules {
-    fn traits(&self) -> Traits {
-        Traits {
+impl Writer for RulesWriter {
+    fn properties(&self) -> WriterProperties {
+        WriterProperties {
             kind: WriterKind::Rules,
             account: "rules",
             metering: Metering::Free,
@@ -90,7 +90,7 @@ impl Writer for Rules {
     }
 
     fn signature(&self, _settings: &Settings) -> String {
-        <&str>::from(self.traits().kind).into()
+        <&str>::from(self.properties().kind).into()
     }
 
     fn destination(&self, _settings: &Settings) -> String {
@@ -101,7 +101,7 @@ impl Writer for Rules {
         "the rules writer on".into()
     }
 
-    fn describe_silence(&self, _exit_code: i32, _stderr: &str) -> String {
+    fn describe_no_output(&self, _exit_code: i32, _stderr: &str) -> String {
         "the rules writer gave no answer".into()
     }
 
@@ -110,7 +110,9 @@ impl Writer for Rules {
         if let Some(sent) = call.attempt.work.sent() {
             for turn in &sent.shown.person {
                 for rule in rules_in(turn, call.cues) {
-                    answer.actions.push(Action::Create(Box::new(lesson(rule))));
+                    answer
+                        .actions
+                        .push(WriterAction::Create(Box::new(lesson(rule))));
                 }
             }
         }
@@ -119,10 +121,10 @@ impl Writer for Rules {
 
     /// A free call is never reserved, so there is nothing to recover.
     fn recover(&self, _attempt: &Attempt, _spool: &Spool) -> Result<Reply> {
-        Ok(Reply::silent(&process::cut_off()))
+        Ok(Reply::no_output(&process::interrupted()))
     }
 
-    fn check(&self, _settings: &Settings, _ask: &Ask<'_>) -> Option<Checkup> {
+    fn check(&self, _settings: &Settings, _ask: &RunProgram<'_>) -> Option<Checkup> {
         None
     }
 }
@@ -187,7 +189,7 @@ fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
         || QUESTION_OPENINGS
             .iter()
             .any(|opening| lower.starts_with(opening));
-    let is_passing = PASSING.iter().any(|phrase| lower.contains(phrase));
+    let is_passing = ONE_OFF_PHRASES.iter().any(|phrase| lower.contains(phrase));
     if !SENTENCE_BYTES.contains(&sentence.len()) || is_question || is_passing {
         return false;
     }
@@ -208,10 +210,13 @@ fn is_complaint(after_cue: &str) -> bool {
         .collect();
     let is_report = |word: &str| {
         let is_past = word.ends_with("ed") && !word.ends_with("eed") && word != "embed";
-        is_past || NO_ORDERS.contains(&word)
+        is_past || REPORTING_WORDS.contains(&word)
     };
     let is_pointer = |word: &str, rest: &[&str]| {
-        POINTERS.contains(&word) && !rest.first().is_some_and(|next| LASTING.contains(next))
+        PRONOUNS.contains(&word)
+            && !rest
+                .first()
+                .is_some_and(|next| PROJECT_NOUNS.contains(next))
     };
     match words[..] {
         [.., "again"] => true,

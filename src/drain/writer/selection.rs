@@ -50,7 +50,7 @@ pub fn with_account(settings: &Settings, writer: &'static dyn Writer, text: Stri
 }
 
 /// Returns the writer for work that belongs to no session, such as tidying the notes.
-pub fn main(config: &Config, file: &Document<Installation>) -> &'static dyn Writer {
+pub fn for_own_work(config: &Config, file: &Document<Installation>) -> &'static dyn Writer {
     let settings = Settings {
         // `install --harness` sets the list of harnesses only in the timer's environment.
         harnesses: installation::timer_settings(config, file).harnesses,

@@ -24,14 +24,14 @@ const MAX_PATH_BYTES: usize = 4096;
 /// A shell's working folder, and the folders that it can return to. Each is absolute, or relative
 /// to the folder that the line starts in.
 #[derive(Clone, Default)]
-pub struct Whereabouts {
+pub struct ShellFolders {
     pub current: PathBuf,
     /// The folder that `cd -` returns to. `popd` returns to `pushed`.
     previous: PathBuf,
     pushed: Option<PathBuf>,
 }
 
-impl Whereabouts {
+impl ShellFolders {
     /// Updates the working folder if the command is `cd`, `pushd` or `popd`.
     pub fn follow(&mut self, words: &[String]) {
         let Some((program, arguments)) = words.split_first() else {
@@ -42,10 +42,10 @@ impl Whereabouts {
             .find(|word| *word == "-" || !word.starts_with('-'));
         let next = match (base_name(program), target.map(String::as_str)) {
             ("cd", Some("-")) => self.previous.clone(),
-            ("cd", target) => entered(&self.current, target.unwrap_or("~")),
+            ("cd", target) => resolve_folder(&self.current, target.unwrap_or("~")),
             ("pushd", Some(target)) => {
                 self.pushed = Some(self.current.clone());
-                entered(&self.current, target)
+                resolve_folder(&self.current, target)
             }
             ("popd", _) => self.pushed.take().unwrap_or_default(),
             _ => return,
@@ -55,7 +55,7 @@ impl Whereabouts {
 }
 
 /// Returns the folder that results from applying the `FOLDER_OPTIONS` among `words` to `start`.
-pub fn by_options(start: &Path, words: &[String]) -> PathBuf {
+pub fn folder_after_options(start: &Path, words: &[String]) -> PathBuf {
     let mut folder = start.to_owned();
     for (position, word) in words.iter().enumerate() {
         let next = words.get(position + 1).map(String::as_str);
@@ -63,13 +63,13 @@ pub fn by_options(start: &Path, words: &[String]) -> PathBuf {
             .split_once('=')
             .map_or((word.as_str(), next), |(name, value)| (name, Some(value)));
         if let Some(value) = value.filter(|_| FOLDER_OPTIONS.contains(&option)) {
-            folder = entered(&folder, value);
+            folder = resolve_folder(&folder, value);
         }
     }
     folder
 }
 
-fn entered(from: &Path, to: &str) -> PathBuf {
+fn resolve_folder(from: &Path, to: &str) -> PathBuf {
     let folder = from.join(platform::expand_home(to));
     if folder.as_os_str().len() > MAX_PATH_BYTES {
         return from.to_owned();

@@ -21,18 +21,18 @@ use strum::Display;
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
-pub type Words = Vec<String>;
+pub type CommandWords = Vec<String>;
 
 /// One simple command of a shell line.
 #[derive(Debug, PartialEq)]
-pub struct Command {
-    pub words: Words,
+pub struct SimpleCommand {
+    pub words: CommandWords,
     /// The command's working folder: absolute, or relative to the folder that its line starts in.
     pub folder: PathBuf,
 }
 
 /// Formats a command for display, quoting only the words that are empty or contain whitespace.
-pub fn shown(words: &Words) -> String {
+pub fn display_command(words: &CommandWords) -> String {
     let mut shown = words.clone();
     for word in &mut shown {
         if word.is_empty() || word.contains(char::is_whitespace) {
@@ -45,7 +45,7 @@ pub fn shown(words: &Words) -> String {
 /// Why a shell line could not be parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 #[cfg_attr(not(feature = "guards"), expect(dead_code))]
-pub enum Unread {
+pub enum ShellParseError {
     #[strum(to_string = "it is longer than 64 KiB")]
     TooLong,
     #[strum(to_string = "it is nested more than 16 deep")]
@@ -59,16 +59,16 @@ pub enum Unread {
 }
 
 #[cfg(feature = "guards")]
-pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
+pub fn commands(line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
     if line.len() > MAX_LINE_BYTES {
-        return Err(Unread::TooLong);
+        return Err(ShellParseError::TooLong);
     }
     walk::commands(line)
 }
 
 #[cfg(not(feature = "guards"))]
-pub fn commands(_: &str) -> Result<Vec<Command>, Unread> {
-    Err(Unread::Unparsed)
+pub fn commands(_: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
+    Err(ShellParseError::Unparsed)
 }
 
 pub fn base_name(program: &str) -> &str {

@@ -8,7 +8,7 @@ use std::{panic, thread};
 use brush_parser::word::{self, WordPieceWithSource};
 use brush_parser::{ParserOptions, Token, ast, parse_tokens, uncached_tokenize_str};
 
-use super::{Unread, nesting};
+use super::{ShellParseError, nesting};
 
 const THREAD_NAME: &str = "shell parser";
 /// The base size of the parser thread's stack. The stack grows with the line's length, enough for
@@ -19,10 +19,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// Runs `work` on its own thread with a timeout, since the parser recurses, backtracks and may
 /// panic. The thread is abandoned if a contrived line keeps it busy.
-pub fn contained<T: Send + 'static>(
+pub fn run_isolated<T: Send + 'static>(
     line_bytes: usize,
-    work: impl FnOnce() -> Result<T, Unread> + Send + 'static,
-) -> Result<T, Unread> {
+    work: impl FnOnce() -> Result<T, ShellParseError> + Send + 'static,
+) -> Result<T, ShellParseError> {
     static QUIET: Once = Once::new();
     QUIET.call_once(|| {
         let report = panic::take_hook();
@@ -37,11 +37,11 @@ pub fn contained<T: Send + 'static>(
     thread
         .stack_size(BASE_STACK_BYTES + line_bytes * STACK_BYTES_PER_LINE_BYTE)
         .spawn(move || drop(sender.send(work())))
-        .or(Err(Unread::NoMemory))?;
+        .or(Err(ShellParseError::NoMemory))?;
     match receiver.recv_timeout(TIME_LIMIT) {
         Ok(result) => result,
-        Err(RecvTimeoutError::Timeout) => Err(Unread::TooSlow),
-        Err(RecvTimeoutError::Disconnected) => Err(Unread::Unparsed),
+        Err(RecvTimeoutError::Timeout) => Err(ShellParseError::TooSlow),
+        Err(RecvTimeoutError::Disconnected) => Err(ShellParseError::Unparsed),
     }
 }
 
@@ -52,19 +52,19 @@ fn options() -> ParserOptions {
     }
 }
 
-pub fn program(line: &str) -> Result<ast::Program, Unread> {
+pub fn program(line: &str) -> Result<ast::Program, ShellParseError> {
     if nesting::has_deep_expansions(line) {
-        return Err(Unread::TooDeep);
+        return Err(ShellParseError::TooDeep);
     }
     // The tokenizer hangs on a line that ends before the body of a here-document with an empty
     // delimiter, so newlines are appended.
     let ended = format!("{line}\n\n");
     let tokens = uncached_tokenize_str(&ended, &options().tokenizer_options());
-    let tokens = with_subshells_apart(tokens.or(Err(Unread::Unparsed))?);
+    let tokens = with_subshells_apart(tokens.or(Err(ShellParseError::Unparsed))?);
     if nesting::has_deep_blocks(&tokens) {
-        return Err(Unread::TooDeep);
+        return Err(ShellParseError::TooDeep);
     }
-    parse_tokens(&tokens, &options()).or(Err(Unread::Unparsed))
+    parse_tokens(&tokens, &options()).or(Err(ShellParseError::Unparsed))
 }
 
 /// Inserts a line break between the two brackets of `( (`, which the parser would otherwise take

@@ -8,14 +8,14 @@ use brush_parser::ast::{
 };
 use brush_parser::word::{WordPiece, WordPieceWithSource};
 
-use super::folders::{self, Whereabouts};
+use super::folders::{self, ShellFolders};
 use super::nesting::MAX_NESTING;
 use super::wrappers::{self, Wrapped};
-use super::{Command, Unread, Words, parser};
+use super::{CommandWords, ShellParseError, SimpleCommand, parser};
 
-pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
+pub fn commands(line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
     let line = line.to_owned();
-    parser::contained(line.len(), move || {
+    parser::run_isolated(line.len(), move || {
         let mut walk = Walk::default();
         walk.line(&line).map(|()| walk.found)
     })
@@ -25,16 +25,16 @@ pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
 struct Walk {
     /// How many shell lines enclose the current line, through substitutions or `sh -c`.
     depth: usize,
-    found: Vec<Command>,
-    whereabouts: Whereabouts,
+    found: Vec<SimpleCommand>,
+    folders: ShellFolders,
 }
 
-type Walked = Result<(), Unread>;
+type Walked = Result<(), ShellParseError>;
 
 impl Walk {
     fn line(&mut self, line: &str) -> Walked {
         if self.depth > MAX_NESTING {
-            return Err(Unread::TooDeep);
+            return Err(ShellParseError::TooDeep);
         }
         for list in &parser::program(line)?.complete_commands {
             self.list(list)?;
@@ -44,21 +44,21 @@ impl Walk {
 
     /// Walks a nested shell line, and returns whether it could be parsed. A syntax error there is
     /// not passed on, since the shell would still run the commands around it.
-    fn inner_line(&mut self, line: &str) -> Result<bool, Unread> {
+    fn inner_line(&mut self, line: &str) -> Result<bool, ShellParseError> {
         self.depth += 1;
         let walked = self.in_subshell(|walk| walk.line(line));
         self.depth -= 1;
         match walked {
-            Err(Unread::Unparsed) => Ok(false),
+            Err(ShellParseError::Unparsed) => Ok(false),
             walked => walked.map(|()| true),
         }
     }
 
     /// Runs `walk` and then restores the working folder, as the end of a subshell does.
     fn in_subshell(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked {
-        let before = self.whereabouts.clone();
+        let before = self.folders.clone();
         let walked = walk(self);
-        self.whereabouts = before;
+        self.folders = before;
         walked
     }
 
@@ -154,55 +154,56 @@ impl Walk {
 
     fn simple(&mut self, simple: &ast::SimpleCommand) -> Walked {
         // Assignments before the program are not its arguments.
-        let mut assignments = Words::new();
+        let mut assignments = CommandWords::new();
         for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
             assignments.extend(self.item(item)?);
         }
-        let mut words = Words::new();
+        let mut words = CommandWords::new();
         if let Some(program) = &simple.word_or_name {
             words.push(self.word(program)?);
         }
         for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
             words.extend(self.item(item)?);
         }
-        self.run(
+        self.record_command(
             &words,
-            folders::by_options(&self.whereabouts.current, &assignments),
+            folders::folder_after_options(&self.folders.current, &assignments),
         )?;
-        self.whereabouts.follow(&words);
+        self.folders.follow(&words);
         Ok(())
     }
 
     /// Records a command and, if it is a wrapper such as `sudo`, the commands that it runs.
-    fn run(&mut self, mut words: &[String], mut folder: PathBuf) -> Walked {
+    fn record_command(&mut self, mut words: &[String], mut folder: PathBuf) -> Walked {
         for _ in 0..=MAX_NESTING {
             if words.is_empty() {
                 return Ok(());
             }
-            self.found.push(Command {
+            self.found.push(SimpleCommand {
                 words: words.to_vec(),
-                folder: folders::by_options(&folder, words),
+                folder: folders::folder_after_options(&folder, words),
             });
             match wrappers::wrapped(words) {
                 Wrapped::Command(inner) => {
-                    folder = folders::by_options(&folder, &words[..words.len() - inner.len()]);
+                    folder =
+                        folders::folder_after_options(&folder, &words[..words.len() - inner.len()]);
                     words = inner;
                 }
                 Wrapped::Line(line) => {
                     return self.in_subshell(|walk| {
-                        walk.whereabouts.current = folder;
+                        walk.folders.current = folder;
                         walk.inner_line(line).map(drop)
                     });
                 }
                 Wrapped::Nothing => return Ok(()),
             }
         }
-        Err(Unread::TooDeep)
+        Err(ShellParseError::TooDeep)
     }
 
     /// Walks an item before or after a command's name. Returns its unquoted word, or `None` for a
     /// redirection or a process substitution.
-    fn item(&mut self, item: &Item) -> Result<Option<String>, Unread> {
+    fn item(&mut self, item: &Item) -> Result<Option<String>, ShellParseError> {
         match item {
             Item::Word(word) | Item::AssignmentWord(_, word) => return self.word(word).map(Some),
             Item::IoRedirect(redirect) => self.redirect(redirect)?,
@@ -238,7 +239,7 @@ impl Walk {
     }
 
     /// Walks the word's substitutions, and returns it without its quotes.
-    fn word(&mut self, word: &ast::Word) -> Result<String, Unread> {
+    fn word(&mut self, word: &ast::Word) -> Result<String, ShellParseError> {
         let written = &word.value;
         let mut unquoted = String::new();
         if written.contains(['\'', '"', '\\', '$', '`'])
@@ -257,7 +258,7 @@ impl Walk {
         source: &str,
         pieces: &[WordPieceWithSource],
         unquoted: &mut String,
-    ) -> Result<bool, Unread> {
+    ) -> Result<bool, ShellParseError> {
         for piece in pieces {
             let written = source.get(piece.start_index..piece.end_index);
             let written = written.unwrap_or_default();

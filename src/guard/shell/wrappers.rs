@@ -12,35 +12,35 @@ pub enum Wrapped<'a> {
 struct Wrapper {
     program: &'static str,
     /// The short options that take a value. `names` lists the long options that do.
-    letters: &'static str,
-    names: &'static [&'static str],
+    short_value_options: &'static str,
+    long_value_options: &'static [&'static str],
     /// The short options that make the wrapper run no command.
-    idle_letters: &'static str,
+    no_command_options: &'static str,
     /// How many positional arguments of the wrapper's own come before the command.
     operands: usize,
 }
 
 const PLAIN: Wrapper = Wrapper {
     program: "",
-    letters: "",
-    names: &[],
-    idle_letters: "",
+    short_value_options: "",
+    long_value_options: &[],
+    no_command_options: "",
     operands: 0,
 };
 
 #[rustfmt::skip]
 const WRAPPERS: [Wrapper; 9] = [
-    Wrapper { program: "sudo", letters: "CDghpRrTtUu", idle_letters: "elv",
-              names: &["chdir", "chroot", "close-from", "command-timeout", "group", "host", "prompt", "role", "type", "user"], ..PLAIN },
-    Wrapper { program: "env", letters: "aCPu", names: &["argv0", "chdir", "unset"], ..PLAIN },
-    Wrapper { program: "timeout", letters: "ks", names: &["kill-after", "signal"], operands: 1, ..PLAIN },
-    Wrapper { program: "time", letters: "fo", names: &["format", "output"], ..PLAIN },
-    Wrapper { program: "xargs", letters: "adEIJLnPRSs",
-              names: &["arg-file", "delimiter", "max-args", "max-chars", "max-procs", "process-slot-var"], ..PLAIN },
-    Wrapper { program: "nice", letters: "n", names: &["adjustment"], ..PLAIN },
+    Wrapper { program: "sudo", short_value_options: "CDghpRrTtUu", no_command_options: "elv",
+              long_value_options: &["chdir", "chroot", "close-from", "command-timeout", "group", "host", "prompt", "role", "type", "user"], ..PLAIN },
+    Wrapper { program: "env", short_value_options: "aCPu", long_value_options: &["argv0", "chdir", "unset"], ..PLAIN },
+    Wrapper { program: "timeout", short_value_options: "ks", long_value_options: &["kill-after", "signal"], operands: 1, ..PLAIN },
+    Wrapper { program: "time", short_value_options: "fo", long_value_options: &["format", "output"], ..PLAIN },
+    Wrapper { program: "xargs", short_value_options: "adEIJLnPRSs",
+              long_value_options: &["arg-file", "delimiter", "max-args", "max-chars", "max-procs", "process-slot-var"], ..PLAIN },
+    Wrapper { program: "nice", short_value_options: "n", long_value_options: &["adjustment"], ..PLAIN },
     Wrapper { program: "nohup", ..PLAIN },
-    Wrapper { program: "exec", letters: "a", ..PLAIN },
-    Wrapper { program: "command", idle_letters: "vV", ..PLAIN },
+    Wrapper { program: "exec", short_value_options: "a", ..PLAIN },
+    Wrapper { program: "command", no_command_options: "vV", ..PLAIN },
 ];
 
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
@@ -65,7 +65,7 @@ impl Wrapper {
             rest = &rest[1..];
             let value_follows = match option.strip_prefix('-') {
                 Some("") => break,
-                Some(name) => self.names.contains(&name),
+                Some(name) => self.long_value_options.contains(&name),
                 None => self.value_follows(option)?,
             };
             if value_follows {
@@ -82,10 +82,10 @@ impl Wrapper {
     /// `None` if one of the options makes the wrapper run no command.
     fn value_follows(&self, cluster: &str) -> Option<bool> {
         for (position, letter) in cluster.char_indices() {
-            if self.idle_letters.contains(letter) {
+            if self.no_command_options.contains(letter) {
                 return None;
             }
-            if self.letters.contains(letter) {
+            if self.short_value_options.contains(letter) {
                 return Some(position + 1 == cluster.len());
             }
         }

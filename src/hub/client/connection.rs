@@ -14,7 +14,7 @@ use crate::hub::client::address::Address;
 use crate::store::hub::address::SYSTEM_AUTHORITIES;
 use crate::store::hub::job::HubFault;
 
-type Asked<T> = Result<T, HubFault>;
+type HubResult<T> = Result<T, HubFault>;
 
 pub struct Connection {
     address: Address,
@@ -29,7 +29,7 @@ pub struct Connection {
 impl Connection {
     /// Prepares a connection. It is opened on first use, and reopened on the next use after an
     /// error.
-    pub fn new(address: &Address, deadline: Duration) -> Asked<Self> {
+    pub fn new(address: &Address, deadline: Duration) -> HubResult<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -59,7 +59,7 @@ impl Connection {
     }
 
     /// The statements that begin a transaction.
-    fn beginning(&self) -> String {
+    fn begin_sql(&self) -> String {
         let milliseconds = self.deadline.as_millis().clamp(2, i32::MAX as u128);
         // The idle timeout is half the deadline, so a machine that freezes in a transaction loses
         // its lock before other machines time out waiting for it.
@@ -70,26 +70,26 @@ impl Connection {
         )
     }
 
-    pub fn begin(&mut self) -> Asked<()> {
-        self.execute(&self.beginning())?;
+    pub fn begin(&mut self) -> HubResult<()> {
+        self.execute(&self.begin_sql())?;
         self.is_in_transaction = true;
         Ok(())
     }
 
-    pub fn end(&mut self, commits: bool) -> Asked<()> {
+    pub fn end(&mut self, commits: bool) -> HubResult<()> {
         self.is_in_transaction = false;
         self.execute(if commits { "commit" } else { "rollback" })
     }
 
     /// Runs statements that return nothing.
-    pub fn execute(&mut self, sql: &str) -> Asked<()> {
-        self.ask(async |open| open.execute(sql).await.map(drop))
+    pub fn execute(&mut self, sql: &str) -> HubResult<()> {
+        self.request(async |open| open.execute(sql).await.map(drop))
     }
 
     /// Runs a query that returns one string. If no transaction is open, the query gets its own.
-    pub fn fetch(&mut self, sql: &str, texts: &[Option<&str>]) -> Asked<String> {
-        let beginning = (!self.is_in_transaction).then(|| self.beginning());
-        self.ask(async |open| {
+    pub fn fetch(&mut self, sql: &str, texts: &[Option<&str>]) -> HubResult<String> {
+        let beginning = (!self.is_in_transaction).then(|| self.begin_sql());
+        self.request(async |open| {
             let mut query = sqlx::query(sql).persistent(false);
             for text in texts {
                 query = query.bind(text);
@@ -114,8 +114,8 @@ impl Connection {
     ///
     /// The crate uses named prepared statements. So it runs inside a transaction of ours, which
     /// closes those statements before a pooler can reassign the server process.
-    pub fn install_pgmq(&mut self) -> Asked<()> {
-        let (options, beginning) = (self.options.clone(), self.beginning());
+    pub fn install_pgmq(&mut self) -> HubResult<()> {
+        let (options, beginning) = (self.options.clone(), self.begin_sql());
         self.within_deadline(async {
             let pool = PgPoolOptions::new().max_connections(1);
             let pool = pool.connect_with(options).await?;
@@ -131,10 +131,10 @@ impl Connection {
         })
     }
 
-    fn ask<T>(
+    fn request<T>(
         &mut self,
         question: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,
-    ) -> Asked<T> {
+    ) -> HubResult<T> {
         let open = self.open.take();
         // An error drops the connection, and so ends its transaction.
         let was_in_transaction = std::mem::take(&mut self.is_in_transaction);
@@ -150,14 +150,14 @@ impl Connection {
         Ok(answer)
     }
 
-    fn within_deadline<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> Asked<T> {
+    fn within_deadline<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> HubResult<T> {
         let in_time = async { tokio::time::timeout(self.deadline, work).await };
         match self
             .runtime
             .as_ref()
             .map(|runtime| runtime.block_on(in_time))
         {
-            Some(Ok(done)) => done.map_err(|error| explain(&error, &self.address)),
+            Some(Ok(done)) => done.map_err(|error| classify_error(&error, &self.address)),
             Some(Err(_)) | None => Err(outage(format!(
                 "the hub at {} did not answer within {}",
                 self.address,
@@ -177,7 +177,7 @@ impl Drop for Connection {
     }
 }
 
-fn options_for(address: &Address) -> Asked<PgConnectOptions> {
+fn options_for(address: &Address) -> HubResult<PgConnectOptions> {
     let options: PgConnectOptions = address
         .with_password()
         .parse()
@@ -209,7 +209,7 @@ fn is_on_this_machine(options: &PgConnectOptions) -> bool {
 }
 
 /// Classifies a driver error as a refusal or an outage, with a message that says what to fix.
-fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
+fn classify_error(error: &sqlx::Error, address: &Address) -> HubFault {
     let refusal =
         |why: String| HubFault::refusal(format!("the hub at {address} cannot be used: {why}"));
     let unreachable =

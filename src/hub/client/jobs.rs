@@ -12,31 +12,31 @@ use super::ledger::{Booking, Spending};
 use super::{Hub, REQUEST_BYTES};
 use crate::ids::WriterName;
 use crate::store::attempt::Attempt;
-use crate::store::hub::job::{Counts, Jobs, ListedJob, Origin, Submission};
+use crate::store::hub::job::{JobCounts, JobOrigin, JobsSnapshot, ListedJob, Submission};
 use crate::store::ledger::outcome::QueueEffect;
 use crate::store::queue::counters::Tries;
 use crate::sys::clock::Time;
 
 /// How many jobs the views list.
-const LISTED: usize = 1000;
+const JOBS_PER_PAGE: usize = 1000;
 
 /// The filter for the job that a worker wants to claim.
-pub struct Wanted<'a> {
+pub struct ClaimFilter<'a> {
     /// The lane's name: its writer's signature, and its profile if that is not the default one.
     pub writer: &'a str,
     pub is_backfill: bool,
     /// If not empty, only jobs of these transcripts are claimed.
     pub only: &'a [String],
     /// The jobs not to claim, because this run has already tried or skipped them.
-    pub passed: &'a [String],
+    pub skipped: &'a [String],
 }
 
 /// A claimed job, locked for the caller until its transaction ends. Its serialized fields may be
 /// damaged.
 #[derive(Deserialize)]
-pub struct Claimed {
+pub struct ClaimedJob {
     pub id: String,
-    pub origin: Origin,
+    pub origin: JobOrigin,
     pub excerpt: String,
     pub tries: Tries,
     /// The id of an earlier call whose lease has expired. `call_record` is that call's serialized
@@ -82,7 +82,7 @@ impl CallRecord {
 /// The hub's reply to `report`: whether the finished call may settle its job.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reported {
+pub enum ReportReply {
     Open(OpenJob),
     /// The call's lease expired, and another call holds the job for now.
     Taken,
@@ -93,7 +93,7 @@ pub enum Reported {
 /// The state of a job that the reporting call may settle.
 #[derive(Deserialize)]
 pub struct OpenJob {
-    pub origin: Origin,
+    pub origin: JobOrigin,
     pub tries: Tries,
     /// The call is already in the hub's ledger.
     pub is_charged: bool,
@@ -102,7 +102,7 @@ pub struct OpenJob {
 
 /// All the changes that settling a job makes on the hub.
 #[derive(Serialize)]
-pub struct JobEnding<'a> {
+pub struct JobSettlement<'a> {
     pub job: &'a str,
     /// The call that the job must still have, or nothing is changed. The job's `is_charged` must
     /// likewise equal `was_charged`.
@@ -153,12 +153,16 @@ impl Hub {
 
     /// Claims the next job that matches `wanted`. Call it in a transaction, which must then reserve
     /// or settle the job, or roll back.
-    pub fn claim(&mut self, wanted: &Wanted<'_>, lease: Duration) -> Result<Option<Claimed>> {
+    pub fn claim(
+        &mut self,
+        wanted: &ClaimFilter<'_>,
+        lease: Duration,
+    ) -> Result<Option<ClaimedJob>> {
         let arguments = [
             Argument::text(wanted.writer),
             Boolean(wanted.is_backfill),
             as_keys(wanted.only)?,
-            as_keys(wanted.passed)?,
+            as_keys(wanted.skipped)?,
             seconds(lease),
         ];
         self.call("claim", &arguments)
@@ -193,7 +197,7 @@ impl Hub {
         attempt: &Attempt,
         answer: Option<&str>,
         lease: Duration,
-    ) -> Result<Reported> {
+    ) -> Result<ReportReply> {
         let record = CallRecord::text_of(attempt)?;
         let arguments = [
             Argument::text(&attempt.line.0),
@@ -206,7 +210,7 @@ impl Hub {
     }
 
     /// Applies an outcome to a job. Returns false if another worker changed the job first.
-    pub fn settle(&mut self, ending: &JobEnding<'_>) -> Result<bool> {
+    pub fn settle(&mut self, ending: &JobSettlement<'_>) -> Result<bool> {
         self.call("settle", &[Argument::json(ending)?])
     }
 
@@ -222,24 +226,24 @@ impl Hub {
     }
 
     /// Returns a token that changes whenever a worker may have something new to do.
-    pub fn news(&mut self) -> Result<String> {
+    pub fn change_token(&mut self) -> Result<String> {
         self.call("news", &[])
     }
 
-    pub fn jobs(&mut self) -> Result<Jobs> {
+    pub fn jobs(&mut self) -> Result<JobsSnapshot> {
         let mut listed = self.jobs_after(0)?;
         // The cached list in the state folder does not need the projects.
         for job in &mut listed {
             job.project = None;
         }
-        Ok(Jobs {
+        Ok(JobsSnapshot {
             by_writer: self.counts()?,
             listed,
         })
     }
 
     /// Returns the job counts of each lane that has jobs, by the lane's name.
-    pub fn counts(&mut self) -> Result<BTreeMap<String, Counts>> {
+    pub fn counts(&mut self) -> Result<BTreeMap<String, JobCounts>> {
         self.call("counts", &[])
     }
 
@@ -247,7 +251,7 @@ impl Hub {
         let mut jobs: Vec<ListedJob> = Vec::new();
         loop {
             let mut page = self.jobs_after(jobs.last().map_or(0, |job| job.position))?;
-            let is_last = page.len() < LISTED;
+            let is_last = page.len() < JOBS_PER_PAGE;
             jobs.append(&mut page);
             if is_last {
                 return Ok(jobs);
@@ -256,6 +260,9 @@ impl Hub {
     }
 
     fn jobs_after(&mut self, position: i64) -> Result<Vec<ListedJob>> {
-        self.call("jobs", &[BigInteger(position), Integer(LISTED as i32)])
+        self.call(
+            "jobs",
+            &[BigInteger(position), Integer(JOBS_PER_PAGE as i32)],
+        )
     }
 }

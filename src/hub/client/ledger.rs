@@ -12,12 +12,12 @@ use crate::config::Budget;
 use crate::drain::gates::budget::{Spend, first_of_month};
 use crate::ids::NoteId;
 use crate::store::attempt::Attempt;
-use crate::store::hub::job::Origin;
+use crate::store::hub::job::JobOrigin;
 use crate::store::ledger::row::{Bill, Row};
 use crate::sys::clock::Time;
 
 /// How many days of ledger rows a machine receives when it joins. This covers a monthly cap.
-const DAYS_GIVEN: i32 = 32;
+const HISTORY_DAYS: i32 = 32;
 const PAGE: i32 = 200;
 
 /// What a member has spent and reserved, at one moment of the database's clock.
@@ -25,7 +25,7 @@ const PAGE: i32 = 200;
 pub struct Spending {
     pub now: Time,
     pub budget: Budget,
-    pub days: BTreeMap<NaiveDate, Day>,
+    pub days: BTreeMap<NaiveDate, DaySpending>,
     /// The times of recent calls, for pacing. Empty if there are too few to exceed the pace.
     pub recent_calls: Vec<Time>,
 }
@@ -51,7 +51,7 @@ impl Spending {
 
 /// A member's totals for one UTC day.
 #[derive(Clone, Copy, Default, Deserialize)]
-pub struct Day {
+pub struct DaySpending {
     pub calls: u64,
     pub successes: u64,
     pub failures: u64,
@@ -64,7 +64,7 @@ pub struct Day {
 #[derive(Serialize, Deserialize)]
 pub struct SharedRow {
     pub row: Row,
-    pub origin: Origin,
+    pub origin: JobOrigin,
     /// The notes that are based on the user's own words.
     pub taught: Vec<NoteId>,
 }
@@ -139,7 +139,7 @@ impl Hub {
     }
 
     /// The ids of the calls that were reserved without a job, and have no row yet.
-    pub fn loose_reservations(&mut self) -> Result<Vec<String>> {
+    pub fn reservations_without_job(&mut self) -> Result<Vec<String>> {
         self.call("loose_reservations", &[])
     }
 
@@ -148,7 +148,7 @@ impl Hub {
         use Argument::{BigInteger, Integer};
         self.call(
             "rows",
-            &[BigInteger(revision), Integer(DAYS_GIVEN), Integer(PAGE)],
+            &[BigInteger(revision), Integer(HISTORY_DAYS), Integer(PAGE)],
         )
     }
 }

@@ -93,7 +93,7 @@ impl Hub {
     }
 
     /// Returns another client for the same hub, with its own connection.
-    pub fn again(&self) -> Result<Self> {
+    pub fn new_connection(&self) -> Result<Self> {
         Self::unchecked(&self.address, self.deadline)
     }
 

@@ -32,7 +32,7 @@ pub struct NoteRow {
 /// One page of note rows from the hub.
 #[serde_as]
 #[derive(Deserialize)]
-pub struct Page {
+pub struct NoteRowPage {
     pub rows: Vec<NoteRow>,
     /// The sum of the revisions of all the member's notes, as a checksum. Set only on the last
     /// page.
@@ -42,7 +42,7 @@ pub struct Page {
 
 /// A rule that another member has offered for a repository.
 #[derive(Deserialize)]
-pub struct Offer {
+pub struct OfferedRule {
     pub id: i64,
     /// The member who offers it.
     pub role: String,
@@ -61,7 +61,7 @@ pub fn repository_key(remote: &str) -> String {
 impl Hub {
     /// Returns the next page of notes that changed after this revision. `only` limits it to these
     /// ids.
-    pub fn notes_after(&mut self, revision: i64, only: Option<&[&RowId]>) -> Result<Page> {
+    pub fn notes_after(&mut self, revision: i64, only: Option<&[&RowId]>) -> Result<NoteRowPage> {
         let mut arguments = vec![
             BigInteger(revision),
             Integer(PAGE_NOTES as i32),
@@ -111,11 +111,11 @@ impl Hub {
     }
 
     /// Returns up to `limit` offers for these repositories that the member has not yet taken.
-    pub fn offers(&mut self, repositories: &[&String], limit: i32) -> Result<Vec<Offer>> {
+    pub fn offers(&mut self, repositories: &[&String], limit: i32) -> Result<Vec<OfferedRule>> {
         self.call("offers", &[Argument::json(&repositories)?, Integer(limit)])
     }
 
-    pub fn take_offers(&mut self, ids: &[i64]) -> Result<()> {
+    pub fn mark_offers_taken(&mut self, ids: &[i64]) -> Result<()> {
         self.call("take_offers", &[Argument::json(&ids)?])
     }
 }

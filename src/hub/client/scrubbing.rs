@@ -13,7 +13,7 @@ const KINDS: [&str; 5] = ["origin", "excerpt", "answer", "row", "offer"];
 const PAGE_TEXTS: i32 = 200;
 
 /// The JSON fields that hold free text and so are scrubbed. The others are ids, times and numbers.
-const WORDED_FIELDS: [&str; 9] = [
+const FREE_TEXT_FIELDS: [&str; 9] = [
     "dialogue",
     "person",
     "agent",
@@ -95,7 +95,7 @@ fn redact(value: &mut Value, has_words: bool, scrubber: &Scrubber) {
             for (name, field) in fields {
                 // A project's `mark` is a hash that links it to its notes, so it must not change.
                 let has_words =
-                    (has_words || WORDED_FIELDS.contains(&name.as_str())) && name != "mark";
+                    (has_words || FREE_TEXT_FIELDS.contains(&name.as_str())) && name != "mark";
                 redact(field, has_words, scrubber);
             }
         }

@@ -5,16 +5,16 @@ use anyhow::Result;
 use crate::app::App;
 use crate::config::Config;
 use crate::drain::judge::Verdict;
-use crate::drain::settle::Ending;
+use crate::drain::settle::SettleInput;
 use crate::hub::client::Hub;
-use crate::hub::worker::job_ending::{self, SeenJob};
+use crate::hub::worker::job_ending::{self, JobSnapshot};
 use crate::hub::worker::{mirror, submit, with_hub};
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::hub::job::{JobState, ListedJob};
-use crate::store::hub::origins::{JobLine, Places};
+use crate::store::hub::origins::{JobLine, OriginResolver};
 use crate::store::queue::counters::Tries;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 
 /// Returns every job that is in this state on the hub now.
 pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
@@ -23,18 +23,18 @@ pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
         hub.all_jobs()
     })?;
     jobs.retain(|job| job.state == state);
-    Ok(Places::new(&app.state).with_lines(jobs))
+    Ok(OriginResolver::new(&app.state).with_lines(jobs))
 }
 
 /// Archives jobs on the hub with `verdict`. Returns the lines of the jobs that were still waiting.
-pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
+pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<QueueLine>> {
     change_each(
         &app.config,
         &app.state,
         &app.scrubber,
         jobs,
         |hub, line, job| {
-            let seen = SeenJob {
+            let seen = JobSnapshot {
                 id: &job.id,
                 origin: &job.origin,
                 tries: Tries::default(),
@@ -42,7 +42,7 @@ pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<L
                 is_charged: false,
             };
             let (_, was_waiting) =
-                job_ending::settle(app, hub, seen, &Ending::of_line(line, verdict))?;
+                job_ending::settle(app, hub, seen, &SettleInput::of_line(line, verdict))?;
             Ok(was_waiting)
         },
     )
@@ -55,7 +55,7 @@ pub fn retry(
     state: &State,
     scrubber: &Scrubber,
     jobs: Vec<JobLine>,
-) -> Result<Vec<Line>> {
+) -> Result<Vec<QueueLine>> {
     change_each(config, state, scrubber, jobs, |hub, _, job| {
         hub.retry(&job.id)
     })
@@ -66,8 +66,8 @@ fn change_each(
     state: &State,
     scrubber: &Scrubber,
     jobs: Vec<JobLine>,
-    change: impl Fn(&mut Hub, &Line, &ListedJob) -> Result<bool>,
-) -> Result<Vec<Line>> {
+    change: impl Fn(&mut Hub, &QueueLine, &ListedJob) -> Result<bool>,
+) -> Result<Vec<QueueLine>> {
     if jobs.is_empty() {
         return Ok(Vec::new());
     }

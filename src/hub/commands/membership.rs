@@ -11,38 +11,41 @@ use crate::hub::client::address::Address;
 use crate::hub::sync::Syncer;
 use crate::hub::worker::take_back::take_back;
 use crate::hub::worker::{mirror, submit};
-use crate::store::hub::job::{JobState, Synced};
-use crate::store::hub::leave::{Left, keep_drains_out};
-use crate::store::hub::origins::Places;
+use crate::store::hub::job::{JobState, SyncCounts};
+use crate::store::hub::leave::{LeaveReport, acquire_drain_lock};
+use crate::store::hub::origins::OriginResolver;
 
 /// The result of `hub join`.
 #[derive(Serialize)]
-pub struct Joined {
+pub struct JoinReport {
     /// The hub's URL, without its password.
     pub url: String,
     pub role: String,
     pub budget: Budget,
     /// Whether the budget was taken from this machine's settings.
     pub set_the_budget: bool,
-    pub synced: Synced,
+    pub synced: SyncCounts,
 }
 
 /// Joins a hub: saves its URL once a connection has succeeded, and syncs the notes.
-pub fn join(app: &App, address: &Address) -> Result<Joined> {
+pub fn join(app: &App, address: &Address) -> Result<JoinReport> {
     // The settings must be valid, since they say what must not leave this machine.
     app.config.require_valid()?;
     let mut hub = Hub::open_for(app.settings(), &app.state.hub, address)?;
     let before = hub.member()?;
     let files = &app.state.hub;
-    let _lock = keep_drains_out(&app.state.drain_lock)?;
+    let _lock = acquire_drain_lock(&app.state.drain_lock)?;
     crate::hub::files::save_url(files, address.with_password())?;
     files.fault.remove()?;
 
     let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, &mut hub)?;
     let mut syncer = Syncer::new(app, &member)?;
     syncer.sync_with_offers(&mut hub)?;
-    crate::notes::search::meaning::model_commands::after_a_command(app.settings(), &app.notebook);
-    Ok(Joined {
+    crate::notes::search::meaning::model_commands::refresh_vectors_after_command(
+        app.settings(),
+        &app.notebook,
+    );
+    Ok(JoinReport {
         url: address.to_string(),
         role: member.role,
         set_the_budget: before.budget.is_none(),
@@ -51,11 +54,11 @@ pub fn join(app: &App, address: &Address) -> Result<Joined> {
     })
 }
 
-pub fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
+pub fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut LeaveReport) -> Result<()> {
     submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
     let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
     Syncer::new(app, &member)?.sync(hub)?;
-    let places = Places::new(&app.state);
+    let places = OriginResolver::new(&app.state);
     let mut staying = 0;
     for job in hub.all_jobs()? {
         if job.state == JobState::Waiting

@@ -17,15 +17,15 @@ use crate::config::{Budget, Config};
 use crate::hub::budget;
 use crate::scrub::Scrubber;
 use crate::store::State;
-use crate::store::hub::PowerfulMembers;
+use crate::store::hub::PrivilegedMembers;
 
 /// Updates this machine's copy of the hub's ledger rows, jobs and over-privileged members.
-pub fn look(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
+pub fn refresh_mirror(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
     let roles = with_hub(config, &state.hub, |hub| {
         mirror::refresh(&config.settings, state, scrubber, hub)?;
         hub.powerful_members()
     })?;
-    let (file, members) = (&state.hub.powerful_members, PowerfulMembers { roles });
+    let (file, members) = (&state.hub.powerful_members, PrivilegedMembers { roles });
     if file.load().unwrap_or_default() != members {
         file.save(&members)?;
     }
@@ -33,7 +33,7 @@ pub fn look(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
 }
 
 /// Sets the caps in `typed` for all of the member's machines, and returns the whole budget.
-pub fn budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
+pub fn set_budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
     app.config.require_valid()?;
     let parsed = json!(budget::from_flags(typed)?);
     let caps: BTreeMap<_, _> = typed.iter().map(|(key, _)| (key, &parsed[key])).collect();

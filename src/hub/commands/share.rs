@@ -41,7 +41,7 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
         "the project of {id} is excluded, so its notes are sent nowhere"
     );
     let note = index.read(card)?;
-    let repository = remote::usual_name(&note.front.project_remote);
+    let repository = remote::normalize_name(&note.front.project_remote);
     // A remote that is a local path or has no `/` identifies a repository only on this machine.
     ensure!(
         repository.contains('/') && !repository.starts_with('/'),

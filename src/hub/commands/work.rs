@@ -24,10 +24,10 @@ use crate::sys::{clock, interrupt};
 const POLL: Duration = Duration::from_secs(1);
 /// The longest wait between runs. Even when the hub and the queue are unchanged, a run is needed to
 /// sync local edits.
-const LONGEST_REST: Duration = Duration::from_secs(300);
+const MAX_WAIT: Duration = Duration::from_secs(300);
 /// The longest backoff after a hub failure, and after other failures that should be retried soon.
-/// Backoff starts at `POLL` and doubles, never past `LONGEST_REST`.
-const LONGEST_HUB_PAUSE: Duration = Duration::from_secs(30);
+/// Backoff starts at `POLL` and doubles, never past `MAX_WAIT`.
+const MAX_HUB_BACKOFF: Duration = Duration::from_secs(30);
 
 /// Starts one run after another until a signal stops it. The settings are reloaded for each run.
 pub fn work(
@@ -51,23 +51,23 @@ pub fn work(
             continue;
         }
         // The snapshot is taken before the run, so that no change during the run is missed.
-        let before = Watch::start(&app.config, &app.state);
+        let before = ChangeWatcher::start(&app.config, &app.state);
         let request = Request {
             hub: Some(&HubQueue),
             workers: Some(workers),
             ..Request::default()
         };
         let summary = start::run(&app, request, &mut |_| {});
-        let rest = rest_after(&summary, writer::configured(app.settings()).len() > 1);
+        let rest = wait_after(&summary, writer::configured(app.settings()).len() > 1);
         report(&app, summary)?;
         match (rest, before) {
-            (Rest::UntilNews(limit), Ok(Some(watch))) => {
+            (NextWait::UntilChange(limit), Ok(Some(watch))) => {
                 pause = POLL;
-                watch.wait_for_news(&app.state.queue, limit);
+                watch.wait_for_change(&app.state.queue, limit);
             }
-            (Rest::Briefly, _) => sleep(POLL),
-            (Rest::AfterFailure(longest), _) => pause = back_off(pause, longest),
-            (Rest::UntilNews(_), _) => pause = back_off(pause, LONGEST_HUB_PAUSE),
+            (NextWait::Briefly, _) => sleep(POLL),
+            (NextWait::AfterFailure(longest), _) => pause = back_off(pause, longest),
+            (NextWait::UntilChange(_), _) => pause = back_off(pause, MAX_HUB_BACKOFF),
         }
     }
     Ok(())
@@ -94,30 +94,30 @@ fn require_usable(config: &Config, hub_files: &HubFiles) -> Result<()> {
 }
 
 /// How to wait before the next run.
-enum Rest {
+enum NextWait {
     /// Wait until the hub or the local queue changes, but at most this long.
-    UntilNews(Duration),
+    UntilChange(Duration),
     Briefly,
     /// Back off, for at most this long. Changes are ignored, since a run would only hit the same
     /// fault.
     AfterFailure(Duration),
 }
 
-fn rest_after(summary: &Summary, has_several_writers: bool) -> Rest {
+fn wait_after(summary: &Summary, has_several_writers: bool) -> NextWait {
     let hold = summary.stopped.as_ref();
     let has_failed_try = summary.count(|outcome| outcome.effects().queue.stays_queued()) > 0;
     match hold.map(|hold| hold.cause) {
-        _ if summary.error.is_some() => Rest::AfterFailure(LONGEST_HUB_PAUSE),
-        Some(Cause::Locked | Cause::SwitchedOff) => Rest::Briefly,
+        _ if summary.error.is_some() => NextWait::AfterFailure(MAX_HUB_BACKOFF),
+        Some(Cause::Locked | Cause::SwitchedOff) => NextWait::Briefly,
         // A hold on one writer must not delay the other writers' jobs for long.
         Some(Cause::Fault | Cause::Quota | Cause::Breaker) if has_several_writers => {
-            Rest::AfterFailure(LONGEST_HUB_PAUSE)
+            NextWait::AfterFailure(MAX_HUB_BACKOFF)
         }
-        Some(Cause::Fault | Cause::Quota | Cause::Breaker) => Rest::AfterFailure(LONGEST_REST),
-        _ if has_failed_try => Rest::AfterFailure(LONGEST_HUB_PAUSE),
+        Some(Cause::Fault | Cause::Quota | Cause::Breaker) => NextWait::AfterFailure(MAX_WAIT),
+        _ if has_failed_try => NextWait::AfterFailure(MAX_HUB_BACKOFF),
         _ => {
             let left = hold.and_then(|hold| clock::age(clock::now(), hold.until?));
-            Rest::UntilNews(left.unwrap_or(LONGEST_REST).min(LONGEST_REST))
+            NextWait::UntilChange(left.unwrap_or(MAX_WAIT).min(MAX_WAIT))
         }
     }
 }
@@ -125,7 +125,7 @@ fn rest_after(summary: &Summary, has_several_writers: bool) -> Rest {
 /// Sleeps for `pause`, capped at `longest`, and returns the doubled pause for the next failure.
 fn back_off(pause: Duration, longest: Duration) -> Duration {
     sleep(pause.min(longest));
-    (pause * 2).min(LONGEST_REST)
+    (pause * 2).min(MAX_WAIT)
 }
 
 fn sleep(span: Duration) {
@@ -136,19 +136,19 @@ fn sleep(span: Duration) {
 }
 
 /// A snapshot of the hub and the local queue from before a run, used to detect changes.
-struct Watch {
+struct ChangeWatcher {
     hub: Hub,
-    news: String,
+    hub_version: String,
     last_entries: Vec<Entry>,
 }
 
-impl Watch {
+impl ChangeWatcher {
     fn start(config: &Config, state: &State) -> Result<Option<Self>> {
         let Some(mut hub) = Hub::of(config, &state.hub)? else {
             return Ok(None);
         };
         Ok(Some(Self {
-            news: hub.news()?,
+            hub_version: hub.change_token()?,
             last_entries: state.queue.last_entries(),
             hub,
         }))
@@ -156,17 +156,18 @@ impl Watch {
 
     /// Polls until the hub or the local queue changes, or `limit` has passed. An error also ends
     /// the wait, so that the next run reports it.
-    fn wait_for_news(mut self, queue: &Queue, limit: Duration) {
+    fn wait_for_change(mut self, queue: &Queue, limit: Duration) {
         let began = Instant::now();
         while began.elapsed() < limit && !interrupt::requested() {
-            if self.has_news(queue).unwrap_or(true) {
+            if self.has_changed(queue).unwrap_or(true) {
                 return;
             }
             sleep(POLL);
         }
     }
 
-    fn has_news(&mut self, queue: &Queue) -> Result<bool> {
-        Ok(self.hub.news()? != self.news || queue.last_entries() != self.last_entries)
+    fn has_changed(&mut self, queue: &Queue) -> Result<bool> {
+        Ok(self.hub.change_token()? != self.hub_version
+            || queue.last_entries() != self.last_entries)
     }
 }

@@ -68,7 +68,7 @@ impl Aliases {
             .names;
         // An unreadable index is safe to skip: no session or writer was given its notes either.
         if !exclusion.is_empty()
-            && let Ok(index) = Index::peek(notebook)
+            && let Ok(index) = Index::open_read_only(notebook)
         {
             return Self::of(&secret, &excluded::cards(&index, exclusion));
         }

@@ -5,7 +5,7 @@ use crate::notes::index::card::Standing;
 
 /// The winning version: ours is this machine's, and theirs is the hub's.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Choice {
+pub(super) enum MergeWinner {
     Ours,
     Theirs,
     /// A conflict: the loser has a rewording that the winner has not seen, which is held for
@@ -29,24 +29,24 @@ pub(super) fn choose(
     theirs: Side<'_>,
     say_the_same: bool,
     hub_went_back: bool,
-) -> Choice {
+) -> MergeWinner {
     match (
         ours.edits.includes(theirs.edits),
         theirs.edits.includes(ours.edits),
     ) {
-        (true, true) if hub_went_back => return Choice::Ours,
-        (_, true) => return Choice::Theirs,
-        (true, false) => return Choice::Ours,
+        (true, true) if hub_went_back => return MergeWinner::Ours,
+        (_, true) => return MergeWinner::Theirs,
+        (true, false) => return MergeWinner::Ours,
         (false, false) => {}
     }
-    let we_reworded = !say_the_same && ours.edits.rewords(theirs.edits);
-    let they_reworded = !say_the_same && theirs.edits.rewords(ours.edits);
+    let we_reworded = !say_the_same && ours.edits.has_rewording_not_in(theirs.edits);
+    let they_reworded = !say_the_same && theirs.edits.has_rewording_not_in(ours.edits);
     let rank = |side: Side<'_>| (side.standing == Standing::Live, side.is_pinned);
     let ours_wins = if ours.standing.has_ended() != theirs.standing.has_ended() {
         // A retirement wins, whichever side it comes from, unless the other has seen and undone it.
         match (
-            ours.edits.changes_state(theirs.edits),
-            theirs.edits.changes_state(ours.edits),
+            ours.edits.has_state_change_not_in(theirs.edits),
+            theirs.edits.has_state_change_not_in(ours.edits),
         ) {
             (true, false) => true,
             (false, true) => false,
@@ -58,17 +58,17 @@ pub(super) fn choose(
         rank(ours) > rank(theirs)
     };
     match ours_wins {
-        true if they_reworded => Choice::OursOverTheirs,
-        true => Choice::Ours,
-        false if we_reworded => Choice::TheirsOverOurs,
-        false => Choice::Theirs,
+        true if they_reworded => MergeWinner::OursOverTheirs,
+        true => MergeWinner::Ours,
+        false if we_reworded => MergeWinner::TheirsOverOurs,
+        false => MergeWinner::Theirs,
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Choice::*;
+    use MergeWinner::*;
     use Standing::{Held, Live, Retired};
 
     #[test]

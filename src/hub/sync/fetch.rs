@@ -12,7 +12,7 @@ use crate::sys::fault;
 
 /// The note rows that one round of a sync has fetched.
 #[derive(Default)]
-pub(super) struct Fetched {
+pub(super) struct FetchedRows {
     pub rows: BTreeMap<RowId, NoteRow>,
     /// The hub's newest revision.
     pub revision: i64,
@@ -20,28 +20,28 @@ pub(super) struct Fetched {
     pub is_everything: bool,
 }
 
-pub(super) fn news(hub: &mut Hub, known: &SyncedNotes) -> Result<Fetched> {
+pub(super) fn changed_rows(hub: &mut Hub, known: &SyncedNotes) -> Result<FetchedRows> {
     if known.revision > 0 {
-        let mut fetched = Fetched {
+        let mut fetched = FetchedRows {
             revision: known.revision,
-            ..Fetched::default()
+            ..FetchedRows::default()
         };
         fetched.add(hub.notes_with(&Vec::from_iter(&known.wanted))?);
         let sum = fetched.add_later_changes(hub)?;
-        if sum == Some(fetched.sum_with(known)) || fault::broken("sync-restore") {
+        if sum == Some(fetched.expected_revision_sum(known)) || fault::is_disabled("sync-restore") {
             return Ok(fetched);
         }
         info!("the hub has lost changes to the notes, as after a restore; comparing them all");
     }
-    let mut everything = Fetched {
+    let mut everything = FetchedRows {
         is_everything: true,
-        ..Fetched::default()
+        ..FetchedRows::default()
     };
     everything.add_later_changes(hub)?;
     Ok(everything)
 }
 
-impl Fetched {
+impl FetchedRows {
     fn add(&mut self, rows: Vec<NoteRow>) {
         self.rows
             .extend(rows.into_iter().map(|row| (row.id.clone(), row)));
@@ -63,7 +63,7 @@ impl Fetched {
 
     /// Returns the expected sum of the hub's revisions. The real sum differs if the hub has lost
     /// changes.
-    fn sum_with(&self, known: &SyncedNotes) -> i128 {
+    fn expected_revision_sum(&self, known: &SyncedNotes) -> i128 {
         let mut sum = 0;
         for (id, revision) in &known.rows {
             if !self.rows.contains_key(id) {

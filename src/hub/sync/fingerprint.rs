@@ -62,7 +62,7 @@ impl Fingerprint {
         }
     }
 
-    pub fn says_the_same_as(&self, other: &Self) -> bool {
+    pub fn has_same_wording_as(&self, other: &Self) -> bool {
         self.wording == other.wording && self.title.zip(other.title).is_none_or(|(a, b)| a == b)
     }
 }
@@ -95,7 +95,10 @@ mod tests {
         ];
         for (file, keys, says_the_same, has_the_same_state) in table {
             let second = of(file, &keys);
-            let found = (first.says_the_same_as(&second), first.state == second.state);
+            let found = (
+                first.has_same_wording_as(&second),
+                first.state == second.state,
+            );
             assert_eq!(found, (says_the_same, has_the_same_state), "{file}: {keys}");
         }
     }

@@ -12,7 +12,7 @@ use super::transfer::Transfer;
 use super::{local, newcomers};
 use crate::hub::files::SyncFiles;
 use crate::notes::Notebook;
-use crate::notes::edit::accept::have_one_scope;
+use crate::notes::edit::accept::have_same_scope;
 use crate::store::journal::QueueLock;
 
 /// Removes each copy from the hub whose original is now in a linked folder. The copy's row is
@@ -36,10 +36,10 @@ pub(super) fn remove_copies(
                 local::read(notebook, &note.file),
                 local::read(notebook, path),
             )
-            && have_one_scope(&copy, &original)
+            && have_same_scope(&copy, &original)
         {
             if copy.text != original.text {
-                SyncFiles::at(state_folder).keep_replaced(&copy.text)?;
+                SyncFiles::at(state_folder).back_up_replaced_note(&copy.text)?;
             }
             Transfer::new(notebook, lock).remove(&note.file)?;
             copies.push(id.clone());

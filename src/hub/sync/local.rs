@@ -22,13 +22,13 @@ pub(super) fn read_sidecar(notebook: &Notebook, file: &str) -> Option<String> {
 }
 
 /// Parses and validates `text` as the note in `file`. Fails if it is too large or not a valid note.
-pub(super) fn check(notebook: &Notebook, file: &str, text: &str) -> Result<Note> {
+pub(super) fn parse_validated(notebook: &Notebook, file: &str, text: &str) -> Result<Note> {
     ensure!(
         text.len() as u64 <= note::MAX_NOTE_BYTES,
         "{file} is larger than the limit of 1 MiB"
     );
     let root = &notebook.root;
-    let mut note = Note::checked(&root.join(file), text.to_owned(), root)?;
+    let mut note = Note::parse_and_validate(&root.join(file), text.to_owned(), root)?;
     note.path = file.into();
     Ok(note)
 }

@@ -25,7 +25,7 @@ pub(super) fn from_paths(
 ) -> Result<()> {
     let files = SyncFiles::at(state_folder);
     let path = state_folder.join(FOLDER).join("notes.json");
-    let old_file = Document::<SyncedByPath>::ours(path, Durability::Synced);
+    let old_file = Document::<SyncedByPath>::versioned(path, Durability::Synced);
     let Some(old) = old_file.load() else {
         return Ok(());
     };

@@ -39,13 +39,13 @@ use crate::hub::client::connection;
 use crate::hub::files::SyncFiles;
 use crate::notes::edit::operations::Operations;
 use crate::notes::index::Index;
-use crate::store::hub::Names;
-use crate::store::hub::job::Synced;
+use crate::store::hub::NameSet;
+use crate::store::hub::job::SyncCounts;
 use crate::store::journal::QueueLock;
 use crate::sys::{disk, fault, text};
-use fetch::Fetched;
+use fetch::FetchedRows;
 use outbound::Outbound;
-use survey::Survey;
+use survey::FileScan;
 use synced::SyncedNotes;
 
 /// The most rounds in one sync. A round is repeated if another machine has sent a note meanwhile.
@@ -62,10 +62,10 @@ pub struct Syncer<'a> {
     /// The digest of each set of secret patterns that the hub's texts have been scrubbed with.
     scrubbed_with: Vec<String>,
     /// The files that cannot be sent because they are damaged, unreachable or excluded.
-    kept_back: HashSet<String>,
+    unsendable_files: HashSet<String>,
     /// The fingerprint of the notes' index at the last scan.
     pub fingerprint: u64,
-    pub synced: Synced,
+    pub synced: SyncCounts,
 }
 
 impl<'a> Syncer<'a> {
@@ -92,9 +92,9 @@ impl<'a> Syncer<'a> {
                 .unwrap_or_default()
                 .names,
             scrubbed_with: member.scrubbed_with.clone(),
-            kept_back: HashSet::new(),
+            unsendable_files: HashSet::new(),
             fingerprint: 0,
-            synced: Synced::default(),
+            synced: SyncCounts::default(),
         })
     }
 
@@ -131,10 +131,10 @@ impl<'a> Syncer<'a> {
             // Send the held notes before marking the offers as taken, since the member's other
             // machines get the offers only as notes.
             self.sync(hub)?;
-            hub.take_offers(&taken)?;
+            hub.mark_offers_taken(&taken)?;
         }
-        if self.synced != Synced::default() {
-            let Synced {
+        if self.synced != SyncCounts::default() {
+            let SyncCounts {
                 sent,
                 received,
                 conflicts,
@@ -156,7 +156,7 @@ impl<'a> Syncer<'a> {
                 folder.display()
             );
         }
-        let fetched = fetch::news(hub, &self.known)?;
+        let fetched = fetch::changed_rows(hub, &self.known)?;
         let unsent = self.reconcile(fetched);
         if unsent.is_err() {
             // As after a crash, the next round starts from what was saved.
@@ -165,7 +165,7 @@ impl<'a> Syncer<'a> {
         unsent
     }
 
-    fn reconcile(&mut self, fetched: Fetched) -> Result<Vec<NoteRow>> {
+    fn reconcile(&mut self, fetched: FetchedRows) -> Result<Vec<NoteRow>> {
         let app = self.app;
         // The lock ensures that no note is in the middle of being moved.
         let lock = QueueLock::take(&app.state)?;
@@ -180,20 +180,20 @@ impl<'a> Syncer<'a> {
             let mut new = newcomers::files(&self.known);
             new.retain(|file| !outbound.excluded.contains(file));
             let mut notes = Operations::open(&app.notebook, &lock)?;
-            twins::fold(&mut notes, &received.arrived, |card| {
+            twins::merge_duplicates(&mut notes, &received.arrived, |card| {
                 new.contains(&card.file)
             })?;
-            twins::break_circles(&mut notes, &received.arrived)?;
+            twins::break_merge_cycles(&mut notes, &received.arrived)?;
             index = notes.into_index();
             (survey, outbound) = self.survey(&index)?;
         }
         linked::remove_copies(&app.state.root, &app.notebook, &mut self.known, &lock)?;
         self.fingerprint = index.fingerprint();
-        self.kept_back = &survey.unreadable | &outbound.excluded;
+        self.unsendable_files = &survey.unreadable | &outbound.excluded;
         let mut rows = Vec::new();
         for (id, note) in &self.known.notes {
             if note.is_unsent
-                && !self.kept_back.contains(&note.file)
+                && !self.unsendable_files.contains(&note.file)
                 && !self.known.wanted.contains(id)
             {
                 rows.extend(outbound.row(id, note));
@@ -205,7 +205,7 @@ impl<'a> Syncer<'a> {
 
     /// Scans the files for changes, and works out what must now be scrubbed or withheld from the
     /// hub.
-    fn survey(&mut self, index: &Index) -> Result<(Survey, Outbound<'a>)> {
+    fn survey(&mut self, index: &Index) -> Result<(FileScan, Outbound<'a>)> {
         let has_new_patterns = !self
             .known
             .patterns
@@ -229,13 +229,13 @@ impl<'a> Syncer<'a> {
             self.secret_names = names.clone();
             SyncFiles::at(&self.app.state.root)
                 .secret_names
-                .save(&Names { names })?;
+                .save(&NameSet { names })?;
         }
         let excluded = excluded::cards(index, &self.app.exclusion);
         let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
-        let patterns = self.patterns();
+        let patterns = self.patterns_digest();
         if self.known.patterns != patterns {
-            outbound.resend_what_is_scrubbed(&mut self.known);
+            outbound.mark_scrubbed_notes_unsent(&mut self.known);
             // Even if another machine has scrubbed the hub with these patterns, this machine may
             // have sent jobs since then that were not scrubbed with them.
             self.known.must_scrub_hub |= !self.known.patterns.is_empty();
@@ -246,7 +246,7 @@ impl<'a> Syncer<'a> {
 
     /// Returns a digest of all that is scrubbed: the secret patterns, and the names that contain a
     /// secret.
-    fn patterns(&self) -> String {
+    fn patterns_digest(&self) -> String {
         let names = Vec::from_iter(self.secret_names.iter().cloned()).join("\n");
         redact::patterns_digest(&self.app.scrubber) + &text::digest(names, 16)
     }
@@ -281,7 +281,7 @@ impl Syncer<'_> {
     /// Scrubs the hub's data, unless that has been done with the current patterns. Call it after
     /// `send`, which has already replaced the notes that can be sent.
     pub(super) fn scrub_hub(&mut self, hub: &mut Hub) -> Result<()> {
-        let patterns = self.patterns();
+        let patterns = self.patterns_digest();
         if self.scrubbed_with.contains(&patterns) && !self.known.must_scrub_hub {
             return Ok(());
         }
@@ -290,7 +290,7 @@ impl Syncer<'_> {
         let mut ids = Vec::from_iter(self.known.rows.keys());
         ids.retain(|id| {
             let note = self.known.notes.get(id);
-            note.is_none_or(|note| note.is_unsent || self.kept_back.contains(&note.file))
+            note.is_none_or(|note| note.is_unsent || self.unsendable_files.contains(&note.file))
         });
         let mut rows = Vec::new();
         for row in hub.notes_with(&ids)? {

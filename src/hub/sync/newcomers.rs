@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::local;
 use super::outbound::Outbound;
 use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
-use crate::notes::edit::accept::have_one_scope;
+use crate::notes::edit::accept::have_same_scope;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
 
@@ -26,7 +26,7 @@ pub(super) fn files(known: &SyncedNotes) -> HashSet<String> {
 
 /// A key on which two versions of one note can match, from the most reliable to the least.
 #[derive(PartialEq, Eq, Hash)]
-enum Likeness {
+enum MatchKey {
     WordingAndPath(u64, PathBuf),
     Name(u64),
     Wording(u64),
@@ -35,14 +35,14 @@ enum Likeness {
     Path(PathBuf),
 }
 
-fn likenesses(note: &Note, fingerprint: &Fingerprint) -> Vec<Likeness> {
-    let mut all = vec![Likeness::WordingAndPath(
+fn match_keys(note: &Note, fingerprint: &Fingerprint) -> Vec<MatchKey> {
+    let mut all = vec![MatchKey::WordingAndPath(
         fingerprint.wording,
         note.path.clone(),
     )];
-    all.extend(fingerprint.name.map(Likeness::Name));
-    all.push(Likeness::Wording(fingerprint.wording));
-    all.push(Likeness::Path(note.path.clone()));
+    all.extend(fingerprint.name.map(MatchKey::Name));
+    all.push(MatchKey::Wording(fingerprint.wording));
+    all.push(MatchKey::Path(note.path.clone()));
     all
 }
 
@@ -51,7 +51,7 @@ fn likenesses(note: &Note, fingerprint: &Fingerprint) -> Vec<Likeness> {
 pub(super) struct Newcomers {
     /// Each note in the scrubbed form in which it would be sent.
     notes: HashMap<RowId, (Note, Fingerprint)>,
-    by_likeness: HashMap<Likeness, Vec<RowId>>,
+    by_match_key: HashMap<MatchKey, Vec<RowId>>,
 }
 
 impl Newcomers {
@@ -68,10 +68,10 @@ impl Newcomers {
                 .app
                 .notebook
                 .is_in_a_linked_folder(Path::new(&tracked.file));
-            for likeness in likenesses(&note, &fingerprint) {
-                if is_linked || !matches!(likeness, Likeness::Path(_)) {
+            for likeness in match_keys(&note, &fingerprint) {
+                if is_linked || !matches!(likeness, MatchKey::Path(_)) {
                     newcomers
-                        .by_likeness
+                        .by_match_key
                         .entry(likeness)
                         .or_default()
                         .push(id.clone());
@@ -90,24 +90,24 @@ impl Newcomers {
         }
         let theirs = &outbound.note(theirs).ok()?;
         let its = Fingerprint::of(&theirs.path, theirs);
-        let mut likenesses = likenesses(theirs, &its);
+        let mut likenesses = match_keys(theirs, &its);
         if exactly {
             likenesses.truncate(1);
         }
         let standing = |note: &Note| Standing::of(&note.path, &note.front);
         for likeness in &likenesses {
             let is_it = |(ours, fingerprint): &(Note, Fingerprint)| match likeness {
-                Likeness::Name(_) => ours.front.created == theirs.front.created,
-                Likeness::Path(_) => have_one_scope(ours, theirs),
+                MatchKey::Name(_) => ours.front.created == theirs.front.created,
+                MatchKey::Path(_) => have_same_scope(ours, theirs),
                 // A title taken from the file's name distinguishes notes, but may change when a
                 // note is retired.
-                Likeness::Wording(_) | Likeness::WordingAndPath(..) => {
-                    have_one_scope(ours, theirs)
-                        && fingerprint.says_the_same_as(&its)
+                MatchKey::Wording(_) | MatchKey::WordingAndPath(..) => {
+                    have_same_scope(ours, theirs)
+                        && fingerprint.has_same_wording_as(&its)
                         && (ours.title() == theirs.title() || standing(ours) != standing(theirs))
                 }
             };
-            let mut alike = self.by_likeness.get(likeness).into_iter().flatten();
+            let mut alike = self.by_match_key.get(likeness).into_iter().flatten();
             if let Some(id) = alike.find(|id| self.notes.get(id).is_some_and(is_it)) {
                 self.notes.remove(id);
                 return Some(id.clone());

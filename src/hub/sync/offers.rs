@@ -7,16 +7,16 @@ use anyhow::Result;
 use crate::app::App;
 use crate::config::Settings;
 use crate::hub::client::Hub;
-use crate::hub::client::notes::{Offer, repository_key};
+use crate::hub::client::notes::{OfferedRule, repository_key};
 use crate::notes::Notebook;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::learn::draft::{Change, Draft};
-use crate::notes::learn::offer::{self, Holding};
-use crate::notes::learn::quote::{Said, Speaker};
+use crate::notes::learn::draft::{Draft, ProposedChange};
+use crate::notes::learn::offer::{self, HoldOutcome};
+use crate::notes::learn::quote::{Attribution, Speaker};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
@@ -59,7 +59,7 @@ fn hold_one(
     settings: &Settings,
     scrubber: &Scrubber,
     notes: &mut Operations<'_>,
-    offer: &Offer,
+    offer: &OfferedRule,
     project: &Project,
 ) -> Result<bool> {
     let lesson = Lesson {
@@ -78,12 +78,18 @@ fn hold_one(
             Some(project.clone()),
         )
     };
-    let said = Said::on_reading(Speaker::Nobody, &provenance);
-    let Some(draft) = Draft::new(&lesson, said, Change::default(), &provenance, scrubber) else {
+    let said = Attribution::without_session(Speaker::Nobody, &provenance);
+    let Some(draft) = Draft::new(
+        &lesson,
+        said,
+        ProposedChange::default(),
+        &provenance,
+        scrubber,
+    ) else {
         return Ok(false);
     };
     let holding = offer::hold(notes, &draft, settings.review)?;
-    Ok(matches!(holding, Holding::Held(_)))
+    Ok(matches!(holding, HoldOutcome::Held(_)))
 }
 
 /// Returns the repositories in which a session has been seen or a note is filed, by their
@@ -93,7 +99,7 @@ fn repositories(
     notebook: &Notebook,
     exclusion: &Exclusion,
 ) -> Result<BTreeMap<String, Project>> {
-    let index = Index::peek(notebook)?;
+    let index = Index::open_read_only(notebook)?;
     let roots: BTreeSet<_> = index.cards().iter().filter_map(Card::root).collect();
     let mut projects: Vec<_> = roots
         .into_iter()
@@ -107,7 +113,7 @@ fn repositories(
     for project in projects {
         if let Some(key) = project.remote.as_deref().map(repository_key)
             && !by_key.contains_key(&key)
-            && !exclusion.has_project(&project)
+            && !exclusion.excludes_project(&project)
         {
             by_key.insert(key, project);
         }

@@ -34,19 +34,19 @@ impl<'a> Outbound<'a> {
         })
     }
 
-    pub fn note_text(&self, written: &str) -> String {
+    pub fn scrub_note_text(&self, written: &str) -> String {
         redact::scrub_words(&self.aliases.hide(written), &self.app.scrubber)
     }
 
     /// Scrubs a path or a sidecar's text, and replaces private names by aliases.
-    pub fn other_text(&self, written: &str) -> String {
+    pub fn scrub_plain_text(&self, written: &str) -> String {
         self.app.scrubber.clean(&self.aliases.hide(written))
     }
 
     /// Returns the note as it would be sent. Two machines' versions are compared in this form.
     pub fn note(&self, note: &Note) -> Result<Note> {
-        let path = self.other_text(&note.path.to_string_lossy());
-        Note::parse(Path::new(&path), self.note_text(&note.text))
+        let path = self.scrub_plain_text(&note.path.to_string_lossy());
+        Note::parse(Path::new(&path), self.scrub_note_text(&note.text))
     }
 
     /// Builds the hub row for a note. Warns and returns `None` if the note cannot be sent.
@@ -63,17 +63,18 @@ impl<'a> Outbound<'a> {
     }
 
     fn checked_row(&self, id: &RowId, note: &TrackedNote) -> Result<NoteRow> {
-        let path = self.other_text(note.path());
+        let path = self.scrub_plain_text(note.path());
         ensure!(
             path.len() <= MAX_PATH_BYTES,
             "the path that ends in {} is over {MAX_PATH_BYTES} bytes long",
             text::tail(&note.file, 100)
         );
-        let text = self.note_text(&note::read_text(&self.app.notebook.root.join(&note.file))?);
-        local::check(&self.app.notebook, &note.file, &text)
+        let text =
+            self.scrub_note_text(&note::read_text(&self.app.notebook.root.join(&note.file))?);
+        local::parse_validated(&self.app.notebook, &note.file, &text)
             .context("without its secrets it is damaged")?;
-        let sidecar =
-            local::read_sidecar(&self.app.notebook, &note.file).map(|it| self.other_text(&it));
+        let sidecar = local::read_sidecar(&self.app.notebook, &note.file)
+            .map(|it| self.scrub_plain_text(&it));
         Ok(NoteRow {
             id: id.clone(),
             revision: 0,
@@ -88,12 +89,12 @@ impl<'a> Outbound<'a> {
     /// or if a pattern matches its own placeholder, since machines would then rescrub the row for
     /// ever.
     pub fn scrubbed_again(&self, row: &NoteRow) -> Option<NoteRow> {
-        let text = self.note_text(row.text.as_ref()?);
-        let path = self.other_text(&row.path);
-        let sidecar = row.sidecar.as_ref().map(|it| self.other_text(it));
+        let text = self.scrub_note_text(row.text.as_ref()?);
+        let path = self.scrub_plain_text(&row.path);
+        let sidecar = row.sidecar.as_ref().map(|it| self.scrub_plain_text(it));
         let is_the_same =
             row.text.as_ref() == Some(&text) && row.path == path && row.sidecar == sidecar;
-        if is_the_same || self.note_text(&text) != text {
+        if is_the_same || self.scrub_note_text(&text) != text {
             return None;
         }
         Some(NoteRow {
@@ -107,14 +108,14 @@ impl<'a> Outbound<'a> {
     }
 
     /// Marks as unsent each note that scrubbing changes, since the hub's copy may contain a secret.
-    pub fn resend_what_is_scrubbed(&self, known: &mut SyncedNotes) {
+    pub fn mark_scrubbed_notes_unsent(&self, known: &mut SyncedNotes) {
         for note in known.notes.values_mut().filter(|note| !note.is_unsent) {
             let written =
                 note::read_text(&self.app.notebook.root.join(&note.file)).unwrap_or_default();
             let sidecar = local::read_sidecar(&self.app.notebook, &note.file).unwrap_or_default();
-            note.is_unsent = self.note_text(&written) != text::printable(&written)
-                || self.other_text(&sidecar) != text::printable(&sidecar)
-                || self.other_text(note.path()) != note.path();
+            note.is_unsent = self.scrub_note_text(&written) != text::printable(&written)
+                || self.scrub_plain_text(&sidecar) != text::printable(&sidecar)
+                || self.scrub_plain_text(note.path()) != note.path();
         }
     }
 }

@@ -3,8 +3,8 @@
 
 use crate::ids::NoteId;
 use crate::notes::edit::accept::rule_hash;
-use crate::notes::edit::operations::{Confirmed, RetiredBy, Retirement};
-use crate::notes::file::lesson::Kind;
+use crate::notes::edit::operations::{ConfirmedValues, RetiredBy, Retirement};
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys;
 use crate::notes::file::set_keys::Yaml::{Plain, Text, Texts};
@@ -18,12 +18,12 @@ const CONFLICT: &str = "another machine changed the same note at the same time";
 
 /// Returns the winner of a conflict with the loser's extra proofs added, confirmed if the loser is,
 /// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
-pub fn with_gains(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
+pub fn merge_into_winner(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
     let mut sessions = winner.front.sessions();
     let mut gained = loser.front.sessions();
     gained.retain(|session| !sessions.contains(session));
     let proofs = winner.front.proofs().saturating_add(gained.len() as u64);
-    let confirmed = Confirmed::of(winner);
+    let confirmed = ConfirmedValues::of(winner);
     let mut changes = Vec::new();
     if !gained.is_empty() {
         sessions.append(&mut gained);
@@ -50,13 +50,13 @@ pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
         reason,
         at: clock::now(),
     };
-    retirement.written_into(note, &NoteId(note.front.id.clone()))
+    retirement.apply_to(note, &NoteId(note.front.id.clone()))
 }
 
 /// Turns the loser of a conflict into a proposal to replace the winner, and returns its path and
 /// text. The same conflict always gives the same path. All paths are relative to the knowledge
 /// base.
-pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
+pub fn loser_as_proposal(loser: &Note, winner: &Note) -> (String, String) {
     let stem = file_stem(&format!("other edit {}", loser.title()), &loser.text);
     let (id, doubt) = (NoteId::of_stem(&stem).0, CONFLICT);
     let (targets, winners_rule) = ([winner.front.id.clone()], rule_hash(winner));
@@ -66,7 +66,7 @@ pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
         ("held_because", Text(&doubt)),
     ];
     if loser.front.has_rule() {
-        keys.push(("kind", Plain(&Kind::Reversal)));
+        keys.push(("kind", Plain(&ProposalKind::Reversal)));
         keys.push(("targets", Texts(&targets)));
         keys.push(("replaces_rule", Text(&winners_rule)));
         keys.push(("reason", Text(&doubt)));

@@ -21,7 +21,7 @@ const MANY_MISSING: usize = 3;
 
 /// The result of scanning the notes' files.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct FileScan {
     /// The notes whose files somebody has deleted.
     pub missing: HashSet<RowId>,
     /// The files that are damaged, or behind a link to a disk that is not mounted.
@@ -30,7 +30,7 @@ pub(super) struct Survey {
 }
 
 /// A file that is new or has changed since the last scan.
-struct Changed {
+struct ChangedFile {
     file: String,
     stamp: u64,
     fingerprint: Fingerprint,
@@ -43,8 +43,8 @@ pub(super) fn survey(
     index: &Index,
     known: &mut SyncedNotes,
     has_new_patterns: bool,
-) -> Survey {
-    let mut survey = Survey::default();
+) -> FileScan {
+    let mut survey = FileScan::default();
     let (mut unmatched, mut changed) = (BTreeMap::new(), Vec::new());
     let mut by_file = HashMap::with_capacity(known.notes.len());
     for (id, note) in &known.notes {
@@ -63,7 +63,7 @@ pub(super) fn survey(
                     has_new_patterns,
                 ));
                 unmatched.extend(tracked.map(|(id, _)| (card.file.clone(), id.clone())));
-                changed.push(Changed {
+                changed.push(ChangedFile {
                     file: card.file.clone(),
                     stamp: card.stamp,
                     fingerprint: Fingerprint::of(&note.path, &note),
@@ -115,7 +115,7 @@ fn folder_of(file: &str) -> &str {
 }
 
 /// Returns every folder above a file, outermost first.
-fn folders_around(file: &str) -> impl Iterator<Item = &str> {
+fn ancestor_folders(file: &str) -> impl Iterator<Item = &str> {
     file.match_indices('/').map(|(end, _)| &file[..end])
 }
 
@@ -123,7 +123,7 @@ fn record_folders(notebook: &Notebook, known: &mut SyncedNotes) {
     let folders: HashSet<_> = known
         .notes
         .values()
-        .flat_map(|it| folders_around(&it.file))
+        .flat_map(|it| ancestor_folders(&it.file))
         .collect();
     known
         .folders
@@ -145,7 +145,7 @@ struct Matching<'a> {
     known: &'a mut SyncedNotes,
     /// The tracked notes whose file has changed or gone, by their previous path.
     unmatched: BTreeMap<String, RowId>,
-    changed: Vec<Changed>,
+    changed: Vec<ChangedFile>,
 }
 
 impl Matching<'_> {
@@ -162,7 +162,7 @@ impl Matching<'_> {
             let old_file = key.and_then(|key| by_key.get_mut(&key)?.pop());
             let id = old_file.and_then(|file| self.unmatched.remove(&file));
             match id.and_then(|id| self.known.notes.get_mut(&id)) {
-                Some(note) => take_in(note, changed),
+                Some(note) => record_change(note, changed),
                 None => self.changed.push(changed),
             }
         }
@@ -183,7 +183,7 @@ impl Matching<'_> {
         // A tool that manages a linked folder may recreate it for each change.
         self.forget_where(|file| {
             !notebook.is_in_a_linked_folder(Path::new(file))
-                && folders_around(file).any(is_replaced)
+                && ancestor_folders(file).any(is_replaced)
         });
     }
 
@@ -194,7 +194,7 @@ impl Matching<'_> {
     }
 
     fn fetch_again(&mut self, files: Vec<String>) {
-        if files.is_empty() || fault::broken("sync-lost-folder") {
+        if files.is_empty() || fault::is_disabled("sync-lost-folder") {
             return;
         }
         info!(
@@ -211,14 +211,18 @@ impl Matching<'_> {
     /// over half of them. A folder's counts include its subfolders.
     fn mostly_missing(&self) -> Vec<String> {
         let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
-        for folder in self.unmatched.keys().flat_map(|file| folders_around(file)) {
+        for folder in self
+            .unmatched
+            .keys()
+            .flat_map(|file| ancestor_folders(file))
+        {
             counts.entry(folder).or_default().0 += 1;
         }
         for folder in self
             .known
             .notes
             .values()
-            .flat_map(|it| folders_around(&it.file))
+            .flat_map(|it| ancestor_folders(&it.file))
         {
             counts.entry(folder).and_modify(|(_, all)| *all += 1);
         }
@@ -228,7 +232,7 @@ impl Matching<'_> {
         };
         let files = self.unmatched.keys();
         files
-            .filter(|file| folders_around(file).any(is_lost))
+            .filter(|file| ancestor_folders(file).any(is_lost))
             .cloned()
             .collect()
     }
@@ -249,7 +253,7 @@ impl Matching<'_> {
         }
         for changed in self.changed {
             let mut note = TrackedNote::default();
-            take_in(&mut note, changed);
+            record_change(&mut note, changed);
             self.known.notes.insert(RowId::random(), note);
         }
         missing
@@ -257,9 +261,9 @@ impl Matching<'_> {
 }
 
 /// Records a change to a note's file. A new proof does not count as an edit, so it never conflicts.
-fn take_in(note: &mut TrackedNote, changed: Changed) {
+fn record_change(note: &mut TrackedNote, changed: ChangedFile) {
     let (old, new) = (note.fingerprint, changed.fingerprint);
-    if !old.says_the_same_as(&new) {
+    if !old.has_same_wording_as(&new) {
         note.edits.add_rewording();
     }
     if old.state != new.state {

@@ -37,11 +37,11 @@ impl Edits {
     }
 
     /// Whether this history has an edit of the wording that `other` lacks.
-    pub fn rewords(&self, other: &Self) -> bool {
+    pub fn has_rewording_not_in(&self, other: &Self) -> bool {
         self.0.difference(&other.0).any(|number| *number > 0)
     }
 
-    pub fn changes_state(&self, other: &Self) -> bool {
+    pub fn has_state_change_not_in(&self, other: &Self) -> bool {
         self.0.difference(&other.0).any(|number| *number < 0)
     }
 }

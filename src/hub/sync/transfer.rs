@@ -9,7 +9,9 @@ use anyhow::Result;
 
 use crate::notes::edit::operations::rename_with_sidecar;
 use crate::notes::index::files;
-use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, is_put_away, sidecar_of, stem_of};
+use crate::notes::{
+    ARCHIVED, DOCUMENTS, Notebook, REVIEW, is_in_retired_folder, sidecar_of, stem_of,
+};
 use crate::store::journal::QueueLock;
 use crate::sys::disk::{self, Durability};
 use crate::sys::text;
@@ -18,15 +20,15 @@ use crate::sys::text;
 const MAX_NAME_BYTES: usize = 240;
 /// The length limit for a relative path, which leaves room for the notes' folder within macOS's
 /// limit of 1,024 bytes.
-const MAX_PLAIN_BYTES: usize = 700;
+const MAX_PATH_BYTES: usize = 700;
 /// The name prefix of a fallback folder, which holds one note whose own path was taken or unsafe.
-const SPARE: &str = "hub-";
+const FALLBACK_PREFIX: &str = "hub-";
 
 /// Returns which of the three note folders a path belongs in. A path that is not clearly in use or
 /// retired goes to review.
 pub fn top_folder(path: &str) -> &'static str {
     let path = Path::new(path);
-    if is_put_away(path) {
+    if is_in_retired_folder(path) {
         ARCHIVED
     } else if path.starts_with(DOCUMENTS) {
         DOCUMENTS
@@ -35,7 +37,7 @@ pub fn top_folder(path: &str) -> &'static str {
     }
 }
 
-fn is_plain_name(name: &str) -> bool {
+fn is_safe_name(name: &str) -> bool {
     (1..=MAX_NAME_BYTES).contains(&name.len())
         && !name.starts_with('.')
         && !name.contains(|c: char| c.is_control() || text::is_unprintable(c))
@@ -43,27 +45,30 @@ fn is_plain_name(name: &str) -> bool {
 
 /// Whether a path is safe to use unchanged: a Markdown file in one of our folders, with only
 /// ordinary names.
-fn is_plain(path: &str) -> bool {
-    path.len() <= MAX_PLAIN_BYTES
-        && path.split('/').all(is_plain_name)
+fn is_safe_path(path: &str) -> bool {
+    path.len() <= MAX_PATH_BYTES
+        && path.split('/').all(is_safe_name)
         && path.starts_with(&format!("{}/", top_folder(path)))
         && path.to_lowercase().ends_with(".md")
 }
 
 /// Returns the preferred local path for a hub's note, and a fallback path in a new folder. The
 /// fallback keeps the file name, which is the id and the title of a note that declares neither.
-pub fn places(path: &str) -> [String; 2] {
+pub fn candidate_paths(path: &str) -> [String; 2] {
     let mut stem = stem_of(Path::new(path));
     stem.truncate(stem.floor_char_boundary(MAX_NAME_BYTES - ".md".len()));
-    if !is_plain_name(&stem) {
+    if !is_safe_name(&stem) {
         stem = "note".into();
     }
     let spare = format!(
-        "{}/{SPARE}{:08x}/{stem}.md",
+        "{}/{FALLBACK_PREFIX}{:08x}/{stem}.md",
         top_folder(path),
         fastrand::u32(..)
     );
-    [if is_plain(path) { path } else { &spare }.to_owned(), spare]
+    [
+        if is_safe_path(path) { path } else { &spare }.to_owned(),
+        spare,
+    ]
 }
 
 /// Returns the path with its top folder replaced by the folder of retired notes.
@@ -75,13 +80,16 @@ pub fn in_archive(path: &str) -> String {
 /// Returns the stem by which reflect adds a file, if the file is directly in the folder of notes in
 /// use.
 pub fn stem_in_use(file: &str) -> Option<String> {
-    let is_there = is_plain(file) && Path::new(file).parent() == Some(Path::new(DOCUMENTS));
+    let is_there = is_safe_path(file) && Path::new(file).parent() == Some(Path::new(DOCUMENTS));
     is_there.then(|| stem_of(Path::new(file)))
 }
 
 /// Removes the fallback folder that held the note at this path, if it is now empty.
-fn remove_spare_folder(note: &Path) {
-    if let Some(folder) = note.parent().filter(|it| stem_of(it).starts_with(SPARE)) {
+fn remove_fallback_folder(note: &Path) {
+    if let Some(folder) = note
+        .parent()
+        .filter(|it| stem_of(it).starts_with(FALLBACK_PREFIX))
+    {
         let _ = fs::remove_dir(folder);
     }
 }
@@ -136,7 +144,7 @@ impl<'a> Transfer<'a> {
     pub fn rename(&self, file: &str, new_file: &str) -> Result<Option<u64>> {
         let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
         rename_with_sidecar(&from, &to)?;
-        remove_spare_folder(&from);
+        remove_fallback_folder(&from);
         Ok(files::stamp(&to))
     }
 
@@ -145,7 +153,7 @@ impl<'a> Transfer<'a> {
         let path = self.notebook.root.join(file);
         disk::remove(&sidecar_of(&path))?;
         disk::remove(&path)?;
-        remove_spare_folder(&path);
+        remove_fallback_folder(&path);
         Ok(())
     }
 
@@ -179,13 +187,13 @@ mod tests {
             ("", REVIEW),
             (&long, DOCUMENTS),
         ] {
-            let [file, spare] = places(path);
+            let [file, spare] = candidate_paths(path);
             assert_eq!(file, spare, "{path}");
             assert!(
-                is_plain(&file) && file.starts_with(folder),
+                is_safe_path(&file) && file.starts_with(folder),
                 "{path}: {file}"
             );
         }
-        assert!(is_plain("documents/team/Mon café: 1.MD"));
+        assert!(is_safe_path("documents/team/Mon café: 1.MD"));
     }
 }

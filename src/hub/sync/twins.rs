@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::notes::edit::merge;
 use crate::notes::edit::operations::{Operations, RetiredBy, Retirement};
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::sys::clock;
@@ -14,19 +14,19 @@ use crate::sys::clock;
 /// Merges each new local note into an incoming one with the same rule and project. `is_new` selects
 /// the notes that no other machine has yet, and `arrived` lists the files just received. A merged
 /// note is retired, and `notes accept` restores it.
-pub fn fold(
+pub fn merge_duplicates(
     notes: &mut Operations<'_>,
     arrived: &HashSet<String>,
     is_new: impl Fn(&Card) -> bool,
 ) -> Result<()> {
     for (ours, theirs) in pairs(notes.index(), arrived, is_new) {
         let index = notes.index();
-        let card_of = |file: &str| index.at(&index.root().join(file));
+        let card_of = |file: &str| index.card_at_path(&index.root().join(file));
         let (Some(ours), Some(theirs)) = (card_of(&ours), card_of(&theirs)) else {
             continue;
         };
         let is_mergeable = merge::check(theirs, ours).is_ok();
-        let (ours, mut theirs) = (index.found(ours)?, index.found(theirs)?);
+        let (ours, mut theirs) = (index.load(ours)?, index.load(theirs)?);
         let is_retired_since = theirs.standing.has_ended()
             && ours.updated <= theirs.note.front.retired_at().unwrap_or(theirs.updated);
         let is_one_more_proposal =
@@ -53,7 +53,7 @@ fn pairs(
     is_new: impl Fn(&Card) -> bool,
 ) -> Vec<(String, String)> {
     let is_a_rule =
-        |card: &&Card| card.links().kind == Kind::Note && card.standing < Standing::Merged;
+        |card: &&Card| card.links().kind == ProposalKind::Note && card.standing < Standing::Merged;
     let mut by_rule: HashMap<_, Vec<&Card>> = HashMap::new();
     for card in index.cards().iter().filter(is_a_rule) {
         if arrived.contains(&card.file) {
@@ -67,7 +67,7 @@ fn pairs(
             && let Some(alike) = by_rule.get(&card.rule_key)
             && let Some(twin) = alike
                 .iter()
-                .filter(|other| other.applies_wherever(card) && card.applies_wherever(other))
+                .filter(|other| other.covers_scope_of(card) && card.covers_scope_of(other))
                 .min_by_key(|other| (other.standing, &other.file))
         {
             pairs.push((card.file.clone(), twin.file.clone()));
@@ -78,7 +78,7 @@ fn pairs(
 
 /// Breaks merge cycles by restoring one note of each. Two machines may have merged two notes into
 /// each other, which leaves neither in use.
-pub fn break_circles(notes: &mut Operations<'_>, arrived: &HashSet<String>) -> Result<()> {
+pub fn break_merge_cycles(notes: &mut Operations<'_>, arrived: &HashSet<String>) -> Result<()> {
     loop {
         let index = notes.index();
         let is_in_a_circle = |card: &&Card| {
@@ -96,7 +96,7 @@ pub fn break_circles(notes: &mut Operations<'_>, arrived: &HashSet<String>) -> R
         let Some(card) = merged.map(|it| index.survivor(it)).find(is_in_a_circle) else {
             return Ok(());
         };
-        let found = index.found(card)?;
+        let found = index.load(card)?;
         merge::undo(notes, found)?;
     }
 }

@@ -7,22 +7,22 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tracing::info;
 
-use super::job_ending::{self, SeenJob};
-use super::lanes::Lane;
+use super::job_ending::{self, JobSnapshot};
+use super::lanes::HubLane;
 use super::saved::SavedAnswer;
 use crate::app::App;
 use crate::config::Config;
 use crate::config::Settings;
-use crate::drain::examine::{excluded, out_of_retries};
+use crate::drain::examine::{exclusion_verdict, out_of_retries};
 use crate::drain::gates::Gates;
 use crate::drain::gates::hold::Hold;
-use crate::drain::job::{Cutting, Job};
-use crate::drain::judge::{self, Called, Stored, Verdict};
-use crate::drain::settle::{Ending, Settled};
+use crate::drain::job::{Job, PreparedSlice};
+use crate::drain::judge::{self, FinishedCall, StoreResult, Verdict};
+use crate::drain::settle::{SettleInput, Settled};
 use crate::drain::writer::reply::{Fault, OutputClass, Reply};
 use crate::drain::writer::{self, Writer};
 use crate::hub::client::Hub;
-use crate::hub::client::jobs::{CallRecord, Claimed, OpenJob, Wanted};
+use crate::hub::client::jobs::{CallRecord, ClaimFilter, ClaimedJob, OpenJob};
 use crate::hub::client::ledger::Booking;
 use crate::hub::client::ledger::Spending;
 use crate::store::State;
@@ -30,31 +30,31 @@ use crate::store::attempt::{Attempt, Stage};
 use crate::store::breaker::Breaker;
 use crate::store::excerpt::Excerpt;
 use crate::store::hub::HubFiles;
-use crate::store::hub::origins::Places;
+use crate::store::hub::origins::OriginResolver;
 use crate::store::ledger::outcome::Outcome;
 use crate::store::ledger::row::Bill;
 use crate::store::ledger::usage::Usage;
-use crate::store::queue::entry::{Entry, Line};
+use crate::store::queue::entry::{Entry, QueueLine};
 use crate::store::queue::priority::Priority;
 use crate::sys::clock;
 use crate::sys::fault;
 
 /// The result of trying to claim a job.
-pub(super) enum Claim {
+pub(super) enum ClaimResult {
     /// No job is waiting.
     Nothing,
     Held(Hold),
     /// The job with this id is skipped, and left for another machine or for later.
-    Passed(String),
+    Skipped(String),
     /// The job was settled without a call. Its row reaches this machine with the hub's other rows.
     Settled(Box<Settled>),
-    Reserved(Box<Reserved>),
+    Reserved(Box<ReservedJob>),
     /// An earlier call saved its answer on the hub, but its worker never settled the job.
-    Answered(Box<Answered>),
+    Answered(Box<AnsweredJob>),
 }
 
 /// A claimed job whose call is reserved in the budget and has yet to be made.
-pub(super) struct Reserved {
+pub(super) struct ReservedJob {
     /// The reserved attempt. Its prompt size does not yet include the known notes.
     pub attempt: Attempt,
     pub priority: Priority,
@@ -63,7 +63,7 @@ pub(super) struct Reserved {
 }
 
 /// A claimed job with the saved answer of an earlier call, which has yet to be stored.
-pub(super) struct Answered {
+pub(super) struct AnsweredJob {
     pub attempt: Attempt,
     pub reply: Reply,
     pub job: OpenJob,
@@ -71,12 +71,12 @@ pub(super) struct Answered {
 
 /// The claiming worker's lane, and its conditions for taking a job.
 pub(super) struct Claimant<'a> {
-    pub lane: &'a Lane,
+    pub lane: &'a HubLane,
     /// Returns the hold that blocks a call of this priority, given the gates.
     pub hold_for: &'a dyn Fn(Priority, &Gates<'_>) -> Option<Hold>,
     /// Whether to skip a job that is in its backoff after a failure. A long-running worker does, or
     /// it would use up the job's retries in seconds.
-    pub is_patient: bool,
+    pub honours_backoff: bool,
 }
 
 /// Returns the length of a job's lease, which covers the writer's timeout and the hub requests
@@ -89,25 +89,32 @@ pub(super) fn lease(settings: &Settings) -> Duration {
 pub(super) fn next(
     app: &App,
     hub: &mut Hub,
-    wanted: &Wanted<'_>,
+    wanted: &ClaimFilter<'_>,
     claimant: &Claimant<'_>,
-) -> Result<Claim> {
-    let mut claim = Claim::Nothing;
+) -> Result<ClaimResult> {
+    let mut claim = ClaimResult::Nothing;
     hub.transaction(|hub| {
         if let Some(claimed) = hub.claim(wanted, lease(app.settings()))? {
             claim = decide(app, hub, claimed, claimant)?;
         }
         // `None` rolls the claim back.
         Ok(match claim {
-            Claim::Nothing | Claim::Held(_) | Claim::Passed(_) => None,
-            Claim::Settled(_) | Claim::Reserved(_) | Claim::Answered(_) => Some(()),
+            ClaimResult::Nothing | ClaimResult::Held(_) | ClaimResult::Skipped(_) => None,
+            ClaimResult::Settled(_) | ClaimResult::Reserved(_) | ClaimResult::Answered(_) => {
+                Some(())
+            }
         })
     })?;
     Ok(claim)
 }
 
-fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -> Result<Claim> {
-    let places = Places::new(&app.state);
+fn decide(
+    app: &App,
+    hub: &mut Hub,
+    claimed: ClaimedJob,
+    claimant: &Claimant<'_>,
+) -> Result<ClaimResult> {
+    let places = OriginResolver::new(&app.state);
     let line = places.line(&claimed.id, &claimed.origin);
     let entry = *line.entry.clone().unwrap_or_default();
     let (excerpt, ended) = match read(app, &claimed, &line, &entry) {
@@ -115,11 +122,11 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         Err(error) => {
             let message = format!("the hub's job {} cannot be read: {error:#}", claimed.id);
             let verdict = Verdict::logged(Outcome::QuarantineMalformed, message);
-            return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+            return settle(app, hub, &claimed, &SettleInput::of_line(&line, &verdict));
         }
     };
     let settings = app.settings();
-    let exclusion = excluded(
+    let exclusion = exclusion_verdict(
         &app.state,
         &app.exclusion,
         &excerpt,
@@ -129,7 +136,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     // This machine's exclusions must not drop another machine's session, or an answer that is
     // already paid for.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
-        return Ok(Claim::Passed(claimed.id));
+        return Ok(ClaimResult::Skipped(claimed.id));
     }
     match ended {
         Some((attempt, Some(reply))) => {
@@ -144,29 +151,29 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
                 is_charged: claimed.is_charged,
                 notes_revision: claimed.notes_revision,
             };
-            return Ok(Claim::Answered(Box::new(Answered {
+            return Ok(ClaimResult::Answered(Box::new(AnsweredJob {
                 attempt,
                 reply,
                 job,
             })));
         }
-        Some((attempt, None)) => return settle_as_cut_off(app, hub, &claimed, &attempt),
+        Some((attempt, None)) => return settle_as_interrupted(app, hub, &claimed, &attempt),
         None => {}
     }
     if let Some(verdict) = exclusion.or_else(|| out_of_retries(&claimed.tries, &entry, settings)) {
-        return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+        return settle(app, hub, &claimed, &SettleInput::of_line(&line, &verdict));
     }
     // A later slice of a session may reverse what an earlier one taught, so it waits for those
     // notes.
-    if claimed.follows_another || (claimed.is_resting && claimant.is_patient) {
-        return Ok(Claim::Passed(claimed.id));
+    if claimed.follows_another || (claimed.is_resting && claimant.honours_backoff) {
+        return Ok(ClaimResult::Skipped(claimed.id));
     }
 
     let priority = claimed.origin.priority();
-    let cutting = Cutting::of_job(entry, priority, excerpt.clone());
-    let job = Job::of(app, claimant.lane.writer, cutting, || None);
+    let prepared = PreparedSlice::of_job(entry, priority, excerpt.clone());
+    let job = Job::of(app, claimant.lane.writer, prepared, || None);
     let mut with_budget = settings.clone();
-    claimed.spending.budget.impose_on(&mut with_budget);
+    claimed.spending.budget.apply_to(&mut with_budget);
     let gates = gates_for(
         &app.config,
         &app.state,
@@ -175,14 +182,14 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         &claimed.spending,
     );
     match (claimant.hold_for)(priority, &gates) {
-        Some(hold) if job.profile == claimant.lane.profile => return Ok(Claim::Held(hold)),
+        Some(hold) if job.profile == claimant.lane.profile => return Ok(ClaimResult::Held(hold)),
         // A job from before lanes had profiles must not close this lane's gate.
-        Some(_) => return Ok(Claim::Passed(claimed.id)),
+        Some(_) => return Ok(ClaimResult::Skipped(claimed.id)),
         None => {}
     }
     let attempt = job.attempt(&line, &gates, settings);
     reserve(app.settings(), &app.state.hub, hub, &attempt, job.writer)?;
-    Ok(Claim::Reserved(Box::new(Reserved {
+    Ok(ClaimResult::Reserved(Box::new(ReservedJob {
         attempt,
         priority,
         excerpt,
@@ -198,9 +205,9 @@ fn reserve(
     writer: &'static dyn Writer,
 ) -> Result<()> {
     // If the commit's reply is lost, this spool tells the next run to take the reservation back.
-    hub_files.attempts.announce(&attempt.id)?;
+    hub_files.attempts.create_spool(&attempt.id)?;
     let mut estimate = estimated_bill(attempt, writer, settings);
-    if fault::broken("reservation") {
+    if fault::is_disabled("reservation") {
         estimate = Default::default();
     }
     hub.reserve(
@@ -215,8 +222,8 @@ type EndedCall = (Attempt, Option<Reply>);
 
 fn read(
     app: &App,
-    claimed: &Claimed,
-    line: &Line,
+    claimed: &ClaimedJob,
+    line: &QueueLine,
     entry: &Entry,
 ) -> Result<(Excerpt, Option<EndedCall>)> {
     let excerpt: Excerpt = serde_json::from_str(&claimed.excerpt)?;
@@ -229,7 +236,7 @@ fn read(
         .context("its call has no record")?;
     let record: CallRecord = serde_json::from_str(record)?;
     let writer = writer::named(&record.writer)?;
-    let cutting = Cutting::of_job(entry.clone(), claimed.origin.priority(), excerpt.clone());
+    let prepared = PreparedSlice::of_job(entry.clone(), claimed.origin.priority(), excerpt.clone());
     let mut attempt = Attempt {
         id: record.id,
         stage: Stage::Reserved,
@@ -242,7 +249,7 @@ fn read(
         is_probe: record.is_probe,
         prompt_chars: record.prompt_chars,
         prompt_tokens: record.prompt_tokens,
-        work: Job::of(app, writer, cutting, || None).work,
+        work: Job::of(app, writer, prepared, || None).work,
     };
     let saved = claimed
         .answer
@@ -252,27 +259,32 @@ fn read(
     Ok((excerpt, Some((attempt, reply))))
 }
 
-fn settle_as_cut_off(
+fn settle_as_interrupted(
     app: &App,
     hub: &mut Hub,
-    claimed: &Claimed,
+    claimed: &ClaimedJob,
     attempt: &Attempt,
-) -> Result<Claim> {
-    let called = Called {
+) -> Result<ClaimResult> {
+    let called = FinishedCall {
         attempt,
         writer: writer::named(&attempt.writer)?,
         reply: &Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
-        stored: Stored::NoAnswer,
+        stored: StoreResult::NoAnswer,
         // The call may have used another login, so it does not count toward a local breaker.
         breaker: Breaker::default(),
         handoff: None,
     };
     let verdict = judge::judge(&called, &claimed.tries, app.settings(), &app.scrubber);
-    settle(app, hub, claimed, &Ending::of_call(&called, &verdict))
+    settle(app, hub, claimed, &SettleInput::of_call(&called, &verdict))
 }
 
-fn settle(app: &App, hub: &mut Hub, claimed: &Claimed, ending: &Ending<'_>) -> Result<Claim> {
-    let seen = SeenJob {
+fn settle(
+    app: &App,
+    hub: &mut Hub,
+    claimed: &ClaimedJob,
+    ending: &SettleInput<'_>,
+) -> Result<ClaimResult> {
+    let seen = JobSnapshot {
         id: &claimed.id,
         origin: &claimed.origin,
         tries: claimed.tries.clone(),
@@ -285,7 +297,7 @@ fn settle(app: &App, hub: &mut Hub, claimed: &Claimed, ending: &Ending<'_>) -> R
         "  job {}: {}: {}",
         claimed.id, result.outcome, result.detail
     );
-    Ok(Claim::Settled(Box::new(settled)))
+    Ok(ClaimResult::Settled(Box::new(settled)))
 }
 
 /// Builds the job's gates from this machine's switch, quota and breaker and from the hub's

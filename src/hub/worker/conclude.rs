@@ -8,31 +8,31 @@ use anyhow::Result;
 use tracing::info;
 
 use super::claim;
-use super::job_ending::{self, SeenJob};
+use super::job_ending::{self, JobSnapshot};
 use super::saved::SavedAnswer;
 use crate::app::App;
-use crate::drain::judge::{self, Called, Stored};
-use crate::drain::settle::{Ending, Settled};
+use crate::drain::judge::{self, FinishedCall, StoreResult};
+use crate::drain::settle::{SettleInput, Settled};
 use crate::drain::writer::reply::Reply;
 use crate::drain::{call, writer};
 use crate::hub::client::Hub;
-use crate::hub::client::jobs::{OpenJob, Reported};
+use crate::hub::client::jobs::{OpenJob, ReportReply};
 use crate::hub::sync::Syncer;
 use crate::hub::sync::aliases::Aliases;
-use crate::notes::index::KeptIndex;
+use crate::notes::index::CachedIndex;
 use crate::store::attempt::{Attempt, Stage};
-use crate::store::hub::origins::Places;
+use crate::store::hub::origins::OriginResolver;
 use crate::store::journal::QueueLock;
 use crate::sys::{clock, fault};
 
 /// Stores the answers of hub jobs and settles the jobs. The workers of one machine share it, so
 /// they sync one at a time.
-pub(super) struct Concluder<'a, 'b> {
+pub(super) struct JobFinisher<'a, 'b> {
     app: &'a App,
     syncer: Mutex<&'b mut Syncer<'a>>,
 }
 
-impl<'a, 'b> Concluder<'a, 'b> {
+impl<'a, 'b> JobFinisher<'a, 'b> {
     pub fn new(app: &'a App, syncer: &'b mut Syncer<'a>) -> Self {
         Self {
             app,
@@ -46,7 +46,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
 
     /// Reports the reply of a call that this machine made to the hub, then stores its notes and
     /// settles its job. Returns `None` if the job is closed or another call has taken it over.
-    pub fn own_call(
+    pub fn report_and_finish(
         &self,
         hub: &mut Hub,
         attempt: Attempt,
@@ -62,19 +62,19 @@ impl<'a, 'b> Concluder<'a, 'b> {
             )?;
         }
         let id = attempt.id.clone();
-        let answer = SavedAnswer::text_of(&attempt, reply, &app.scrubber)?;
+        let answer = SavedAnswer::to_scrubbed_json(&attempt, reply, &app.scrubber)?;
         let answer =
             Aliases::load(&app.state.root, &app.notebook, &app.exclusion)?.hide_in(answer)?;
         let reported = hub.report(&attempt, answer.as_deref(), claim::lease(app.settings()))?;
         fault::kill_point("hub-answer-saved");
         let settled = match reported {
-            Reported::Open(job) => self.job(hub, attempt, reply, job)?,
-            Reported::Closed => {
+            ReportReply::Open(job) => self.finish_job(hub, attempt, reply, job)?,
+            ReportReply::Closed => {
                 info!("  job {} has no more use for the call {id}", attempt.line);
                 None
             }
             // The answer is kept, in case the other call fails.
-            Reported::Taken => return Ok(None),
+            ReportReply::Taken => return Ok(None),
         };
         app.state
             .hub
@@ -85,7 +85,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
 
     /// Stores the reply's notes and settles its job. Returns `None` if another worker settled the
     /// job first.
-    pub fn job(
+    pub fn finish_job(
         &self,
         hub: &mut Hub,
         mut attempt: Attempt,
@@ -102,7 +102,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
         // from the hub.
         let lock = QueueLock::take(&app.state)?;
         let writer = writer::named(&attempt.writer)?;
-        let called = Called {
+        let called = FinishedCall {
             attempt: &attempt,
             writer,
             reply,
@@ -111,7 +111,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
             handoff: None,
         };
         let verdict = judge::judge(&called, &job.tries, app.settings(), &app.scrubber);
-        let seen = SeenJob {
+        let seen = JobSnapshot {
             id: &attempt.line.0,
             origin: &job.origin,
             tries: job.tries,
@@ -119,7 +119,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
             is_charged: job.is_charged,
         };
         let (mut settled, was_open) =
-            job_ending::settle(app, hub, seen, &Ending::of_call(&called, &verdict))?;
+            job_ending::settle(app, hub, seen, &SettleInput::of_call(&called, &verdict))?;
         fault::kill_point("hub-settled");
         if !was_open {
             return Ok(None);
@@ -127,7 +127,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
         for message in &verdict.log {
             info!("    {message}");
         }
-        if !Places::new(&app.state).is_ours(&job.origin) {
+        if !OriginResolver::new(&app.state).is_ours(&job.origin) {
             settled.settlement.results.clear();
         }
         lock.settle(settled.settlement.clone())?;
@@ -145,18 +145,18 @@ impl<'a, 'b> Concluder<'a, 'b> {
         attempt: &Attempt,
         reply: &Reply,
         notes_revision: i64,
-    ) -> Result<Stored> {
+    ) -> Result<StoreResult> {
         let app = self.app;
         let mut syncer = call::may_change_notes(attempt, reply).then(|| self.syncer());
         if let Some(syncer) = &mut syncer {
             syncer.catch_up(hub, notes_revision)?;
         }
         let lock = QueueLock::take(&app.state)?;
-        let stored = call::store(app, attempt, reply, &mut KeptIndex::default(), &lock);
-        let (Some(syncer), Stored::Applied(applied)) = (&mut syncer, &stored) else {
+        let stored = call::store(app, attempt, reply, &mut CachedIndex::default(), &lock);
+        let (Some(syncer), StoreResult::Applied(applied)) = (&mut syncer, &stored) else {
             return Ok(stored);
         };
-        if let Some(owed) = app.state.handoff.owed(&app.config) {
+        if let Some(owed) = app.state.handoff.pending_if_in_use(&app.config) {
             app.state
                 .handoff
                 .save(&owed.with(&applied.changes), &lock)?;

@@ -50,14 +50,14 @@ pub(super) fn confirm_notes(
         .map(|job| job.origin.session)
         .collect();
     syncer.sync(hub)?;
-    let index = Index::peek(notebook)?;
+    let index = Index::open_read_only(notebook)?;
     let mut has_confirmed = false;
     for session in ended
         .names
         .iter()
         .filter(|it| has_unconfirmed(Some(&index), it))
     {
-        call::confirm(notebook, session, &QueueLock::take(state)?);
+        call::confirm_session_notes(notebook, session, &QueueLock::take(state)?);
         has_confirmed = true;
     }
     if has_confirmed {

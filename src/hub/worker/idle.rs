@@ -11,12 +11,12 @@ use crate::hub::sync::redact;
 use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::store::State;
-use crate::store::hub::Idle;
+use crate::store::hub::IdleSnapshot;
 use crate::sys::clock::Time;
 use crate::sys::disk;
 use crate::sys::{clock, text};
 
-const REST: Duration = Duration::from_secs(3600);
+const IDLE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Whether the last run was less than an hour ago, and nothing has changed on this machine since.
 /// The caller must check the queue itself.
@@ -30,7 +30,7 @@ pub fn is_idle(
     let Some(idle) = files.idle.load() else {
         return false;
     };
-    clock::age(idle.since, clock::now()).is_some_and(|age| age < REST)
+    clock::age(idle.since, clock::now()).is_some_and(|age| age < IDLE_INTERVAL)
         && !files.fault.exists()
         && !files.attempts.may_have_open()
         && files.unsent().is_ok_and(|jobs| jobs.is_empty())
@@ -54,7 +54,7 @@ pub(super) fn record(
     if !summary.results.is_empty() && files.jobs.load().unwrap_or_default().total().waiting > 0 {
         return files.idle.remove();
     }
-    files.idle.save(&Idle {
+    files.idle.save(&IdleSnapshot {
         since: clock::now(),
         fingerprint: fingerprint(settings, scrubber, notes),
         last_session: last_session_activity(state),

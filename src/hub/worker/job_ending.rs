@@ -4,13 +4,13 @@
 use anyhow::Result;
 
 use crate::app::App;
-use crate::drain::settle::{self, Ending, Past, Settled};
+use crate::drain::settle::{self, EntryHistory, SettleInput, Settled};
 use crate::hub::client::Hub;
-use crate::hub::client::jobs::{JobEnding, whole_seconds};
+use crate::hub::client::jobs::{JobSettlement, whole_seconds};
 use crate::hub::client::ledger::{Booking, SharedRow};
 use crate::hub::sync::aliases::Aliases;
 use crate::ids;
-use crate::store::hub::job::Origin;
+use crate::store::hub::job::JobOrigin;
 use crate::store::ledger::outcome::{Blame, QueueEffect};
 use crate::store::queue::counters::RetryRow;
 use crate::store::queue::counters::StreakRow;
@@ -18,9 +18,9 @@ use crate::store::queue::counters::{Counters, Tries};
 use crate::sys::clock;
 
 /// A snapshot of a job as the caller last saw it. The job is settled only if it has not changed.
-pub struct SeenJob<'a> {
+pub struct JobSnapshot<'a> {
     pub id: &'a str,
-    pub origin: &'a Origin,
+    pub origin: &'a JobOrigin,
     pub tries: Tries,
     pub call: Option<&'a str>,
     pub is_charged: bool,
@@ -31,12 +31,12 @@ pub struct SeenJob<'a> {
 pub fn settle(
     app: &App,
     hub: &mut Hub,
-    job: SeenJob<'_>,
-    ending: &Ending<'_>,
+    job: JobSnapshot<'_>,
+    ending: &SettleInput<'_>,
 ) -> Result<(Settled, bool)> {
-    let past = Past {
+    let past = EntryHistory {
         tries: job.tries,
-        ..Past::read(ending, &Counters::default(), &app.state)
+        ..EntryHistory::read(ending, &Counters::default(), &app.state)
     };
     let mut settled = settle::settle(ending, &past, app.settings(), &app.scrubber, clock::now());
     let settlement = &mut settled.settlement;
@@ -67,7 +67,7 @@ pub fn settle(
         .pop()
         .map_or(QueueEffect::Keep, |(_, effect)| effect);
     let must_rest = effect == QueueEffect::Tail && tries.retries > retries_before;
-    let was_open = hub.settle(&JobEnding {
+    let was_open = hub.settle(&JobSettlement {
         job: job.id,
         call: job.call,
         was_charged: job.is_charged,

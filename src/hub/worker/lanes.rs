@@ -10,7 +10,7 @@ use crate::scrub::Scrubber;
 use crate::store::State;
 
 /// One of the hub's job queues, with the local writer and profile that serve it.
-pub struct Lane {
+pub struct HubLane {
     pub writer: &'static dyn Writer,
     /// The folder of the profile whose login is used, or `None` for the main profile.
     pub profile: Option<PathBuf>,
@@ -21,7 +21,7 @@ pub struct Lane {
     pub names_a_profile: bool,
 }
 
-impl Lane {
+impl HubLane {
     pub fn account(&self) -> String {
         self.writer.account_in(self.profile.as_deref())
     }
@@ -33,7 +33,7 @@ pub fn all(
     state: &State,
     scrubber: &Scrubber,
     writers: &[&'static dyn Writer],
-) -> Vec<Lane> {
+) -> Vec<HubLane> {
     let mut lanes = Vec::new();
     for &writer in writers {
         let logins = Logins::of(writer, state);
@@ -42,7 +42,7 @@ pub fn all(
             let profile = logins.as_ref().and_then(|logins| {
                 logins.unless_main(named_folder.unwrap_or_else(|| logins.default_folder()))
             });
-            lanes.push(Lane {
+            lanes.push(HubLane {
                 writer,
                 profile,
                 name,

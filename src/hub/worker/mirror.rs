@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::config::Settings;
 use crate::drain::gates::budget::first_of_month;
 use crate::drain::judge::Verdict;
-use crate::drain::settle::{self, Ending, Past};
+use crate::drain::settle::{self, EntryHistory, SettleInput};
 use crate::hub::budget;
 use crate::hub::client::ledger::{Booking, SharedRow, StoredRow};
 use crate::hub::client::{Hub, Member};
@@ -17,13 +17,13 @@ use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::errors::ErrorLog;
-use crate::store::errors::kind::Cure;
+use crate::store::errors::kind::ClearedBy;
 use crate::store::hub::HubFiles;
 use crate::store::hub::Mirror;
-use crate::store::hub::job::Origin;
-use crate::store::hub::origins::Places;
+use crate::store::hub::job::JobOrigin;
+use crate::store::hub::origins::OriginResolver;
 use crate::store::journal::{QueueLock, Settlement};
-use crate::store::ledger::outcome::{Blame, Recorded};
+use crate::store::ledger::outcome::{Blame, RecordedOutcome};
 use crate::store::ledger::row::{CallFacts, Row};
 use crate::store::queue::counters::Counters;
 use crate::sys::{clock, fault};
@@ -38,10 +38,10 @@ pub fn enrol(
     scrubber: &Scrubber,
     hub: &mut Hub,
 ) -> Result<Member> {
-    Ok(meet(settings, state, scrubber, hub)?.0)
+    Ok(handshake(settings, state, scrubber, hub)?.0)
 }
 
-fn meet(
+fn handshake(
     settings: &Settings,
     state: &State,
     scrubber: &Scrubber,
@@ -90,9 +90,9 @@ pub(super) fn book_spend(
     hub: &mut Hub,
     rows: Vec<Row>,
 ) -> Result<()> {
-    let origin = Origin {
+    let origin = JobOrigin {
         machine: scrubber.clean(&files::machine_name(hub_files)?),
-        ..Origin::default()
+        ..JobOrigin::default()
     };
     let mut bookings = Vec::new();
     for row in rows {
@@ -124,7 +124,7 @@ pub fn refresh(
     hub: &mut Hub,
 ) -> Result<Member> {
     let files = &state.hub;
-    let (member, mut mirror) = meet(settings, state, scrubber, hub)?;
+    let (member, mut mirror) = handshake(settings, state, scrubber, hub)?;
     let jobs = hub.jobs()?;
     let mut rows = Vec::new();
     loop {
@@ -157,17 +157,17 @@ fn copy_rows(state: &State, scrubber: &Scrubber, rows: Vec<SharedRow>) -> Result
     state.ledger.since(first_day, |row| {
         known.insert(row.id);
     })?;
-    let places = Places::new(state);
+    let places = OriginResolver::new(state);
     let mut batch = Settlement::default();
     for mut shared in rows {
         if !known.insert(shared.row.id.clone()) {
             continue;
         }
         shared.row.transcript = places.transcript(&shared.origin);
-        let told = retell(state, scrubber, &places, &shared);
+        let told = local_effects_of_row(state, scrubber, &places, &shared);
         // A marker change is written at once, since the session's next row must see it.
         let has_marker = !told.results.is_empty();
-        batch.add(told);
+        batch.merge(told);
         batch.rows.push(shared.row);
         if has_marker || batch.rows.len() >= BATCH_ROWS {
             write(&state.errors, std::mem::take(&mut batch), &lock)?;
@@ -190,18 +190,19 @@ fn write(errors: &ErrorLog, batch: Settlement, lock: &QueueLock<'_>) -> Result<(
         }
     }
     lock.settle(batch)?;
-    errors.clear(|record, kind| {
+    errors.clear_resolved(|record, kind| {
         let transcript = record.context["transcript_path"].as_str();
-        kind.cure() == Some(Cure::Entry) && transcript.is_some_and(|path| cured.contains(path))
+        kind.cleared_by() == Some(ClearedBy::Entry)
+            && transcript.is_some_and(|path| cured.contains(path))
     });
     Ok(())
 }
 
 /// Returns the local errors and marker update that follow from a row copied from the hub.
-fn retell(
+fn local_effects_of_row(
     state: &State,
     scrubber: &Scrubber,
-    places: &Places<'_>,
+    places: &OriginResolver<'_>,
     shared: &SharedRow,
 ) -> Settlement {
     let SharedRow {
@@ -212,19 +213,19 @@ fn retell(
     if origin.session.is_empty() {
         return Settlement::default();
     }
-    let Recorded::Known(outcome) = &row.outcome else {
+    let RecordedOutcome::Known(outcome) = &row.outcome else {
         return Settlement::default();
     };
     let line = places.line("", origin);
     let verdict = Verdict::new(*outcome, &row.detail);
-    let ending = Ending::of_line(&line, &verdict);
+    let ending = SettleInput::of_line(&line, &verdict);
     let applied = Applied {
         changes: row.notes.clone(),
         taught: taught.clone(),
         dropped: Vec::new(),
     };
     let now = clock::now();
-    let past = Past::read(&ending, &Counters::default(), state);
+    let past = EntryHistory::read(&ending, &Counters::default(), state);
     let mut told = Settlement {
         findings: settle::findings(&ending, scrubber),
         results: Vec::from_iter(settle::session_result(

@@ -26,7 +26,7 @@ use crate::drain::run::Run;
 use crate::drain::{Flow, Halt, Progress};
 use crate::store::hub::HubFiles;
 use crate::store::hub::job::HubFault;
-use workers::Crew;
+use workers::WorkerPool;
 
 pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let app = run.app;
@@ -75,7 +75,7 @@ fn sync_and_work<'a>(
         syncer.sync(hub)?;
     }
     // Even if a gate held those calls, the workers still settle saved answers, which is free.
-    let worked = Crew::work(run, hub, syncer);
+    let worked = WorkerPool::work(run, hub, syncer);
     if !matches!(worked, Err(Halt::Failed(_))) {
         ended::confirm_notes(&run.app.state, &run.app.notebook, hub, syncer)?;
     }

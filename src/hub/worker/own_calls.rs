@@ -13,10 +13,10 @@ use crate::hub::client::ledger::Booking;
 use crate::hub::worker::claim;
 use crate::scrub::Scrubber;
 use crate::store::State;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use crate::sys::clock;
 
-pub(super) type OwnCall = (Line, Job);
+pub(super) type OwnCall = (QueueLine, Job);
 
 /// How many days back the ledger is searched for a reservation's row. A reservation with no row
 /// stays at its estimate.
@@ -32,14 +32,14 @@ pub(super) fn make(run: &mut Run<'_>, hub: &mut Hub, calls: &[OwnCall]) -> Flow 
     Ok(())
 }
 
-fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
+fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &QueueLine, job: &Job) -> Flow {
     let app = run.app;
     let attempts = &app.state.hub.attempts;
     let mut settings = app.settings().clone();
     let mut hold = None;
     let reserved = hub.transaction(|hub| {
         let spending = hub.lock_spending()?;
-        spending.budget.impose_on(&mut settings);
+        spending.budget.apply_to(&mut settings);
         let gates = claim::gates_for(&app.config, &app.state, &settings, job, &spending);
         hold = run.pass.hold_for(job.priority, &gates);
         if hold.is_some() {
@@ -47,7 +47,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         }
         let attempt = job.attempt(line, &gates, &settings);
         if !job.writer.is_free() {
-            attempts.announce(&attempt.id)?;
+            attempts.create_spool(&attempt.id)?;
             hub.book(&[Booking::reservation(
                 &attempt,
                 &claim::estimated_bill(&attempt, job.writer, &settings),
@@ -62,7 +62,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         return Ok(());
     };
     // From here on the call may be made, so no later run may take its reservation back.
-    attempts.forget(&attempt.id)?;
+    attempts.remove_spool(&attempt.id)?;
     run.call_writer(
         line,
         job,
@@ -73,7 +73,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
 
 /// Replaces the hub's estimates for this machine's skill and tidy calls with their actual cost.
 pub(super) fn report(state: &State, scrubber: &Scrubber, hub: &mut Hub) -> Result<()> {
-    let reserved = hub.loose_reservations()?;
+    let reserved = hub.reservations_without_job()?;
     if reserved.is_empty() {
         return Ok(());
     }

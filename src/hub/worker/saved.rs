@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::drain::writer::reply::{Reply, Response, Spent};
+use crate::drain::writer::reply::{Reply, ReportedUsage, Response};
 use crate::ids::NoteId;
 use crate::notes::file::lesson::Answer;
 use crate::scrub::Scrubber;
@@ -13,7 +13,7 @@ use crate::store::attempt::{Attempt, Work};
 pub(super) struct SavedAnswer {
     answer: Answer,
     is_partial: bool,
-    spent: Option<Spent>,
+    spent: Option<ReportedUsage>,
     auth_source: Option<String>,
     /// The notes that the worker offered in the prompt. The job's excerpt lacks these, and `closes`
     /// (whether the call confirms speculative notes).
@@ -24,7 +24,7 @@ pub(super) struct SavedAnswer {
 impl SavedAnswer {
     /// Serializes the reply's answer, scrubbed, as JSON. Returns `None` if the reply has no answer
     /// or the call was not about a session.
-    pub fn text_of(
+    pub fn to_scrubbed_json(
         attempt: &Attempt,
         reply: &Reply,
         scrubber: &Scrubber,

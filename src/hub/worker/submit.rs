@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::own_calls::OwnCall;
 use super::{ended, take_back};
 use crate::config::Settings;
-use crate::drain::examine::{Need, Reading, is_excluded_here};
+use crate::drain::examine::{LineRead, Need, is_excluded_here};
 use crate::drain::gates::hold::Hold;
-use crate::drain::job::Cutting;
+use crate::drain::job::PreparedSlice;
 use crate::drain::judge::Verdict;
 use crate::drain::profiles::{self, Logins};
 use crate::drain::reader;
@@ -27,12 +27,12 @@ use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::cursors::Cursors;
-use crate::store::excerpt::Choices;
-use crate::store::hub::job::{Origin, Submission};
+use crate::store::excerpt::SubmitterSettings;
+use crate::store::hub::job::{JobOrigin, Submission};
 use crate::store::hub::leave;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::outcome::Outcome;
-use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::{disk, fault, text};
 
@@ -70,14 +70,14 @@ pub(super) fn submit_queue(
             return Err(hold.into());
         }
         match reading {
-            Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, total)?,
-            Reading::Other(Need::Nothing(mut verdict)) => {
-                if let Some(session) = verdict.closes.take() {
+            LineRead::Sliced(prepared) => add_to_batch(run, line, *prepared, &machine, total)?,
+            LineRead::Other(Need::Nothing(mut verdict)) => {
+                if let Some(session) = verdict.session_to_confirm.take() {
                     ended::record(&app.state.root, &session, true)?;
                 }
-                run.settle_for_free(line, &verdict, total)?;
+                run.settle_without_call(line, &verdict, total)?;
             }
-            Reading::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
+            LineRead::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
         }
         if is_full(&run.batch.submissions) {
             run.write_batch()?;
@@ -96,23 +96,23 @@ fn is_full(batch: &[Submission]) -> bool {
 
 fn add_to_batch(
     run: &mut Run<'_>,
-    line: &Line,
-    cutting: Cutting,
+    line: &QueueLine,
+    prepared: PreparedSlice,
     machine: &str,
     queue_length: usize,
 ) -> Flow {
     let app = run.app;
     let mut job = match app.state.hub.returned_job(line.transcript())? {
         Some(returned) => returned,
-        None => submission(&app.state.cursors, &app.scrubber, &cutting, machine),
+        None => submission(&app.state.cursors, &app.scrubber, &prepared, machine),
     };
-    let writer = writer::for_harness(app.settings(), cutting.entry.harness_name());
+    let writer = writer::for_harness(app.settings(), prepared.entry.harness_name());
     let choices = choices(
         app.settings(),
         &app.state,
         &app.scrubber,
         writer,
-        &cutting.entry,
+        &prepared.entry,
         job.excerpt.choices.as_ref(),
     )?;
     job.writer = profiles::lane_name(app.settings(), writer, choices.profile.as_deref());
@@ -126,19 +126,19 @@ fn add_to_batch(
     );
     let mut verdict = Verdict::logged(Outcome::Submitted, message);
     verdict.was_read = true;
-    verdict.warnings = cutting
+    verdict.warnings = prepared
         .report
         .map(|report| reader::warnings(&report))
         .unwrap_or_default();
-    if !cutting.advance.is_empty() {
-        verdict.advance = Some(cutting.advance);
+    if !prepared.advance.is_empty() {
+        verdict.advance = Some(prepared.advance);
     }
     run.batch.submissions.push(job);
-    let with_session = Line {
-        entry: Some(Box::new(cutting.entry)),
+    let with_session = QueueLine {
+        entry: Some(Box::new(prepared.entry)),
         ..line.clone()
     };
-    run.settle_for_free(&with_session, &verdict, queue_length)
+    run.settle_without_call(&with_session, &verdict, queue_length)
 }
 
 /// Returns the review setting and the profile that the job's worker must use. `earlier` holds the
@@ -149,8 +149,8 @@ fn choices(
     scrubber: &Scrubber,
     writer: &'static dyn Writer,
     entry: &Entry,
-    earlier: Option<&Choices>,
-) -> Result<Choices> {
+    earlier: Option<&SubmitterSettings>,
+) -> Result<SubmitterSettings> {
     let folder = Logins::of(writer, state).and_then(|logins| {
         let chosen = logins.profile_for(entry, earlier, state, scrubber);
         let folder = chosen.unwrap_or_else(|| logins.main_folder());
@@ -162,7 +162,7 @@ fn choices(
             state.hub.profiles.save(&submitted)?;
         }
     }
-    Ok(Choices {
+    Ok(SubmitterSettings {
         review: settings.review,
         profile: folder.map(|folder| profiles::label(&folder, scrubber)),
     })
@@ -173,13 +173,13 @@ fn choices(
 fn submission(
     cursors: &Cursors,
     scrubber: &Scrubber,
-    cutting: &Cutting,
+    prepared: &PreparedSlice,
     machine: &str,
 ) -> Submission {
     let clean = |text: &str| scrubber.clean(text);
-    let entry = &cutting.entry;
+    let entry = &prepared.entry;
     let session = entry.session.clone().unwrap_or_default();
-    let mut excerpt = cutting.excerpt.clone();
+    let mut excerpt = prepared.excerpt.clone();
     if let Some(project) = &mut excerpt.project {
         project.id = clean(&project.id);
         project.root = clean(&project.root.to_string_lossy()).into();
@@ -190,7 +190,7 @@ fn submission(
     }
     let mut identity = format!(
         "{session}\n{}\n{}",
-        cutting.advance.cursor.offset, excerpt.dialogue
+        prepared.advance.cursor.offset, excerpt.dialogue
     );
     // When the user asks for a session to be sent again, the job needs a new id.
     if cursors
@@ -207,15 +207,15 @@ fn submission(
     Submission {
         id: text::digest(identity, 24),
         writer: String::new(),
-        is_backfill: cutting.priority != Priority::First,
-        origin: Origin {
+        is_backfill: prepared.priority != Priority::First,
+        origin: JobOrigin {
             machine: machine.to_owned(),
             session,
             transcript: clean(&entry.transcript.to_string_lossy()),
             trigger: text::shorten(&clean(&trigger), 40),
             queued_at: entry.queued_at,
             harness: entry.harness.clone(),
-            is_one_turn: cutting.priority == Priority::OneTurn,
+            is_one_turn: prepared.priority == Priority::OneTurn,
         },
         excerpt,
     }

@@ -9,7 +9,7 @@ use crate::project::exclusion::Exclusion;
 use crate::store::State;
 use crate::store::hub::job::{ListedJob, Submission};
 use crate::store::hub::leave::queue_here;
-use crate::store::hub::origins::Places;
+use crate::store::hub::origins::OriginResolver;
 use crate::store::queue::priority::Priority;
 use crate::sys::fault;
 
@@ -19,7 +19,7 @@ pub(super) fn excluded_jobs(state: &State, exclusion: &Exclusion, hub: &mut Hub)
     if exclusion.is_empty() {
         return Ok(());
     }
-    let places = Places::new(state);
+    let places = OriginResolver::new(state);
     for job in hub.all_jobs()? {
         if places.is_ours(&job.origin)
             && is_excluded_here(state, exclusion, job.project.as_ref(), &job.origin)

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tracing::info;
 
-use super::claim::{self, Answered, Claim, Claimant, Reserved};
-use super::conclude::Concluder;
-use super::lanes::{self, Lane};
+use super::claim::{self, AnsweredJob, ClaimResult, Claimant, ReservedJob};
+use super::conclude::JobFinisher;
+use super::lanes::{self, HubLane};
 use crate::app::App;
-use crate::drain::gates::breaker::{self, Position};
-use crate::drain::job::{Cutting, Job};
+use crate::drain::gates::breaker::{self, BreakerState};
+use crate::drain::job::{Job, PreparedSlice};
 use crate::drain::pass::Pass;
 use crate::drain::run::Run;
 use crate::drain::settle::Settled;
@@ -22,7 +22,7 @@ use crate::drain::summary::Summary;
 use crate::drain::writer::{self, Call, Writer};
 use crate::drain::{Flow, Halt, profiles};
 use crate::hub::client::Hub;
-use crate::hub::client::jobs::Wanted;
+use crate::hub::client::jobs::ClaimFilter;
 use crate::hub::sync::Syncer;
 use crate::notes::index::Index;
 use crate::session::cascade::cues::Cues;
@@ -35,41 +35,41 @@ use crate::sys::{clock, fault, interrupt, text};
 /// submit what has been queued meanwhile.
 const ROUND: Duration = Duration::from_secs(60);
 
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The state that the worker threads of one run share.
-pub(super) struct Crew<'a, 'b> {
+pub(super) struct WorkerPool<'a, 'b> {
     app: &'a App,
     lock: &'a DrainLock,
     cues: &'b Cues,
-    concluder: Concluder<'a, 'b>,
-    lanes: Vec<Lane>,
+    finisher: JobFinisher<'a, 'b>,
+    lanes: Vec<HubLane>,
     /// The transcripts that the run was asked to drain. Empty means any job.
     only: Vec<String>,
     round_began: Option<Instant>,
-    tally: Mutex<Tally<'b>>,
+    shared: Mutex<PoolState<'b>>,
 }
 
-struct Tally<'b> {
+struct PoolState<'b> {
     pass: &'b mut Pass,
     summary: &'b mut Summary,
     /// The ids of the jobs to skip: they have had their one try, or are not for this run.
-    passed: Vec<String>,
+    skipped: Vec<String>,
     /// The number of workers that have not run out of jobs.
     busy: usize,
     halt: Option<Halt>,
 }
 
-impl<'a, 'b> Crew<'a, 'b> {
+impl<'a, 'b> WorkerPool<'a, 'b> {
     pub fn work(run: &'b mut Run<'a>, hub: &mut Hub, syncer: &'b mut Syncer<'a>) -> Flow {
         let (app, request) = (run.app, run.request);
         let named = request.entries.iter();
         let named = named.map(|entry| app.scrubber.clean(&entry.transcript.to_string_lossy()));
-        let crew = Self {
+        let pool = Self {
             app,
             lock: run.lock,
             cues: run.examiner.cues(),
-            concluder: Concluder::new(app, syncer),
+            finisher: JobFinisher::new(app, syncer),
             lanes: lanes::all(
                 app.settings(),
                 &app.state,
@@ -78,24 +78,24 @@ impl<'a, 'b> Crew<'a, 'b> {
             ),
             only: named.collect(),
             round_began: request.workers.map(|_| Instant::now()),
-            tally: Mutex::new(Tally {
+            shared: Mutex::new(PoolState {
                 pass: &mut run.pass,
                 summary: run.summary,
-                passed: Vec::new(),
+                skipped: Vec::new(),
                 busy: 0,
                 halt: None,
             }),
         };
-        crew.recover(hub)?;
+        pool.recover(hub)?;
         if app.settings().hub_work {
-            crew.work_side_by_side(hub, request.workers.unwrap_or(1));
+            pool.run_workers(hub, request.workers.unwrap_or(1));
         }
-        let halt = crew.tally().halt.take();
+        let halt = pool.lock_shared().halt.take();
         halt.map_or(Ok(()), Err)
     }
 
-    fn tally(&self) -> MutexGuard<'_, Tally<'b>> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock_shared(&self) -> MutexGuard<'_, PoolState<'b>> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Settles the calls that an earlier run left open. They count toward neither this run's call
@@ -104,9 +104,9 @@ impl<'a, 'b> Crew<'a, 'b> {
         let attempts = &self.app.state.hub.attempts;
         for id in attempts.unstarted(self.lock)? {
             hub.release(&id)?;
-            attempts.forget(&id)?;
+            attempts.remove_spool(&id)?;
         }
-        for attempt in attempts.open()? {
+        for attempt in attempts.list_open()? {
             info!(
                 "recovering attempt {} for {}",
                 attempt.id,
@@ -114,43 +114,43 @@ impl<'a, 'b> Crew<'a, 'b> {
             );
             let reply =
                 writer::named(&attempt.writer)?.recover(&attempt, &attempts.spool(&attempt.id))?;
-            if let Some(settled) = self.concluder.own_call(hub, attempt, &reply)? {
-                self.tally().report(settled);
+            if let Some(settled) = self.finisher.report_and_finish(hub, attempt, &reply)? {
+                self.lock_shared().report(settled);
             }
         }
         Ok(())
     }
 
-    fn work_side_by_side(&self, hub: &mut Hub, mut workers: usize) {
+    fn run_workers(&self, hub: &mut Hub, mut workers: usize) {
         let settings = self.app.settings();
         for lane in &self.lanes {
             let breaker = lane
                 .writer
                 .breaker(&self.app.state.breakers, lane.profile.as_deref());
             // An open breaker allows one probe.
-            if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
+            if breaker::state_at(&breaker, settings, clock::now()) != BreakerState::Closed {
                 workers = 1;
             }
         }
         // A worker that is still connecting counts as busy, or the others would exit and leave it
         // to work alone.
-        self.tally().busy = workers;
+        self.lock_shared().busy = workers;
         let log = tracing::dispatcher::get_default(Clone::clone);
         thread::scope(|scope| {
             for _ in 1..workers {
-                let (other, log) = (hub.again(), &log);
+                let (other, log) = (hub.new_connection(), &log);
                 scope.spawn(move || {
                     let _log = tracing::dispatcher::set_default(log);
-                    self.end_with(other.and_then(|mut hub| self.take_jobs(&mut hub)));
+                    self.halt_on_error(other.and_then(|mut hub| self.take_jobs(&mut hub)));
                 });
             }
-            self.end_with(self.take_jobs(hub));
+            self.halt_on_error(self.take_jobs(hub));
         });
     }
 
-    fn end_with(&self, ended: Result<()>) {
+    fn halt_on_error(&self, ended: Result<()>) {
         if let Err(error) = ended {
-            self.tally().halt = Some(error.into());
+            self.lock_shared().halt = Some(error.into());
         }
     }
 
@@ -158,16 +158,16 @@ impl<'a, 'b> Crew<'a, 'b> {
     fn take_jobs(&self, hub: &mut Hub) -> Result<()> {
         loop {
             let taken = self.take_waiting_jobs(hub);
-            self.tally().busy -= 1;
+            self.lock_shared().busy -= 1;
             taken?;
             let began = Instant::now();
-            while began.elapsed() < LOOK_AGAIN {
-                if !self.may_go_on() || self.tally().busy == 0 {
+            while began.elapsed() < POLL_INTERVAL {
+                if !self.may_go_on() || self.lock_shared().busy == 0 {
                     return Ok(());
                 }
                 thread::sleep(Duration::from_millis(20));
             }
-            self.tally().busy += 1;
+            self.lock_shared().busy += 1;
         }
     }
 
@@ -184,52 +184,57 @@ impl<'a, 'b> Crew<'a, 'b> {
         Ok(())
     }
 
-    fn may_call(&self, lane: &Lane) -> bool {
-        self.may_go_on() && self.tally().pass.closed_to(&lane.account()).is_none()
+    fn may_call(&self, lane: &HubLane) -> bool {
+        self.may_go_on()
+            && self
+                .lock_shared()
+                .pass
+                .closing_hold(&lane.account())
+                .is_none()
     }
 
     fn may_go_on(&self) -> bool {
         let is_round_over = self
             .round_began
             .is_some_and(|began| began.elapsed() >= ROUND);
-        !is_round_over && !interrupt::requested() && self.tally().halt.is_none()
+        !is_round_over && !interrupt::requested() && self.lock_shared().halt.is_none()
     }
 
     /// Claims one job from the lane and processes it. Returns whether there was a job.
-    fn take_job(&self, hub: &mut Hub, lane: &Lane, is_backfill: bool) -> Result<bool> {
-        let passed = self.tally().passed.clone();
-        let wanted = Wanted {
+    fn take_job(&self, hub: &mut Hub, lane: &HubLane, is_backfill: bool) -> Result<bool> {
+        let passed = self.lock_shared().skipped.clone();
+        let wanted = ClaimFilter {
             writer: &lane.name,
             is_backfill,
             only: &self.only,
-            passed: &passed,
+            skipped: &passed,
         };
         let claimant = Claimant {
             lane,
-            hold_for: &|priority, gates| self.tally().pass.hold_for(priority, gates),
-            is_patient: self.round_began.is_some(),
+            hold_for: &|priority, gates| self.lock_shared().pass.hold_for(priority, gates),
+            honours_backoff: self.round_began.is_some(),
         };
         match claim::next(self.app, hub, &wanted, &claimant)? {
-            Claim::Passed(job) => self.tally().passed.push(job),
-            Claim::Nothing => return Ok(false),
-            Claim::Held(hold) => {
-                let mut tally = self.tally();
+            ClaimResult::Skipped(job) => self.lock_shared().skipped.push(job),
+            ClaimResult::Nothing => return Ok(false),
+            ClaimResult::Held(hold) => {
+                let mut tally = self.lock_shared();
                 if let Err(hold) = tally.pass.close(&lane.account(), hold) {
                     tally.halt.get_or_insert(hold.into());
                 }
             }
-            Claim::Settled(settled) => self.tally().report(*settled),
-            Claim::Answered(answered) => {
-                let Answered {
+            ClaimResult::Settled(settled) => self.lock_shared().report(*settled),
+            ClaimResult::Answered(answered) => {
+                let AnsweredJob {
                     attempt,
                     reply,
                     job,
                 } = *answered;
-                if let Some(settled) = self.concluder.job(hub, attempt, &reply, job)? {
-                    self.tally().report(settled);
+                if let Some(settled) = self.finisher.finish_job(hub, attempt, &reply, job)? {
+                    self.lock_shared().report(settled);
                 }
             }
-            Claim::Reserved(reserved) => self.call_writer(hub, lane.writer, *reserved)?,
+            ClaimResult::Reserved(reserved) => self.call_writer(hub, lane.writer, *reserved)?,
         }
         Ok(true)
     }
@@ -238,19 +243,20 @@ impl<'a, 'b> Crew<'a, 'b> {
         &self,
         hub: &mut Hub,
         writer: &'static dyn Writer,
-        reserved: Reserved,
+        reserved: ReservedJob,
     ) -> Result<()> {
         let app = self.app;
         let mut attempt = reserved.attempt;
         fault::kill_point("hub-reserved");
-        self.concluder
+        self.finisher
             .syncer()
             .catch_up(hub, reserved.notes_revision)?;
         let index = OnceCell::new();
-        let cutting = Cutting::of_job(attempt.entry.clone(), reserved.priority, reserved.excerpt);
-        let job = Job::of(app, writer, cutting, || {
+        let prepared =
+            PreparedSlice::of_job(attempt.entry.clone(), reserved.priority, reserved.excerpt);
+        let job = Job::of(app, writer, prepared, || {
             index
-                .get_or_init(|| Index::peek(&app.notebook).ok())
+                .get_or_init(|| Index::open_read_only(&app.notebook).ok())
                 .as_ref()
         });
         drop(index);
@@ -277,11 +283,11 @@ impl<'a, 'b> Crew<'a, 'b> {
             lock: self.lock,
         })?;
         let id = attempt.line.0.clone();
-        if let Some(settled) = self.concluder.own_call(hub, attempt, &reply)? {
-            let mut tally = self.tally();
-            tally.pass.note(&settled);
+        if let Some(settled) = self.finisher.report_and_finish(hub, attempt, &reply)? {
+            let mut tally = self.lock_shared();
+            tally.pass.record_settled(&settled);
             if settled.result.outcome.effects().queue.stays_queued() {
-                tally.passed.push(id);
+                tally.skipped.push(id);
             }
             tally.report(settled);
         }
@@ -289,7 +295,7 @@ impl<'a, 'b> Crew<'a, 'b> {
     }
 }
 
-impl Tally<'_> {
+impl PoolState<'_> {
     /// Adds a result to the summary, replacing the job's `Submitted` result if this run submitted
     /// it.
     fn report(&mut self, settled: Settled) {

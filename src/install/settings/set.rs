@@ -14,7 +14,7 @@ use crate::sys::{disk, platform};
 
 /// The result of `config set`. Its texts are scrubbed.
 #[derive(Serialize)]
-pub struct Changed {
+pub struct ChangedSetting {
     pub file: PathBuf,
     pub key: &'static str,
     /// The value that was in effect before the change. `value` is the one in effect now.
@@ -32,7 +32,7 @@ pub fn set(
     key: &str,
     typed: &str,
     may_send: impl FnOnce(&str) -> Result<bool>,
-) -> Result<Changed> {
+) -> Result<ChangedSetting> {
     let declaration = config::declaration_of(key).map_err(Error::msg)?;
     let key = declaration.key;
     let file = app.config.file_to_edit()?;
@@ -48,7 +48,7 @@ pub fn set(
 
     let changed = App::new(Config::load(app.config.flags.clone()));
     let value = show::value(changed.settings(), &changed.scrubber, declaration);
-    let stronger = changed.config.stronger_than(&file, key);
+    let stronger = changed.config.source_overriding(&file, key);
     if let Some(source) = stronger {
         warnings.push(format!(
             "{source} overrules the file, so `{key}` stays {value}"
@@ -56,7 +56,7 @@ pub fn set(
     } else if let Some(installation) = changed.state.installation.load()
         && let Some(source) = installation
             .timer_config(&changed.config)
-            .stronger_than(&file, key)
+            .source_overriding(&file, key)
     {
         warnings.push(format!(
             "the timer was installed with {source}, which overrules the file until \
@@ -66,7 +66,7 @@ pub fn set(
     let validity = show::validity(&changed);
     warnings.extend(validity.problems);
     warnings.extend(validity.warnings);
-    Ok(Changed {
+    Ok(ChangedSetting {
         file,
         key,
         previous: show::value(app.settings(), &app.scrubber, declaration),
@@ -100,7 +100,7 @@ fn lifted_exclusions(app: &App, file: &Path, old_text: &str, new_text: &str) -> 
             .iter()
             .map(|it| it.root.clone()),
     );
-    roots.retain(|root| app.exclusion.has_folder(root) && !after.has_folder(root));
+    roots.retain(|root| app.exclusion.excludes_folder(root) && !after.excludes_folder(root));
     let rules = Vec::from_iter(lifted.iter().map(|rule| format!("`{}`", rule.written())));
     let mut message = format!(
         "the new list lacks {}, so those projects will now be sent",

@@ -8,11 +8,11 @@ use anyhow::{Result, bail, ensure};
 use super::merge;
 use super::operations::{Operations, RetiredBy, Retirement};
 use crate::ids::NoteId;
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::guard::key::{self, GuardKey};
 use crate::notes::index::card::{NoteProject, Standing};
-use crate::notes::index::{Found, Index};
+use crate::notes::index::{Index, IndexedNote};
 use crate::notes::stem_of;
 use crate::sys::{clock, text};
 
@@ -23,13 +23,13 @@ pub struct Accepted {
     pub retired: Vec<NoteId>,
 }
 
-pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> {
+pub fn accept(notes: &mut Operations<'_>, mut found: IndexedNote) -> Result<Accepted> {
     let mut retired = Vec::new();
     let path = match found.standing {
         Standing::Merged => merge::undo(notes, found)?,
         Standing::Live => notes.put_into_use(found.note)?,
         _ => {
-            retired = carry_out(notes, &mut found)?;
+            retired = apply_proposal(notes, &mut found)?;
             if found.note.front.has_rule() {
                 notes.put_into_use(found.note)?
             } else {
@@ -46,7 +46,7 @@ pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> 
 }
 
 /// Applies a proposal to its target notes, and returns the ids of those that were taken out of use.
-fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<NoteId>> {
+fn apply_proposal(notes: &mut Operations<'_>, proposal: &mut IndexedNote) -> Result<Vec<NoteId>> {
     let is_another_edit = !proposal.note.front.replaces_rule.is_empty();
     let mut targets = if is_another_edit {
         Vec::from_iter(replaced_by(notes.index(), &proposal.note)?)
@@ -56,11 +56,13 @@ fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<Not
     let mut first;
     let kept = match proposal.note.front.kind() {
         _ if is_another_edit => None,
-        Kind::Note | Kind::Exception => return Ok(Vec::new()),
-        Kind::Guard => return arm(notes, proposal).map(|()| Vec::new()),
-        Kind::Reversal | Kind::DeadPath | Kind::Contradiction => None,
-        Kind::Merge if proposal.note.front.has_rule() || targets.is_empty() => Some(&mut *proposal),
-        Kind::Merge => {
+        ProposalKind::Note | ProposalKind::Exception => return Ok(Vec::new()),
+        ProposalKind::Guard => return add_proposed_guard(notes, proposal).map(|()| Vec::new()),
+        ProposalKind::Reversal | ProposalKind::DeadPath | ProposalKind::Contradiction => None,
+        ProposalKind::Merge if proposal.note.front.has_rule() || targets.is_empty() => {
+            Some(&mut *proposal)
+        }
+        ProposalKind::Merge => {
             first = targets.remove(0);
             Some(&mut first)
         }
@@ -82,8 +84,8 @@ fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<Not
 }
 
 /// Adds the proposal's guard to its target note, which may itself be held.
-fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
-    let Some(new) = GuardKey::of(&proposal.note).sound() else {
+fn add_proposed_guard(notes: &mut Operations<'_>, proposal: &IndexedNote) -> Result<()> {
+    let Some(new) = GuardKey::of(&proposal.note).into_valid() else {
         bail!(
             "{} has no guard that can be read; `notes edit` mends it",
             proposal.id
@@ -95,7 +97,9 @@ fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
         let Some(card) = card.filter(|card| card.standing.is_live_or_held()) else {
             bail!("{id} is no longer in use; refuse this guard, or accept that note first");
         };
-        let joined = card.guard().map_or(Some(new.clone()), |old| old.with(&new));
+        let joined = card
+            .guard()
+            .map_or(Some(new.clone()), |old| old.union(&new));
         let Some(joined) = joined.filter(|_| card.guard_flaw().is_none()) else {
             bail!(
                 "this cannot be added to the guard that {id} has; refuse it, or use `guards add`"
@@ -109,7 +113,7 @@ fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
 
 /// Returns the proposal's targets that are still in use. Targets merged or retired since the
 /// proposal was made are skipped, unless that retirement was interrupted and must be finished.
-fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>> {
+fn targets_in_use(notes: &Operations<'_>, proposal: &IndexedNote) -> Result<Vec<IndexedNote>> {
     let index = notes.index();
     let mut targets = Vec::new();
     for id in proposal.note.front.targets() {
@@ -118,7 +122,7 @@ fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>
         {
             let is_about_its_words = matches!(
                 proposal.note.front.kind(),
-                Kind::DeadPath | Kind::Contradiction
+                ProposalKind::DeadPath | ProposalKind::Contradiction
             );
             ensure!(
                 !(is_about_its_words
@@ -126,7 +130,7 @@ fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>
                     && card.updated > proposal.updated),
                 "{id} has changed since this was proposed; refuse the proposal, or retire the note yourself"
             );
-            targets.push(index.found(card)?);
+            targets.push(index.load(card)?);
         }
     }
     Ok(targets)
@@ -134,14 +138,14 @@ fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>
 
 pub fn rule_hash(note: &Note) -> String {
     text::digest(
-        text::printable(&note.instruction_through(str::to_owned)).as_bytes(),
+        text::printable(&note.instruction_with(str::to_owned)).as_bytes(),
         4,
     )
 }
 
 /// Returns the note in use that a losing edit proposes to replace. An id that is only a file name
 /// may be shared by other notes, so such a note must still have the winning rule.
-pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
+pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<IndexedNote>> {
     // The notes that declare the id but now have another rule. One is used only if it is the only
     // one.
     let mut reworded = Vec::new();
@@ -149,9 +153,9 @@ pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
         if (card.standing == Standing::Live || card.is_half_retired())
             && edit.front.targets.contains(&card.own_id)
         {
-            let found = index.found(card)?;
+            let found = index.load(card)?;
             let states_its_id = card.own_id != stem_of(Path::new(&card.file));
-            let is_in_scope = have_one_scope(&found.note, edit);
+            let is_in_scope = have_same_scope(&found.note, edit);
             if is_in_scope && rule_hash(&found.note) == edit.front.replaces_rule {
                 return Ok(Some(found));
             } else if states_its_id && (is_in_scope || !found.note.front.created.is_empty()) {
@@ -163,7 +167,7 @@ pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
 }
 
 /// Whether both notes are global, or both are filed under the same project.
-pub fn have_one_scope(one: &Note, other: &Note) -> bool {
+pub fn have_same_scope(one: &Note, other: &Note) -> bool {
     match (NoteProject::of(&one.front), NoteProject::of(&other.front)) {
         (Some(one), Some(other)) => one.is_same_as(&other),
         (one, other) => one == other,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::operations::Operations;
 use crate::notes::file::front_matter::{Confidence, PERSON};
-use crate::notes::file::lesson::{Kind, Lesson, Scope};
+use crate::notes::file::lesson::{Lesson, ProposalKind, Scope};
 use crate::notes::file::note::{self, Note};
 use crate::notes::file::render;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
@@ -19,7 +19,7 @@ use crate::sys::text;
 
 /// New text for a note's fields, each one scrubbed line. A field that is `None` is left unchanged.
 #[derive(Default, PartialEq)]
-pub struct Words {
+pub struct Rewording {
     pub rule: Option<String>,
     pub title: Option<String>,
     pub applies_when: Option<String>,
@@ -27,15 +27,15 @@ pub struct Words {
 
 /// The error for an edit whose file has changed since the edit began.
 #[derive(Debug)]
-pub struct Stale(pub PathBuf);
+pub struct StaleEdit(pub PathBuf);
 
-impl fmt::Display for Stale {
+impl fmt::Display for StaleEdit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} has changed meanwhile", self.0.display())
     }
 }
 
-impl std::error::Error for Stale {}
+impl std::error::Error for StaleEdit {}
 
 pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Result<()> {
     if note.front.is_pinned() == is_pinned {
@@ -47,8 +47,8 @@ pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Resu
 /// Sets the note's confidence level. If `confidence_num` disagrees with the level it is set too,
 /// since reflect's recall reads only the number.
 #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Result<()> {
-    let number = word.usual_number();
+pub fn set_confidence(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Result<()> {
+    let number = word.default_number();
     let mut changes = vec![("confidence", Plain(&word))];
     let old_number = note.front.lesson.confidence_num;
     if old_number.is_some_and(|old| Confidence::of_number(old) != word) {
@@ -58,8 +58,8 @@ pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Re
 }
 
 /// Fails unless the note can be filed under `project`, where `None` means global.
-pub fn check_place(note: &Note, project: Option<&Project>) -> Result<()> {
-    if project.is_none() && note.front.kind() == Kind::Exception {
+pub fn check_can_refile(note: &Note, project: Option<&Project>) -> Result<()> {
+    if project.is_none() && note.front.kind() == ProposalKind::Exception {
         bail!(
             "{} is one project's exception to {}; retire that note, or add a global one",
             note.front.id,
@@ -86,7 +86,7 @@ pub fn refile(
         }
     }
     changes.extend(render::project_keys(project));
-    let places = places_left(note, project);
+    let places = moved_from_after_refile(note, project);
     if places != note.front.moved_from {
         changes.push(("moved_from", Texts(&places)));
     }
@@ -95,7 +95,7 @@ pub fn refile(
 
 /// Returns the note's `moved_from` list (former roots and remotes) after a move to `project`. Its
 /// text may still name those projects, so excluding one must keep the note off a hub.
-fn places_left(note: &Note, project: &Project) -> Vec<String> {
+fn moved_from_after_refile(note: &Note, project: &Project) -> Vec<String> {
     let front = &note.front;
     let root = front.project_folder().filter(|root| *root != project.root);
     let mut left = Vec::from_iter(root.map(|root| root.display().to_string()));
@@ -108,7 +108,7 @@ fn places_left(note: &Note, project: &Project) -> Vec<String> {
 
 /// Changes the note's rule, title or `applies_when`. A title, insight or body that only repeated
 /// the old rule is updated to match.
-pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Words, now: Time) -> Result<()> {
+pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording, now: Time) -> Result<()> {
     let old = &note.front.lesson;
     let mut title = words.title.clone();
     let mut text = note.text.clone();
@@ -141,7 +141,7 @@ pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Words, now: Time)
         changes.push(("applies_when", Text(applies_when)));
     }
     let time = clock::stamp(now);
-    changes.extend(signature(&time));
+    changes.extend(user_edit_keys(&time));
     let Some(edited) = set_keys::with_keys(&Note::parse(&note.path, text)?, &changes) else {
         bail!(
             "{} cannot be edited line by line; edit it as a whole",
@@ -161,9 +161,9 @@ pub fn rewrite(
     now: Time,
 ) -> Result<()> {
     if !note::read_text(path).is_ok_and(|current| current == before) {
-        bail!(Stale(path.to_owned()));
+        bail!(StaleEdit(path.to_owned()));
     }
-    let note = Note::checked(path, text, notes.root())?;
+    let note = Note::parse_and_validate(path, text, notes.root())?;
     if let GuardKey::Broken(flaw) = GuardKey::of(&note) {
         bail!("{}: {flaw}", path.display());
     }
@@ -178,12 +178,12 @@ pub fn rewrite(
     // A file without front matter already counts as the user's, so no keys are added to it.
     let mut signed = None;
     if note.yaml.is_some() {
-        signed = set_keys::with_keys(&note, &signature(&clock::stamp(now)));
+        signed = set_keys::with_keys(&note, &user_edit_keys(&clock::stamp(now)));
     }
     notes.write(&signed.unwrap_or(note))
 }
 
 /// The front matter keys that record that the user edited a note, and when.
-fn signature<'a>(time: &'a impl fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
+fn user_edit_keys<'a>(time: &'a impl fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
     [("updated", Plain(time)), ("edited_by", Plain(&PERSON))]
 }

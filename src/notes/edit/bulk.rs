@@ -4,11 +4,11 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::amend::Stale;
+use super::amend::StaleEdit;
 use super::commands::{self, REFUSED, RETIRED_BY_HAND};
-use super::locked::{Desk, Named, at_desk};
+use super::locked::{LockedNotes, NoteRef, with_locked_notes};
 use crate::notes::edit::locked::Editor;
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::guard::guard_commands;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
@@ -18,14 +18,14 @@ use crate::sys::text;
 
 /// How many notes are changed before the lock is released, so that a drain does not wait for
 /// thousands.
-const NOTES_AT_ONCE: usize = 200;
+const NOTES_PER_LOCK: usize = 200;
 pub const MAX_MERGED: usize = 25;
 
 /// What to do to the selected notes.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Action {
+pub enum BulkAction {
     Accept,
     Refuse,
     Pin,
@@ -40,14 +40,14 @@ pub enum Action {
 
 /// The extra arguments that some actions take.
 #[derive(Default)]
-pub struct Particulars {
+pub struct ActionOptions {
     /// The reason to record when notes are retired.
     pub reason: String,
     /// The project that notes are moved to; `None` makes them global.
     pub project: Option<Project>,
 }
 
-impl Action {
+impl BulkAction {
     /// Whether the action would change this note. Selected notes that it would not change are
     /// skipped.
     pub fn applies_to(self, card: &Card) -> bool {
@@ -67,28 +67,31 @@ impl Action {
     /// Whether the action would restore a proposal, and so also apply its changes to other notes.
     /// The user has to see those changes first.
     pub fn revives_a_proposal(self, card: &Card) -> bool {
-        let is_a_proposal = !matches!(card.links().kind, Kind::Note | Kind::Exception);
+        let is_a_proposal = !matches!(
+            card.links().kind,
+            ProposalKind::Note | ProposalKind::Exception
+        );
         self == Self::Restore && is_a_proposal && card.standing != Standing::Merged
     }
 
-    /// Applies the action to `cards`, which come from the index `shown`. Fails with [`Stale`] at a
+    /// Applies the action to `cards`, which come from the index `shown`. Fails with [`StaleEdit`] at a
     /// note that has changed since `shown` was read. A merge keeps the first note.
-    pub fn carry_out(
+    pub fn apply(
         self,
         editor: Editor<'_>,
         shown: &Index,
         cards: &[&Card],
-        particulars: &Particulars,
+        particulars: &ActionOptions,
     ) -> Result<()> {
         ensure!(
             self != Self::Merge || cards.len() <= MAX_MERGED,
             "no more than {MAX_MERGED} notes can be merged at once"
         );
         let mut done = 0;
-        for some in cards.chunks(NOTES_AT_ONCE) {
-            let result = at_desk(editor, |desk| {
-                let notes = self.unchanged(desk, shown, some)?;
-                self.on_notes(editor.scrubber, desk, &notes, particulars)
+        for some in cards.chunks(NOTES_PER_LOCK) {
+            let result = with_locked_notes(editor, |locked| {
+                let notes = self.require_unchanged(locked, shown, some)?;
+                self.apply_to_batch(editor.scrubber, locked, &notes, particulars)
             });
             if done == 0 {
                 result?;
@@ -103,12 +106,12 @@ impl Action {
         Ok(())
     }
 
-    fn on_notes(
+    fn apply_to_batch(
         self,
         scrubber: &Scrubber,
-        desk: &mut Desk<'_>,
-        notes: &[Named],
-        particulars: &Particulars,
+        locked: &mut LockedNotes<'_>,
+        notes: &[NoteRef],
+        particulars: &ActionOptions,
     ) -> Result<()> {
         let reason = match particulars.reason.trim() {
             "" => RETIRED_BY_HAND,
@@ -116,14 +119,14 @@ impl Action {
         };
         let project = particulars.project.as_ref();
         match self {
-            Self::Accept | Self::Restore => commands::accept_all(desk, notes).map(drop),
-            Self::Refuse => commands::retire_all(desk, notes, REFUSED).map(drop),
-            Self::Pin => commands::pin_all(desk, notes, true).map(drop),
-            Self::Unpin => commands::pin_all(desk, notes, false).map(drop),
-            Self::Move => commands::refile_all(desk, notes, project).map(drop),
-            Self::Merge => commands::merge_all(desk, notes).map(drop),
-            Self::Retire => commands::retire_all(desk, notes, reason).map(drop),
-            Self::Unguard => guard_commands::remove_all(desk, notes).map(drop),
+            Self::Accept | Self::Restore => commands::accept_all(locked, notes).map(drop),
+            Self::Refuse => commands::retire_all(locked, notes, REFUSED).map(drop),
+            Self::Pin => commands::pin_all(locked, notes, true).map(drop),
+            Self::Unpin => commands::pin_all(locked, notes, false).map(drop),
+            Self::Move => commands::refile_all(locked, notes, project).map(drop),
+            Self::Merge => commands::merge_all(locked, notes).map(drop),
+            Self::Retire => commands::retire_all(locked, notes, reason).map(drop),
+            Self::Unguard => guard_commands::remove_all(locked, notes).map(drop),
         }
     }
 
@@ -139,18 +142,23 @@ impl Action {
         version
     }
 
-    /// Looks up `cards` in the locked index. Fails with [`Stale`] if a note's version differs from
+    /// Looks up `cards` in the locked index. Fails with [`StaleEdit`] if a note's version differs from
     /// its version in `shown`.
-    fn unchanged(self, desk: &Desk<'_>, shown: &Index, cards: &[&Card]) -> Result<Vec<Named>> {
-        let index = desk.notes.index();
+    fn require_unchanged(
+        self,
+        locked: &LockedNotes<'_>,
+        shown: &Index,
+        cards: &[&Card],
+    ) -> Result<Vec<NoteRef>> {
+        let index = locked.notes.index();
         let mut notes = Vec::new();
         for card in cards {
             let path = shown.path(card);
-            match index.at(&path) {
+            match index.card_at_path(&path) {
                 Some(now) if self.version(index, now) == self.version(shown, card) => {
-                    notes.push(desk.name(now));
+                    notes.push(locked.note_ref(now));
                 }
-                _ => bail!(Stale(path)),
+                _ => bail!(StaleEdit(path)),
             }
         }
         Ok(notes)

@@ -8,12 +8,12 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::accept::{self, Accepted};
-pub use super::locked::Changed;
-use super::locked::{Desk, Named, at_desk};
+pub use super::locked::ChangedNote;
+use super::locked::{LockedNotes, NoteRef, with_locked_notes};
 use super::operations::{RetiredBy, Retirement};
 use super::{amend, merge};
 use crate::notes::edit::locked::Editor;
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report;
 use crate::project::Project;
@@ -25,23 +25,25 @@ pub const RETIRED_BY_HAND: &str = "retired by hand";
 pub const REFUSED: &str = "refused in review";
 
 /// Puts held or retired notes into use, and carries out what they propose.
-pub fn accept(editor: Editor<'_>, names: &[String]) -> Result<Vec<Changed>> {
-    at_desk(editor, |desk| accept_all(desk, &desk.named(names)?))
+pub fn accept(editor: Editor<'_>, names: &[String]) -> Result<Vec<ChangedNote>> {
+    with_locked_notes(editor, |locked| {
+        accept_all(locked, &locked.resolve_names(names)?)
+    })
 }
 
-pub fn accept_all(desk: &mut Desk<'_>, notes: &[Named]) -> Result<Vec<Changed>> {
+pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec<ChangedNote>> {
     let mut changed = Vec::new();
     for named in notes {
-        let found = desk.read(named)?;
+        let found = locked.read(named)?;
         let id = found.id.clone();
         if found.standing != Standing::Live && found.note.front.has_rule() {
-            desk.owe_note(&id)?;
+            locked.schedule_handoff(&id)?;
         }
         if found.standing == Standing::Merged || !found.note.front.targets().is_empty() {
-            desk.owe_reindex()?;
+            locked.schedule_reindex()?;
         }
-        let Accepted { path, retired } = accept::accept(&mut desk.notes, found)?;
-        let mut report = desk.report(&path)?;
+        let Accepted { path, retired } = accept::accept(&mut locked.notes, found)?;
+        let mut report = locked.report(&path)?;
         report.note.id = id;
         report.retired = retired;
         changed.push(report);
@@ -50,13 +52,21 @@ pub fn accept_all(desk: &mut Desk<'_>, notes: &[Named]) -> Result<Vec<Changed>> 
 }
 
 /// Takes notes out of use, or refuses what they propose.
-pub fn retire(editor: Editor<'_>, names: &[String], reason: &str) -> Result<Vec<Changed>> {
-    at_desk(editor, |desk| {
-        retire_all(desk, &desk.named(names)?, &editor.scrubber.clean(reason))
+pub fn retire(editor: Editor<'_>, names: &[String], reason: &str) -> Result<Vec<ChangedNote>> {
+    with_locked_notes(editor, |locked| {
+        retire_all(
+            locked,
+            &locked.resolve_names(names)?,
+            &editor.scrubber.clean(reason),
+        )
     })
 }
 
-pub fn retire_all(desk: &mut Desk<'_>, notes: &[Named], reason: &str) -> Result<Vec<Changed>> {
+pub fn retire_all(
+    locked: &mut LockedNotes<'_>,
+    notes: &[NoteRef],
+    reason: &str,
+) -> Result<Vec<ChangedNote>> {
     let retirement = Retirement {
         by: RetiredBy::Person,
         reason,
@@ -64,38 +74,44 @@ pub fn retire_all(desk: &mut Desk<'_>, notes: &[Named], reason: &str) -> Result<
     };
     let mut changed = Vec::new();
     for named in notes {
-        let found = desk.read(named)?;
+        let found = locked.read(named)?;
         ensure!(
             found.standing != Standing::Merged,
             "{} was merged into {}; retire that note, or `notes unmerge` it first",
             found.id,
             found.note.front.merged_into
         );
-        desk.owe_reindex()?;
-        let path = desk.notes.retire(&found.id, found.note, &retirement)?;
-        let mut report = desk.report(&path)?;
+        locked.schedule_reindex()?;
+        let path = locked.notes.retire(&found.id, found.note, &retirement)?;
+        let mut report = locked.report(&path)?;
         report.note.id = found.id;
         changed.push(report);
     }
     Ok(changed)
 }
 
-pub fn pin(editor: Editor<'_>, names: &[String], is_pinned: bool) -> Result<Vec<Changed>> {
-    at_desk(editor, |desk| pin_all(desk, &desk.named(names)?, is_pinned))
+pub fn pin(editor: Editor<'_>, names: &[String], is_pinned: bool) -> Result<Vec<ChangedNote>> {
+    with_locked_notes(editor, |locked| {
+        pin_all(locked, &locked.resolve_names(names)?, is_pinned)
+    })
 }
 
-pub fn pin_all(desk: &mut Desk<'_>, notes: &[Named], is_pinned: bool) -> Result<Vec<Changed>> {
+pub fn pin_all(
+    locked: &mut LockedNotes<'_>,
+    notes: &[NoteRef],
+    is_pinned: bool,
+) -> Result<Vec<ChangedNote>> {
     let mut changed = Vec::new();
     for named in notes {
-        let mut note = desk.read(named)?.note;
-        amend::pin(&mut desk.notes, &mut note, is_pinned)?;
-        changed.push(desk.report(&note.path)?);
+        let mut note = locked.read(named)?.note;
+        amend::pin(&mut locked.notes, &mut note, is_pinned)?;
+        changed.push(locked.report(&note.path)?);
     }
     Ok(changed)
 }
 
 /// Selects the notes that are to be moved.
-pub enum Movers<'a> {
+pub enum NotesToMove<'a> {
     Named(&'a [String]),
     /// Every note that is filed under this folder, which need not exist any more.
     From(&'a Path),
@@ -104,45 +120,45 @@ pub enum Movers<'a> {
 /// Moves notes to `project`, or makes them global if it is `None`.
 pub fn refile(
     editor: Editor<'_>,
-    movers: &Movers<'_>,
+    movers: &NotesToMove<'_>,
     project: Option<&Project>,
-) -> Result<Vec<Changed>> {
-    at_desk(editor, |desk| {
+) -> Result<Vec<ChangedNote>> {
+    with_locked_notes(editor, |locked| {
         let named = match movers {
-            Movers::Named(names) => desk.named(names)?,
-            Movers::From(folder) => filed_under(desk, folder)?,
+            NotesToMove::Named(names) => locked.resolve_names(names)?,
+            NotesToMove::From(folder) => filed_under(locked, folder)?,
         };
-        refile_all(desk, &named, project)
+        refile_all(locked, &named, project)
     })
 }
 
 pub fn refile_all(
-    desk: &mut Desk<'_>,
-    movers: &[Named],
+    locked: &mut LockedNotes<'_>,
+    movers: &[NoteRef],
     project: Option<&Project>,
-) -> Result<Vec<Changed>> {
+) -> Result<Vec<ChangedNote>> {
     let mut notes = Vec::new();
     for named in movers {
-        let note = desk.read(named)?.note;
-        amend::check_place(&note, project)?;
+        let note = locked.read(named)?.note;
+        amend::check_can_refile(&note, project)?;
         notes.push(note);
     }
-    desk.owe_reindex()?;
+    locked.schedule_reindex()?;
     let mut changed = Vec::new();
     for mut note in notes {
-        amend::refile(&mut desk.notes, &mut note, project)?;
-        changed.push(desk.report(&note.path)?);
+        amend::refile(&mut locked.notes, &mut note, project)?;
+        changed.push(locked.report(&note.path)?);
     }
     Ok(changed)
 }
 
-fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
+fn filed_under(locked: &LockedNotes<'_>, folder: &Path) -> Result<Vec<NoteRef>> {
     let mut named = Vec::new();
-    for card in desk.notes.index().cards() {
+    for card in locked.notes.index().cards() {
         if let Some(root) = card.root()
             && (root == folder || disk::is_same_file(root, folder))
         {
-            named.push(desk.name(card));
+            named.push(locked.note_ref(card));
         }
     }
     ensure!(
@@ -154,14 +170,16 @@ fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
 }
 
 /// Merges the named notes into the first of them.
-pub fn merge(editor: Editor<'_>, names: &[String]) -> Result<Changed> {
-    at_desk(editor, |desk| merge_all(desk, &desk.named(names)?))
+pub fn merge(editor: Editor<'_>, names: &[String]) -> Result<ChangedNote> {
+    with_locked_notes(editor, |locked| {
+        merge_all(locked, &locked.resolve_names(names)?)
+    })
 }
 
-pub fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
+pub fn merge_all(locked: &mut LockedNotes<'_>, group: &[NoteRef]) -> Result<ChangedNote> {
     let mut notes = Vec::new();
     for named in group {
-        notes.push(desk.read(named)?);
+        notes.push(locked.read(named)?);
     }
     ensure!(notes.len() > 1, "name at least two different notes");
     for found in &notes {
@@ -176,28 +194,32 @@ pub fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
     }
     let mut kept = notes.remove(0);
     let retired = notes.iter().map(|found| found.id.clone()).collect();
-    desk.owe_reindex()?;
-    merge::merge(&mut desk.notes, &mut kept, notes)?;
-    Ok(Changed {
+    locked.schedule_reindex()?;
+    merge::merge(&mut locked.notes, &mut kept, notes)?;
+    Ok(ChangedNote {
         retired,
-        ..desk.report(&kept.note.path)?
+        ..locked.report(&kept.note.path)?
     })
 }
 
 /// Restores every note that was merged into the named note.
-pub fn unmerge(editor: Editor<'_>, name: &str) -> Result<Vec<Changed>> {
-    at_desk(editor, |desk| {
-        let kept = desk.find(name)?;
-        let sources = merge::sources(desk.notes.index(), &kept.id);
-        let is_summary = kept.standing == Standing::Live && kept.note.front.kind() == Kind::Merge;
+pub fn unmerge(editor: Editor<'_>, name: &str) -> Result<Vec<ChangedNote>> {
+    with_locked_notes(editor, |locked| {
+        let kept = locked.find(name)?;
+        let sources = merge::sources(locked.notes.index(), &kept.id);
+        let is_summary =
+            kept.standing == Standing::Live && kept.note.front.kind() == ProposalKind::Merge;
         ensure!(
             !sources.is_empty() || is_summary,
             "no note was merged into {}",
             kept.id
         );
-        let sources: Vec<_> = sources.into_iter().map(|card| desk.name(card)).collect();
-        let changed = accept_all(desk, &sources)?;
-        merge::retire_if_empty(&mut desk.notes, &kept.id)?;
+        let sources: Vec<_> = sources
+            .into_iter()
+            .map(|card| locked.note_ref(card))
+            .collect();
+        let changed = accept_all(locked, &sources)?;
+        merge::retire_if_empty(&mut locked.notes, &kept.id)?;
         Ok(changed)
     })
 }
@@ -214,15 +236,15 @@ pub struct Reindexed {
 /// repository still exists.
 pub fn reindex(editor: Editor<'_>) -> Result<Reindexed> {
     disk::remove(&editor.notebook.cache)?;
-    at_desk(editor, |desk| {
-        desk.owe_reindex()?;
-        let cards = desk.notes.index().cards();
+    with_locked_notes(editor, |locked| {
+        locked.schedule_reindex()?;
+        let cards = locked.notes.index().cards();
         let roots: BTreeSet<_> = cards.iter().filter_map(Card::root).collect();
         let projects: Vec<_> = roots.into_iter().map(Project::of).collect();
         for project in &projects {
-            desk.notes.add_project_keys(project, Duration::MAX);
+            locked.notes.add_project_keys(project, Duration::MAX);
         }
-        let index = desk.notes.index();
+        let index = locked.notes.index();
         Ok(Reindexed {
             notes: index.cards().len(),
             skipped: report::skipped(index),

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::index::card::Card;
-use crate::notes::index::{Found, lookup};
+use crate::notes::index::{IndexedNote, lookup};
 use crate::notes::report::{self, NoteView};
 use crate::notes::search::meaning::model_commands;
 use crate::scrub::Scrubber;
@@ -22,7 +22,7 @@ use crate::store::ledger::row::NoteChanges;
 
 /// A note's state after a command has changed it.
 #[derive(Serialize)]
-pub struct Changed {
+pub struct ChangedNote {
     #[serde(flatten)]
     pub note: NoteView,
     /// The other notes that the change retired.
@@ -39,7 +39,7 @@ pub struct Editor<'a> {
 }
 
 /// The notes, opened for changes while the queue lock is held.
-pub struct Desk<'a> {
+pub struct LockedNotes<'a> {
     editor: Editor<'a>,
     lock: &'a QueueLock<'a>,
     pub notes: Operations<'a>,
@@ -47,90 +47,100 @@ pub struct Desk<'a> {
 
 /// A reference to a note that a command has named. The note is read only just before it is changed,
 /// since the change to an earlier note may have edited or moved it.
-pub struct Named {
+pub struct NoteRef {
     id: NoteId,
     path: PathBuf,
 }
 
 /// Runs `work` on the notes with the queue lock held, and then updates the search vectors.
-pub fn at_desk<T>(editor: Editor<'_>, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
+pub fn with_locked_notes<T>(
+    editor: Editor<'_>,
+    work: impl FnOnce(&mut LockedNotes<'_>) -> Result<T>,
+) -> Result<T> {
     let mut adding = None;
     if reflect_cli(editor.config).is_some() {
-        adding = Some(editor.state.handoff.lock_adding()?);
+        adding = Some(editor.state.handoff.lock_reflect_add()?);
     }
     let lock = QueueLock::take(editor.state)?;
-    let result = work(&mut Desk {
+    let result = work(&mut LockedNotes {
         editor,
         lock: &lock,
         notes: Operations::open(editor.notebook, &lock)?,
     });
     drop((lock, adding));
-    model_commands::after_a_command(&editor.config.settings, editor.notebook);
+    model_commands::refresh_vectors_after_command(&editor.config.settings, editor.notebook);
     result
 }
 
-impl Desk<'_> {
+impl LockedNotes<'_> {
     /// Resolves `names` to notes, without duplicates. Fails on an unknown name, before anything is
     /// changed.
-    pub fn named(&self, names: &[String]) -> Result<Vec<Named>> {
-        let mut notes: Vec<Named> = Vec::new();
+    pub fn resolve_names(&self, names: &[String]) -> Result<Vec<NoteRef>> {
+        let mut notes: Vec<NoteRef> = Vec::new();
         for name in names {
             let card = lookup::find(self.notes.index(), name)?;
             if !notes.iter().any(|named| named.id == card.id) {
-                notes.push(self.name(card));
+                notes.push(self.note_ref(card));
             }
         }
         Ok(notes)
     }
 
-    pub fn name(&self, card: &Card) -> Named {
-        Named {
+    pub fn note_ref(&self, card: &Card) -> NoteRef {
+        NoteRef {
             id: card.id.clone(),
             path: self.notes.index().path(card),
         }
     }
 
-    pub fn read(&self, named: &Named) -> Result<Found> {
+    pub fn read(&self, named: &NoteRef) -> Result<IndexedNote> {
         let index = self.notes.index();
-        let card = index.at(&named.path).or_else(|| index.get(&named.id));
-        index.found(card.with_context(|| format!("{} has been moved", named.id))?)
+        let card = index
+            .card_at_path(&named.path)
+            .or_else(|| index.get(&named.id));
+        index.load(card.with_context(|| format!("{} has been moved", named.id))?)
     }
 
     /// Reads the one note that a command names.
-    pub fn find(&self, name: &str) -> Result<Found> {
+    pub fn find(&self, name: &str) -> Result<IndexedNote> {
         let index = self.notes.index();
-        index.found(lookup::find(index, name)?)
+        index.load(lookup::find(index, name)?)
     }
 
     /// Returns the command's result for the note that is now at `path`.
-    pub fn report(&self, path: &Path) -> Result<Changed> {
+    pub fn report(&self, path: &Path) -> Result<ChangedNote> {
         let index = self.notes.index();
-        let card = index.at(path);
+        let card = index.card_at_path(path);
         let card = card.with_context(|| format!("{} is no sound note", path.display()))?;
-        Ok(Changed {
+        Ok(ChangedNote {
             note: report::view(self.editor.scrubber, index, card),
             retired: Vec::new(),
         })
     }
 
     /// Records that a new note in use must be handed off to reflect. Call this and
-    /// [`Self::owe_reindex`] before making the change: a crash between the two then costs one
+    /// [`Self::schedule_reindex`] before making the change: a crash between the two then costs one
     /// needless reindex, and does not leave a retired note in reflect's index.
-    pub fn owe_note(&self, id: &NoteId) -> Result<()> {
+    pub fn schedule_handoff(&self, id: &NoteId) -> Result<()> {
         let changes = NoteChanges {
             created: vec![id.clone()],
             ..NoteChanges::default()
         };
-        self.owe(|owed| owed.with(&changes))
+        self.update_handoff(|owed| owed.with(&changes))
     }
 
     /// Records that reflect must reindex every note, because a note was edited or retired.
-    pub fn owe_reindex(&self) -> Result<()> {
-        self.owe(Handoff::with_forced_reindex)
+    pub fn schedule_reindex(&self) -> Result<()> {
+        self.update_handoff(Handoff::with_forced_reindex)
     }
 
-    fn owe(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
-        match self.editor.state.handoff.owed(self.editor.config) {
+    fn update_handoff(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
+        match self
+            .editor
+            .state
+            .handoff
+            .pending_if_in_use(self.editor.config)
+        {
             Some(owed) => self.editor.state.handoff.save(&add(owed), self.lock),
             None => Ok(()),
         }

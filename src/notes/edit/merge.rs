@@ -8,17 +8,17 @@ use anyhow::{Result, bail};
 use super::operations::{Operations, RetiredBy, Retirement};
 use crate::ids::NoteId;
 use crate::notes::file::front_matter::Front;
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys::Yaml::{Plain, Texts};
 use crate::notes::index::card::{Card, Standing};
-use crate::notes::index::{Found, Index};
+use crate::notes::index::{Index, IndexedNote};
 use crate::sys::clock;
 
 /// Fails if merging `other` into `kept` would lose something: a project where `other` applies, its
 /// role as an exception, or its guard.
 pub fn check(kept: &Card, other: &Card) -> Result<()> {
-    if !kept.applies_wherever(other) {
+    if !kept.covers_scope_of(other) {
         bail!(
             "{} does not apply everywhere that {} does; name the wider note first, or `notes move` one",
             kept.id,
@@ -50,7 +50,11 @@ fn proofs_gained(kept: &Front, other: &Front) -> u64 {
 }
 
 /// Merges `others` into `kept`, after checking that every one of the merges is allowed.
-pub fn merge(notes: &mut Operations<'_>, kept: &mut Found, others: Vec<Found>) -> Result<()> {
+pub fn merge(
+    notes: &mut Operations<'_>,
+    kept: &mut IndexedNote,
+    others: Vec<IndexedNote>,
+) -> Result<()> {
     let index = notes.index();
     for other in &others {
         if let (Some(kept), Some(other)) = (index.get(&kept.id), index.get(&other.id)) {
@@ -63,7 +67,7 @@ pub fn merge(notes: &mut Operations<'_>, kept: &mut Found, others: Vec<Found>) -
     Ok(())
 }
 
-fn merge_one(notes: &mut Operations<'_>, kept: &mut Found, other: Found) -> Result<()> {
+fn merge_one(notes: &mut Operations<'_>, kept: &mut IndexedNote, other: IndexedNote) -> Result<()> {
     let front = &kept.note.front;
     if !front.merged_from.contains(&other.id.0) {
         let proofs = front.proofs() + proofs_gained(front, &other.note.front);
@@ -103,7 +107,7 @@ pub fn sources<'a>(index: &'a Index, kept: &NoteId) -> Vec<&'a Card> {
 
 /// Puts a merged note back into use, and subtracts its proofs from the note that it was merged
 /// into.
-pub fn undo(notes: &mut Operations<'_>, merged: Found) -> Result<PathBuf> {
+pub fn undo(notes: &mut Operations<'_>, merged: IndexedNote) -> Result<PathBuf> {
     let front = &merged.note.front;
     let kept_id = NoteId(front.merged_into.clone());
     let index = notes.index();
@@ -135,10 +139,10 @@ pub fn retire_if_empty(notes: &mut Operations<'_>, id: &NoteId) -> Result<()> {
     let index = notes.index();
     if let Some(card) = index.get(id)
         && card.standing == Standing::Live
-        && card.links().kind == Kind::Merge
+        && card.links().kind == ProposalKind::Merge
         && sources(index, &card.id).is_empty()
     {
-        let found = index.found(card)?;
+        let found = index.load(card)?;
         let retirement = Retirement {
             by: RetiredBy::Person,
             reason: "its merge was undone",

@@ -22,9 +22,9 @@ use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
 use crate::notes::file::set_keys::{self};
 use crate::notes::index::card::Standing;
 use crate::notes::index::coverage::Coverage;
-use crate::notes::index::{Found, Index};
+use crate::notes::index::{Index, IndexedNote};
 use crate::notes::learn::draft::Draft;
-use crate::notes::learn::trust::Doubt;
+use crate::notes::learn::trust::DistrustReason;
 use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
 use crate::project::Project;
 use crate::store::journal::QueueLock;
@@ -36,19 +36,19 @@ const REASON_CHARS: usize = 600;
 
 /// The time that a hook or a drain may spend updating notes' project keys. The next one continues
 /// with the rest.
-pub const FILING_TIME: Duration = Duration::from_millis(250);
+pub const PROJECT_KEYS_TIME_LIMIT: Duration = Duration::from_millis(250);
 
 /// The length limit for a file stem, which leaves room for an extension within 255 bytes.
 const MAX_STEM_BYTES: usize = 230;
 
 /// The result of adding a proof to a note.
 #[derive(PartialEq)]
-pub enum Proof {
+pub enum ProofOutcome {
     Added,
     /// The session had been counted before.
-    Known,
+    AlreadyCounted,
     /// The note's YAML is laid out in a way that cannot be edited line by line.
-    Refused,
+    NotEditable,
 }
 
 /// Who or what retires a note.
@@ -73,7 +73,7 @@ pub struct Retirement<'a> {
 impl Retirement<'_> {
     /// Returns a copy of the note with the retirement keys set, or `None` if its front matter
     /// cannot be edited line by line.
-    pub fn written_into(&self, note: &Note, id: &NoteId) -> Option<Note> {
+    pub fn apply_to(&self, note: &Note, id: &NoteId) -> Option<Note> {
         let (by, detail) = match self.by {
             RetiredBy::Person => ("user", None),
             RetiredBy::Answer(key) => (BY_WRITER, Some(("attempt_id", Text(key)))),
@@ -131,7 +131,7 @@ impl<'a> Operations<'a> {
 
     /// Writes a new note and returns its path. The note is held if `doubt` is given, and else put
     /// into use.
-    pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<PathBuf> {
+    pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<DistrustReason>) -> Result<PathBuf> {
         let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
         let path = self.root().join(folder).join(format!("{}.md", draft.stem));
         // Write the sidecar first, so that no note is ever without one. Writing the note syncs
@@ -155,18 +155,23 @@ impl<'a> Operations<'a> {
 
     /// Counts a session as proof of a note, once. A speculative note is confirmed by another
     /// session, or by its own once that has ended.
-    pub fn prove(&mut self, found: &mut Found, at: Time, provenance: &Provenance) -> Result<Proof> {
+    pub fn add_proof(
+        &mut self,
+        found: &mut IndexedNote,
+        at: Time,
+        provenance: &Provenance,
+    ) -> Result<ProofOutcome> {
         let front = &found.note.front;
         let mut sessions = front.sessions();
         let is_new_session = !sessions.contains(&provenance.session);
         let confirms = front.is_speculative() && (is_new_session || !provenance.speculative);
         let is_repeated_after_a_crash = front.attempt_id == provenance.key;
         if !is_new_session && !confirms && !is_repeated_after_a_crash {
-            return Ok(Proof::Known);
+            return Ok(ProofOutcome::AlreadyCounted);
         }
 
         let proofs = front.proofs() + 1;
-        let confirmed = Confirmed::of(&found.note);
+        let confirmed = ConfirmedValues::of(&found.note);
         let time = clock::stamp(at.max(found.updated));
         let mut changes = Vec::new();
         if is_new_session {
@@ -181,16 +186,16 @@ impl<'a> Operations<'a> {
         changes.push(("attempt_id", Text(&provenance.key)));
         let was_edited = self.set_keys(&mut found.note, &changes)?;
         Ok(if was_edited {
-            Proof::Added
+            ProofOutcome::Added
         } else {
-            Proof::Refused
+            ProofOutcome::NotEditable
         })
     }
 
     /// Pins a note whose rule the user had to repeat although the agent had been given it. The note
     /// gains no proof, but is confirmed, and is given before any other from now on.
-    pub fn pin_as_failed(&mut self, found: &mut Found, at: Time) -> Result<()> {
-        let confirmed = Confirmed::of(&found.note);
+    pub fn pin_as_failed(&mut self, found: &mut IndexedNote, at: Time) -> Result<()> {
+        let confirmed = ConfirmedValues::of(&found.note);
         let time = clock::stamp(at.max(found.updated));
         let mut changes = vec![("pinned", Plain(&true)), ("updated", Plain(&time))];
         if found.note.front.is_speculative() {
@@ -206,7 +211,7 @@ impl<'a> Operations<'a> {
             notes.push(self.index.read(card)?);
         }
         for mut note in notes {
-            let confirmed = Confirmed::of(&note);
+            let confirmed = ConfirmedValues::of(&note);
             self.set_keys(&mut note, &confirmed.keys())?;
         }
         Ok(())
@@ -219,7 +224,7 @@ impl<'a> Operations<'a> {
         let coverage = Coverage::new(&self.index, Some(project));
         let mut paths = Vec::new();
         for card in self.index.cards() {
-            if coverage.is_filed_loosely(card) {
+            if coverage.has_stale_project_keys(card) {
                 paths.push(self.index.path(card));
             }
         }
@@ -249,7 +254,7 @@ impl<'a> Operations<'a> {
             changes.push(("source", Plain(&"accepted-minilearning")));
         }
         if note.front.is_retired() {
-            changes.extend(unretired());
+            changes.extend(unretire_keys());
             changes.push(("superseded_by", Plain(&"null")));
         }
         if !changes.is_empty() {
@@ -273,7 +278,7 @@ impl<'a> Operations<'a> {
         note: Note,
         retirement: &Retirement<'_>,
     ) -> Result<PathBuf> {
-        let marked = retirement.written_into(&note, id);
+        let marked = retirement.apply_to(&note, id);
         if let Some(marked) = &marked {
             self.write(marked)?;
         }
@@ -319,16 +324,16 @@ impl<'a> Operations<'a> {
 
     /// Moves a note into `archived/` under this name, and edits nothing.
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn put_away(&mut self, path: &Path, stem: &str) -> Result<()> {
+    pub fn move_to_archived(&mut self, path: &Path, stem: &str) -> Result<()> {
         self.move_note(path, ARCHIVED, stem).map(drop)
     }
 
     /// Moves a note into `documents/` under this name, and clears the retirement keys. Other keys
     /// that keep it out of use are left as they are.
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn bring_back(&mut self, mut note: Note, stem: &str) -> Result<()> {
+    pub fn move_to_documents(&mut self, mut note: Note, stem: &str) -> Result<()> {
         if note.front.is_archived() {
-            self.require_keys(&mut note, &unretired())?;
+            self.require_keys(&mut note, &unretire_keys())?;
         }
         self.move_note(&note.path, DOCUMENTS, stem).map(drop)
     }
@@ -360,7 +365,7 @@ pub fn rename_with_sidecar(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// The keys that undo a retirement.
-fn unretired() -> [(&'static str, Yaml<'static>); 4] {
+fn unretire_keys() -> [(&'static str, Yaml<'static>); 4] {
     [
         ("status", Plain(&"active")),
         ("retired_by", Plain(&"null")),
@@ -370,12 +375,12 @@ fn unretired() -> [(&'static str, Yaml<'static>); 4] {
 }
 
 /// The tags and confidence that a speculative note gets when it is confirmed.
-pub struct Confirmed {
+pub struct ConfirmedValues {
     tags: Vec<String>,
     confidence: Option<(f64, Confidence)>,
 }
 
-impl Confirmed {
+impl ConfirmedValues {
     pub fn of(note: &Note) -> Self {
         let mut tags = note.front.lesson.tags.clone();
         tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::amend::{self, Stale, Words};
-use super::locked::{Changed, at_desk};
+use super::amend::{self, Rewording, StaleEdit};
+use super::locked::{ChangedNote, with_locked_notes};
 use crate::ids;
 use crate::notes::Notebook;
 use crate::notes::edit::locked::Editor;
@@ -16,9 +16,9 @@ use crate::notes::file::note;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, lookup};
-use crate::notes::learn::draft::{Change, Draft, SENTENCE_CHARS};
-use crate::notes::learn::quote::{Said, Speaker};
-use crate::notes::learn::trust::Source;
+use crate::notes::learn::draft::{Draft, ProposedChange, SENTENCE_CHARS};
+use crate::notes::learn::quote::{Attribution, Speaker};
+use crate::notes::learn::trust::Proposer;
 use crate::notes::learn::{offer, originals};
 use crate::project::Project;
 use crate::scrub::Scrubber;
@@ -28,14 +28,14 @@ use crate::sys::{clock, text};
 #[derive(Serialize)]
 pub struct Added {
     #[serde(flatten)]
-    pub changed: Changed,
+    pub changed: ChangedNote,
     /// False if a note in use already had the same rule.
     pub is_new: bool,
 }
 
 /// Returns typed text as one scrubbed line. Text that is empty or too long is an error, since
 /// truncating a rule would change its meaning.
-pub(super) fn line(scrubber: &Scrubber, typed: &str, what: &str) -> Result<String> {
+pub(super) fn validated_line(scrubber: &Scrubber, typed: &str, what: &str) -> Result<String> {
     let line = text::one_line(&scrubber.clean(typed));
     ensure!(!line.is_empty(), "the {what} is empty");
     ensure!(
@@ -48,13 +48,13 @@ pub(super) fn line(scrubber: &Scrubber, typed: &str, what: &str) -> Result<Strin
 /// What a new rule gets in addition: a pin or a guard. An existing note with the same rule but a
 /// wider scope must not get it instead.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Extra {
+pub enum RuleExtra {
     Nothing,
     Pin,
     Guard,
 }
 
-impl Extra {
+impl RuleExtra {
     pub fn pin_if(is_pinned: bool) -> Self {
         if is_pinned { Self::Pin } else { Self::Nothing }
     }
@@ -65,76 +65,77 @@ pub fn add(
     editor: Editor<'_>,
     rule: &str,
     project: Option<Project>,
-    extra: Extra,
+    extra: RuleExtra,
 ) -> Result<Added> {
-    let is_pinned = extra == Extra::Pin;
+    let is_pinned = extra == RuleExtra::Pin;
     let lesson = Lesson {
         confidence_num: Some(1.0),
-        ..Lesson::of_rule(&line(editor.scrubber, rule, "rule")?)
+        ..Lesson::of_rule(&validated_line(editor.scrubber, rule, "rule")?)
     };
     let provenance = Provenance::without_session(ids::new_id(), PERSON, project);
-    let said = Said::on_reading(Speaker::Person, &provenance);
+    let said = Attribution::without_session(Speaker::Person, &provenance);
     let draft = Draft::new(
         &lesson,
         said,
-        Change::default(),
+        ProposedChange::default(),
         &provenance,
         editor.scrubber,
     );
     let mut draft = draft.context("the rule has no words")?;
     draft.is_pinned = is_pinned;
 
-    at_desk(editor, |desk| {
-        let index = desk.notes.index();
+    with_locked_notes(editor, |locked| {
+        let index = locked.notes.index();
         let mut wider = Vec::new();
-        if extra != Extra::Nothing && provenance.project.is_some() {
+        if extra != RuleExtra::Nothing && provenance.project.is_some() {
             let coverage = Coverage::new(index, provenance.project.as_ref());
-            let is_wider = |card: &&Card| coverage.gives(card) && !coverage.owns(card);
+            let is_wider =
+                |card: &&Card| coverage.is_live_and_covered(card) && !coverage.owns(card);
             wider.extend(index.cards().iter().filter(is_wider).map(|card| &card.id));
         }
         let originals = originals::of(&draft, index, &wider);
-        if let Some(mut same) = originals.same
+        if let Some(mut same) = originals.duplicate
             && same.standing == Standing::Live
         {
             if is_pinned {
-                amend::pin(&mut desk.notes, &mut same.note, true)?;
+                amend::pin(&mut locked.notes, &mut same.note, true)?;
             }
             return Ok(Added {
-                changed: desk.report(&same.note.path)?,
+                changed: locked.report(&same.note.path)?,
                 is_new: false,
             });
         }
-        desk.owe_note(&draft.id())?;
+        locked.schedule_handoff(&draft.id())?;
         let review = editor.config.settings.review;
         let path = offer::offer(
-            &mut desk.notes,
+            &mut locked.notes,
             &draft,
-            Source::Person,
+            Proposer::Person,
             originals.past,
             review,
         )?;
         Ok(Added {
-            changed: desk.report(&path.context("the note was dropped")?)?,
+            changed: locked.report(&path.context("the note was dropped")?)?,
             is_new: true,
         })
     })
 }
 
-/// Changes a note's rule, title or `applies_when`. If `version` is given, fails with [`Stale`]
+/// Changes a note's rule, title or `applies_when`. If `version` is given, fails with [`StaleEdit`]
 /// unless the file still has that version.
 pub fn reword(
     editor: Editor<'_>,
     name: &str,
-    typed: &Words,
+    typed: &Rewording,
     version: Option<&str>,
-) -> Result<Changed> {
+) -> Result<ChangedNote> {
     let checked = |typed: &Option<String>, what| {
         typed
             .as_ref()
-            .map(|it| line(editor.scrubber, it, what))
+            .map(|it| validated_line(editor.scrubber, it, what))
             .transpose()
     };
-    let words = Words {
+    let words = Rewording {
         rule: checked(&typed.rule, "rule")?,
         title: checked(&typed.title, "title")?,
         applies_when: match typed.applies_when.as_deref() {
@@ -142,43 +143,43 @@ pub fn reword(
             _ => checked(&typed.applies_when, "`applies_when`")?,
         },
     };
-    at_desk(editor, |desk| {
-        let note = desk.find(name)?.note;
+    with_locked_notes(editor, |locked| {
+        let note = locked.find(name)?.note;
         if version.is_some_and(|seen| seen != note::version_of(&note.text)) {
-            bail!(Stale(note.path));
+            bail!(StaleEdit(note.path));
         }
-        desk.owe_reindex()?;
-        amend::reword(&mut desk.notes, &note, &words, clock::now())?;
-        desk.report(&note.path)
+        locked.schedule_reindex()?;
+        amend::reword(&mut locked.notes, &note, &words, clock::now())?;
+        locked.report(&note.path)
     })
 }
 
 /// A note's file as it was when the user began to edit it. No lock is held during the edit.
-pub struct Opened {
+pub struct OpenedNote {
     pub path: PathBuf,
     pub text: String,
 }
 
 /// Reads a note's file for editing. A damaged note can be opened too, so that it can be repaired.
-pub fn open(notebook: &Notebook, name: &str) -> Result<Opened> {
+pub fn open(notebook: &Notebook, name: &str) -> Result<OpenedNote> {
     let index = Index::open(notebook)?;
     let path = lookup::find_file(&index, name)?;
-    Ok(Opened {
+    Ok(OpenedNote {
         text: note::read_text(&path)?,
         path,
     })
 }
 
-pub fn save(editor: Editor<'_>, opened: &Opened, text: String) -> Result<Changed> {
-    at_desk(editor, |desk| {
-        desk.owe_reindex()?;
+pub fn save(editor: Editor<'_>, opened: &OpenedNote, text: String) -> Result<ChangedNote> {
+    with_locked_notes(editor, |locked| {
+        locked.schedule_reindex()?;
         amend::rewrite(
-            &mut desk.notes,
+            &mut locked.notes,
             &opened.path,
             &opened.text,
             text,
             clock::now(),
         )?;
-        desk.report(&opened.path)
+        locked.report(&opened.path)
     })
 }

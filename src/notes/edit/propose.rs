@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::locked::at_desk;
-use super::own_words::line;
+use super::locked::with_locked_notes;
+use super::own_words::validated_line;
 use crate::ids;
 use crate::notes::edit::locked::Editor;
 use crate::notes::file::lesson::{Lesson, Provenance};
-use crate::notes::learn::draft::{Change, Draft};
-use crate::notes::learn::offer::{self, Holding};
-use crate::notes::learn::quote::{Said, Speaker};
+use crate::notes::learn::draft::{Draft, ProposedChange};
+use crate::notes::learn::offer::{self, HoldOutcome};
+use crate::notes::learn::quote::{Attribution, Speaker};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 
@@ -20,26 +20,26 @@ pub fn propose(
     project: &Project,
     rule: &str,
     applies_when: &str,
-) -> Result<Holding> {
+) -> Result<HoldOutcome> {
     ensure!(
-        !exclusion.has_project(project),
+        !exclusion.excludes_project(project),
         "the user has excluded this project, so no note is kept for it"
     );
-    let mut lesson = Lesson::of_rule(&line(editor.scrubber, rule, "rule")?);
+    let mut lesson = Lesson::of_rule(&validated_line(editor.scrubber, rule, "rule")?);
     if !applies_when.trim().is_empty() {
-        lesson.applies_when = line(editor.scrubber, applies_when, "`applies_when`")?;
+        lesson.applies_when = validated_line(editor.scrubber, applies_when, "`applies_when`")?;
     }
     let provenance = Provenance::without_session(ids::new_id(), "mcp", Some(project.clone()));
-    let said = Said::on_reading(Speaker::Nobody, &provenance);
+    let said = Attribution::without_session(Speaker::Nobody, &provenance);
     let draft = Draft::new(
         &lesson,
         said,
-        Change::default(),
+        ProposedChange::default(),
         &provenance,
         editor.scrubber,
     );
     let draft = draft.context("the rule has no words")?;
-    at_desk(editor, |desk| {
-        offer::hold(&mut desk.notes, &draft, editor.config.settings.review)
+    with_locked_notes(editor, |locked| {
+        offer::hold(&mut locked.notes, &draft, editor.config.settings.review)
     })
 }

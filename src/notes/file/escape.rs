@@ -16,7 +16,7 @@ pub(super) const IN_MARKDOWN: &str = r"<\|";
 const IN_YAML: &str = r"<\u007C";
 
 /// Returns a title or category with closing tags broken up, so that reflect can print it.
-pub fn printable(words: &str) -> String {
+pub fn break_closing_tags(words: &str) -> String {
     words.replace(CLOSING_MARKUP, "[ /")
 }
 
@@ -26,7 +26,7 @@ fn has_closing_tag(words: &str) -> bool {
 }
 
 /// Returns the text with the `<|` of each special token replaced by `opening`.
-pub fn with_tokens_opened_by(text: &str, opening: &str) -> String {
+pub fn escape_special_tokens(text: &str, opening: &str) -> String {
     let mut text = text.to_owned();
     for token in SPECIAL_TOKENS {
         text = text.replace(&format!("<|{token}"), &format!("{opening}{token}"));
@@ -35,7 +35,7 @@ pub fn with_tokens_opened_by(text: &str, opening: &str) -> String {
 }
 
 fn has_token(text: &str) -> bool {
-    text.contains("<|") && with_tokens_opened_by(text, "") != text
+    text.contains("<|") && escape_special_tokens(text, "") != text
 }
 
 /// Whether the note contains text that crashes reflect. reflect reads only notes with front matter.
@@ -48,12 +48,12 @@ pub fn breaks_reflect(note: &Note) -> bool {
 }
 
 /// Escapes whatever would crash reflect in the note's file. Returns whether the file changed.
-pub fn mend(notes: &mut Operations<'_>, mut note: Note) -> Result<bool> {
+pub fn escape_for_reflect(notes: &mut Operations<'_>, mut note: Note) -> Result<bool> {
     let before = note.text.clone();
     let lesson = note.front.lesson.clone();
     for (key, words) in [("title", &lesson.title), ("category", &lesson.category)] {
         if has_closing_tag(words) {
-            notes.set_keys(&mut note, &[(key, Text(&printable(words)))])?;
+            notes.set_keys(&mut note, &[(key, Text(&break_closing_tags(words)))])?;
         }
     }
     // Rewrite these values in double quotes, the only YAML style that allows escapes.
@@ -65,7 +65,7 @@ pub fn mend(notes: &mut Operations<'_>, mut note: Note) -> Result<bool> {
     if has_token(&note.text) {
         let (front, body) = note.text.split_at(note.body_start);
         let text =
-            with_tokens_opened_by(front, IN_YAML) + &with_tokens_opened_by(body, IN_MARKDOWN);
+            escape_special_tokens(front, IN_YAML) + &escape_special_tokens(body, IN_MARKDOWN);
         note = Note::parse(&note.path, text)?;
         notes.write(&note)?;
     }

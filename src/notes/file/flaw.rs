@@ -13,14 +13,14 @@ use crate::notes::stem_of;
 use crate::project;
 
 /// The values of `scope` that mean global, as found in reflect's notes and hand-written ones.
-const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
+const GLOBAL_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
 
 /// Keys that users write by mistake for `project_id`.
-const PLACE_WORDS: [&str; 5] = ["repo", "repository", "workspace", "folder", "directory"];
+const PROJECT_KEY_SYNONYMS: [&str; 5] = ["repo", "repository", "workspace", "folder", "directory"];
 
 /// The stems of files that commonly sit in a git folder and are not notes. The first two are
 /// skipped silently unless they state a rule.
-const FOLDERS_OWN: [&str; 4] = ["readme", "license", "changelog", "contributing"];
+const NON_NOTE_STEMS: [&str; 4] = ["readme", "license", "changelog", "contributing"];
 
 /// A validation error in a file: the line, the problem and how to fix it.
 #[derive(Debug)]
@@ -58,7 +58,7 @@ fn line_of_key(text: &str, key: &str) -> usize {
 }
 
 pub fn key_of(line: &str) -> Option<String> {
-    Some(yaml::spelling(line.split_once([':', '='])?.0).into_owned())
+    Some(yaml::normalize_key(line.split_once([':', '='])?.0).into_owned())
 }
 
 /// Checks a file's text before it is parsed.
@@ -114,7 +114,7 @@ pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Fl
     if !keys.contains_key("rule")
         && let Some(key) = keys
             .keys()
-            .find(|key| is_near(key, "rule") && *key != "role")
+            .find(|key| is_within_one_typo(key, "rule") && *key != "role")
     {
         let problem = format!("`{key}` is not a key that we read");
         return Err(Flaw::new(line_of_key(text, key), problem, "write `rule:`"));
@@ -122,17 +122,17 @@ pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Fl
     Ok(())
 }
 
-pub fn is_near(key: &str, known: &str) -> bool {
+pub fn is_within_one_typo(key: &str, known: &str) -> bool {
     strsim::damerau_levenshtein(key, known) <= 1
 }
 
 /// Whether the user may have meant this key to say where the note applies.
-fn is_about_a_place(key: &str) -> bool {
+fn looks_like_project_key(key: &str) -> bool {
     key.starts_with("project")
-        || PLACE_WORDS.contains(&key)
-        || is_near(key, "project_id")
-        || is_near(key, "project")
-        || (is_near(key, "scope") && !matches!(key, "scope" | "score"))
+        || PROJECT_KEY_SYNONYMS.contains(&key)
+        || is_within_one_typo(key, "project_id")
+        || is_within_one_typo(key, "project")
+        || (is_within_one_typo(key, "scope") && !matches!(key, "scope" | "score"))
 }
 
 /// Checks that it is clear where the note applies.
@@ -146,8 +146,8 @@ pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
         return check_project(&name, note);
     }
     // reflect's skills invent their own scope values.
-    let is_reflects_word = front.is_reflects() && !scope.starts_with("project");
-    if !WIDE_SCOPES.contains(&scope.as_str()) && !is_reflects_word {
+    let is_reflects_word = front.is_from_reflect() && !scope.starts_with("project");
+    if !GLOBAL_SCOPES.contains(&scope.as_str()) && !is_reflects_word {
         return Err(Flaw::new(
             line_of_key(&note.text, "scope"),
             "its scope is not global, and it names no project",
@@ -157,7 +157,8 @@ pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
     // Scan the lines, not the parsed keys, so that empty values and nested keys count too.
     let front_lines = note.text[..note.body_start].lines();
     for (index, key) in front_lines.map(key_of).enumerate() {
-        if let Some(key) = key.filter(|key| is_about_a_place(key) && !front.is_reflects()) {
+        if let Some(key) = key.filter(|key| looks_like_project_key(key) && !front.is_from_reflect())
+        {
             let fix = "write `project_id: NAME` with the name of its folder, or `scope: global`";
             return Err(Flaw::new(
                 index + 1,
@@ -212,9 +213,9 @@ fn stray_key(note: &Note) -> Option<usize> {
 }
 
 /// Whether the file is a README or licence that states no rule, and so is not a note.
-pub fn is_no_note(path: &Path, text: &str) -> bool {
+pub fn is_readme_or_licence(path: &Path, text: &str) -> bool {
     let name = stem_of(path).to_lowercase();
-    FOLDERS_OWN[..2].contains(&name.as_str()) && !states_a_rule(text)
+    NON_NOTE_STEMS[..2].contains(&name.as_str()) && !states_a_rule(text)
 }
 
 fn states_a_rule(text: &str) -> bool {
@@ -234,7 +235,7 @@ pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
         ));
     }
     let name = stem_of(&note.path).to_lowercase();
-    if FOLDERS_OWN.contains(&name.as_str()) && !states_a_rule(&note.text) {
+    if NON_NOTE_STEMS.contains(&name.as_str()) && !states_a_rule(&note.text) {
         let fix = "rename it or give it a `rule:` if it is a note, or else move it away";
         return Err(Flaw::new(
             1,

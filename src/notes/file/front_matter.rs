@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_with::SerializeDisplay;
 use strum::{Display, EnumString};
 
-use super::lesson::{Kind, Lesson, Scope};
+use super::lesson::{Lesson, ProposalKind, Scope};
 use crate::ids::NoteId;
 use crate::project::{self, Project, remote};
 use crate::sys::clock::{self, Time};
@@ -128,18 +128,18 @@ impl Front {
         Some(Project {
             id: self.project_name()?.to_lowercase(),
             root: self.project_folder().unwrap_or_default(),
-            remote: text::non_empty(remote::usual_name(&self.project_remote)),
+            remote: text::non_empty(remote::normalize_name(&self.project_remote)),
             mark: text::non_empty(self.project_mark.clone()),
-            written_remote: text::non_empty(remote::usual_name(&self.project_old_remote)),
+            written_remote: text::non_empty(remote::normalize_name(&self.project_old_remote)),
             former_remotes: Vec::new(),
         })
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ProposalKind {
         if !self.overrides.is_empty() {
-            Kind::Exception
+            ProposalKind::Exception
         } else if self.targets.is_empty() {
-            Kind::Note
+            ProposalKind::Note
         } else {
             self.kind.parse().unwrap_or_default()
         }
@@ -148,8 +148,8 @@ impl Front {
     /// The ids of the notes that this note overrides or proposes to change.
     pub fn targets(&self) -> Vec<NoteId> {
         match self.kind() {
-            Kind::Note => Vec::new(),
-            Kind::Exception => vec![NoteId(self.overrides.trim().to_owned())],
+            ProposalKind::Note => Vec::new(),
+            ProposalKind::Exception => vec![NoteId(self.overrides.trim().to_owned())],
             _ => self.targets.iter().cloned().map(NoteId).collect(),
         }
     }
@@ -157,7 +157,7 @@ impl Front {
     /// Whether the note states a rule. A proposal that only changes other notes has none, and is
     /// never itself in use.
     pub fn has_rule(&self) -> bool {
-        matches!(self.kind(), Kind::Note | Kind::Exception)
+        matches!(self.kind(), ProposalKind::Note | ProposalKind::Exception)
             || !self.lesson.rule.is_empty()
             || !self.replaces_rule.is_empty()
     }
@@ -175,7 +175,7 @@ impl Front {
         [IMPORT, HUB].contains(&self.writer.as_str())
     }
 
-    pub fn is_reflects(&self) -> bool {
+    pub fn is_from_reflect(&self) -> bool {
         let has_its_keys = self.note_type == "learning" || !self.learning_type.is_empty();
         self.writer.is_empty() && (has_its_keys || self.is_tool_output())
     }
@@ -188,7 +188,7 @@ impl Front {
             Some(number) if word.is_none_or(|word| word == Confidence::of_number(number)) => {
                 number.clamp(0.0, 1.0)
             }
-            _ => word.map_or(DEFAULT_CONFIDENCE, Confidence::usual_number),
+            _ => word.map_or(DEFAULT_CONFIDENCE, Confidence::default_number),
         }
     }
 
@@ -274,7 +274,7 @@ impl Confidence {
         }
     }
 
-    pub fn usual_number(self) -> f64 {
+    pub fn default_number(self) -> f64 {
         match self {
             Self::High => 0.9,
             Self::Medium => DEFAULT_CONFIDENCE,

@@ -43,7 +43,7 @@ pub struct Lesson {
     pub tags: Vec<String>,
     pub entities: Vec<String>,
     #[serde(with = "As::<DefaultOnError>")]
-    pub causal_relations: Vec<Relation>,
+    pub causal_relations: Vec<CausalRelation>,
     /// The guard that the writer proposes. This field is never written with the note, whose own
     /// guard is parsed separately.
     #[serde(with = "As::<DefaultOnError>")]
@@ -68,7 +68,7 @@ impl Lesson {
 
     /// Returns the text that an agent would be given: the rule, or else the title and the key
     /// insight.
-    pub fn told(&self) -> String {
+    pub fn text_for_agent(&self) -> String {
         if !self.rule.trim().is_empty() {
             self.rule.clone()
         } else if self.key_insight.is_empty() || self.key_insight == self.title {
@@ -83,7 +83,7 @@ impl Lesson {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum ProposalKind {
     /// To accept the held note itself, and nothing more.
     #[default]
     Note,
@@ -120,7 +120,7 @@ impl<'de> Deserialize<'de> for Scope {
 /// An edge of reflect's graph.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Relation {
+pub struct CausalRelation {
     pub source: String,
     pub target: String,
     #[serde(rename = "type")]
@@ -130,7 +130,7 @@ pub struct Relation {
 /// A writer's parsed answer: the changes that it proposes to the notes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
-    pub actions: Vec<Action>,
+    pub actions: Vec<WriterAction>,
     /// The reason for each action that was dropped from the answer.
     pub dropped: Vec<String>,
 }
@@ -138,7 +138,7 @@ pub struct Answer {
 impl Answer {
     pub fn lessons(&self) -> impl Iterator<Item = &Lesson> {
         self.actions.iter().filter_map(|action| match action {
-            Action::Create(lesson) => Some(&**lesson),
+            WriterAction::Create(lesson) => Some(&**lesson),
             _ => None,
         })
     }
@@ -147,7 +147,7 @@ impl Answer {
     pub fn deletions(&self) -> impl Iterator<Item = &Deletion> {
         let mut targets = HashSet::new();
         self.actions.iter().filter_map(move |action| match action {
-            Action::Delete(deletion) if targets.insert(&deletion.target) => Some(deletion),
+            WriterAction::Delete(deletion) if targets.insert(&deletion.target) => Some(deletion),
             _ => None,
         })
     }
@@ -156,7 +156,7 @@ impl Answer {
 /// One change to the notes that a writer proposes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum WriterAction {
     Create(Box<Lesson>),
     /// The session confirms the note `target`. `evidence` is the quote that shows it.
     Update {

@@ -65,7 +65,7 @@ impl Note {
     }
 
     /// Parses a file of the knowledge base at `root`, and also validates its file name and scope.
-    pub fn checked(path: &Path, text: String, root: &Path) -> Result<Self> {
+    pub fn parse_and_validate(path: &Path, text: String, root: &Path) -> Result<Self> {
         let check = || -> Result<Self> {
             let note = Self::parse(path, text)?;
             flaw::check_name(&note, root)?;
@@ -96,7 +96,7 @@ impl Note {
             &lesson.fix,
         ];
         let body = text::head(self.body(), SEARCHED_BODY_CHARS);
-        texts.extend(render::own_words(body));
+        texts.extend(render::searchable_lines(body));
         texts.push(&lesson.category);
         for label in lesson.tags.iter().chain(&lesson.entities) {
             texts.push(label);
@@ -116,18 +116,18 @@ impl Note {
     }
 
     /// Whether the user wrote or edited the rule.
-    pub fn is_persons(&self) -> bool {
+    pub fn is_user_authored(&self) -> bool {
         let front = &self.front;
-        let is_hand_written = front.writer.is_empty() && !front.is_reflects();
+        let is_hand_written = front.writer.is_empty() && !front.is_from_reflect();
         is_hand_written
             || front.writer == PERSON
             || front.edited_by == PERSON
-            || self.has_a_new_rule()
+            || self.has_hand_edited_rule()
     }
 
     /// Whether the rule was edited by hand, so that it differs from the copy that we wrote into the
     /// body.
-    pub fn has_a_new_rule(&self) -> bool {
+    pub fn has_hand_edited_rule(&self) -> bool {
         let lesson = &self.front.lesson;
         if self.front.writer.is_empty() || !self.front.edited_by.is_empty() {
             return false;
@@ -145,7 +145,7 @@ impl Note {
         let written =
             clock::parse(&self.front.updated).or_else(|| clock::parse(&self.front.created));
         let time = match written {
-            Some(time) if !self.has_a_new_rule() => Some(time),
+            Some(time) if !self.has_hand_edited_rule() => Some(time),
             _ => written.max(disk::modified_at(&self.path)),
         };
         time.unwrap_or_default().trunc_subsecs(0)
@@ -163,14 +163,14 @@ impl Note {
     /// What the note tells an agent to do, on one line. The text is scrubbed, since hand-written
     /// notes may hold secrets and this goes to a model.
     pub fn instruction(&self, scrubber: &Scrubber) -> String {
-        self.instruction_through(|part| scrubber.clean(part))
+        self.instruction_with(|part| scrubber.clean(part))
     }
 
     pub fn rule_key(&self) -> RuleKey {
-        RuleKey::of(&self.instruction_through(str::to_owned))
+        RuleKey::of(&self.instruction_with(str::to_owned))
     }
 
-    pub fn instruction_through(&self, clean: impl Fn(&str) -> String) -> String {
+    pub fn instruction_with(&self, clean: impl Fn(&str) -> String) -> String {
         let lesson = &self.front.lesson;
         if !lesson.rule.trim().is_empty() {
             return text::one_line(&clean(&lesson.rule));

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::front_matter::Confidence;
-use super::lesson::{Kind, Lesson, Provenance, Relation};
+use super::lesson::{CausalRelation, Lesson, ProposalKind, Provenance};
 use super::set_keys::Yaml::{self, Plain, Text, Texts};
 use super::yaml::GUARD_KEY;
 use crate::guard::Guard;
-use crate::notes::learn::draft::{Change, Draft};
+use crate::notes::learn::draft::{Draft, ProposedChange};
 use crate::notes::learn::quote::Speaker;
-use crate::notes::learn::trust::Doubt;
+use crate::notes::learn::trust::DistrustReason;
 use crate::project::Project;
 use crate::sys::{clock, text};
 
@@ -22,7 +22,12 @@ const NO_DESCRIPTION: &str = "    description: \"\"\n";
 
 /// Renders the Markdown below the front matter. It ends with the session and the time, so the same
 /// lesson in another project gets another file name.
-pub fn body(lesson: &Lesson, speaker: Speaker, change: &Change, provenance: &Provenance) -> String {
+pub fn body(
+    lesson: &Lesson,
+    speaker: Speaker,
+    change: &ProposedChange,
+    provenance: &Provenance,
+) -> String {
     let mut body = section(PROBLEM, &[&lesson.problem, &lesson.root_cause]);
     body += &solution(lesson);
     if lesson.body.starts_with("## ") {
@@ -30,7 +35,7 @@ pub fn body(lesson: &Lesson, speaker: Speaker, change: &Change, provenance: &Pro
     } else {
         body += &section(CONTEXT, &[&lesson.body]);
     }
-    if change.kind != Kind::Note {
+    if change.kind != ProposalKind::Note {
         let about = format!("{}: {}.", change.kind, ids_of(change).join(", "));
         // Include the patterns: the file name hashes the body, and two proposals may differ only in
         // them.
@@ -72,7 +77,7 @@ pub fn solution(lesson: &Lesson) -> String {
     section(SOLUTION, &[&lesson.rule, &lesson.fix])
 }
 
-fn ids_of(change: &Change) -> Vec<String> {
+fn ids_of(change: &ProposedChange) -> Vec<String> {
     change.targets.iter().map(|id| id.0.clone()).collect()
 }
 
@@ -88,7 +93,7 @@ fn section(heading: &str, texts: &[&str]) -> String {
 
 /// Returns the lines of a note's body that are worth searching: all but our headings and other
 /// boilerplate.
-pub fn own_words(body: &str) -> Vec<&str> {
+pub fn searchable_lines(body: &str) -> Vec<&str> {
     let mut lines: Vec<_> = body.lines().collect();
     // The last paragraph under our last heading says only where the note came from.
     if let [.., EVIDENCE, _] | [.., EVIDENCE, _, "", _] = lines[..] {
@@ -99,7 +104,7 @@ pub fn own_words(body: &str) -> Vec<&str> {
 }
 
 /// Renders the whole file of a new note. For a held note, `doubt` is recorded as the reason.
-pub fn note(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
+pub fn note(draft: &Draft<'_>, doubt: Option<DistrustReason>) -> String {
     let Draft {
         lesson, provenance, ..
     } = draft;
@@ -151,12 +156,12 @@ pub fn note(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
     if let Some(project) = &provenance.project {
         front += &keys(&project_keys(project));
     }
-    front += &occasional_keys(draft, doubt);
+    front += &optional_keys(draft, doubt);
     format!("---\n{front}---\n\n{}\n", draft.body)
 }
 
 /// Renders the optional keys, which most notes lack.
-fn occasional_keys(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
+fn optional_keys(draft: &Draft<'_>, doubt: Option<DistrustReason>) -> String {
     let change = &draft.change;
     let mut front = String::new();
     if draft.confidence() < draft.claimed_confidence() {
@@ -166,7 +171,9 @@ fn occasional_keys(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
         front += &keys(&[("pinned", Plain(&true))]);
     }
     match (change.kind, change.targets.first()) {
-        (Kind::Exception, Some(target)) => front += &keys(&[("overrides", Text(&target.0))]),
+        (ProposalKind::Exception, Some(target)) => {
+            front += &keys(&[("overrides", Text(&target.0))])
+        }
         (_, Some(_)) => front += &keys(&[("targets", Texts(&ids_of(change)))]),
         (_, None) => {}
     }
@@ -261,7 +268,7 @@ fn block(key: &str, items: &str) -> String {
     }
 }
 
-fn relation_item(relation: &Relation) -> String {
+fn relation_item(relation: &CausalRelation) -> String {
     format!(
         "  - source: {}\n    target: {}\n    type: {}\n",
         Text(&relation.source),

@@ -14,13 +14,13 @@ const MAX_BYTES: u64 = 1 << 20;
 #[serde(default)]
 pub struct Sidecar {
     #[serde(deserialize_with = "As::<DefaultOnError<VecSkipError<Same>>>::deserialize")]
-    pub entities: Vec<Entity>,
+    pub entities: Vec<SidecarEntity>,
     #[serde(deserialize_with = "As::<DefaultOnError<VecSkipError<Same>>>::deserialize")]
     pub relationships: Vec<Relationship>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entity {
+pub struct SidecarEntity {
     #[serde(deserialize_with = "lenient::text")]
     pub name: String,
     /// The normalized name, from [`entity_key`].

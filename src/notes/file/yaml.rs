@@ -11,7 +11,7 @@ use super::flaw::Flaw;
 pub const GUARD_KEY: &str = "guard";
 
 /// The keys whose value is free text. The last three occur in the files that we import.
-const SENTENCES: [&str; 11] = [
+const FREE_TEXT_KEYS: [&str; 11] = [
     "rule",
     "title",
     "applies_when",
@@ -39,7 +39,7 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
         let goes_on = lines
             .peek()
             .is_some_and(|next| next.starts_with([' ', '\t']) || next.is_empty());
-        match as_meant(line, goes_on) {
+        match quote_free_text(line, goes_on) {
             Some(mended) => meant += &mended,
             None => meant += line,
         }
@@ -55,7 +55,7 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
     })?;
     let mut keys = Map::new();
     for (key, value) in written.unwrap_or_default() {
-        keys.insert(spelling(&key).into_owned(), value);
+        keys.insert(normalize_key(&key).into_owned(), value);
     }
     Ok(keys)
 }
@@ -89,11 +89,11 @@ fn sets_key(line: &str, key: &str) -> bool {
     !is_nested
         && line
             .split_once(':')
-            .is_some_and(|(name, _)| spelling(name) == key)
+            .is_some_and(|(name, _)| normalize_key(name) == key)
 }
 
 /// Normalizes a key name to lower case with underscores. `project` becomes `project_id`.
-pub fn spelling(key: &str) -> Cow<'_, str> {
+pub fn normalize_key(key: &str) -> Cow<'_, str> {
     let mut key = Cow::from(key);
     // Nearly every key is already normalized, so avoid the allocation.
     if !key.bytes().all(|it| it.is_ascii_lowercase() || it == b'_') {
@@ -109,10 +109,10 @@ pub fn spelling(key: &str) -> Cow<'_, str> {
 
 /// Returns the line with its free-text value quoted, if YAML would reject or misread it. `goes_on`
 /// says whether the next line may continue the value.
-fn as_meant(line: &str, goes_on: bool) -> Option<String> {
+fn quote_free_text(line: &str, goes_on: bool) -> Option<String> {
     let (key, after_colon) = line.split_once(':')?;
     let value = after_colon.trim();
-    let is_sentence = SENTENCES
+    let is_sentence = FREE_TEXT_KEYS
         .iter()
         .any(|known| key.trim_end().eq_ignore_ascii_case(known));
     if !is_sentence || is_plainly_quoted(after_colon) || matches!(value, "" | "null" | "~") {

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
 
-use super::stops::{self, Stop};
-use crate::guard::Call;
+use super::stops::{self, GuardMatch};
+use crate::guard::ParsedToolCall;
 use crate::guard::patterns::GuardAction;
-use crate::guard::record::Guarded;
-use crate::guard::shell::Unread;
+use crate::guard::record::GuardRecord;
+use crate::guard::shell::ShellParseError;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::guard::stops::Matcher;
@@ -17,7 +17,7 @@ use crate::notes::index::catalog::Catalog;
 use crate::project::Project;
 use crate::session::record::context::Contexts;
 use crate::session::record::marker::Markers;
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::store::State;
 use crate::sys::clock;
 
@@ -49,13 +49,13 @@ pub fn denials(
     notebook: &Notebook,
     state: &State,
     caller: &dyn Caller,
-    acts: &[Act],
-) -> Result<Vec<Stop>> {
+    acts: &[ToolEffect],
+) -> Result<Vec<GuardMatch>> {
     if acts.is_empty() || stops::why_off(matcher.config).is_some() {
         return Ok(Vec::new());
     }
     let find = |catalog: &Catalog| matching(matcher, &state.markers, caller, catalog, acts);
-    let mut stops = Catalog::with_whole(notebook, Instant::now() + READING_TIME, find)?;
+    let mut stops = Catalog::with_complete(notebook, Instant::now() + READING_TIME, find)?;
     if stops.is_empty() {
         return Ok(stops);
     }
@@ -73,8 +73,8 @@ fn matching(
     markers: &Markers,
     caller: &dyn Caller,
     catalog: &Catalog,
-    acts: &[Act],
-) -> Result<Vec<Stop>> {
+    acts: &[ToolEffect],
+) -> Result<Vec<GuardMatch>> {
     if !catalog.is_complete() {
         caller.report(&anyhow!(
             "not every note was read in time, so a guard may have been missed"
@@ -92,8 +92,9 @@ fn matching(
         Some(seen) => (seen.folder.as_path(), Some(&seen.project)),
         None => (folder, caller.project()),
     };
-    let call = Call::new(acts, folder, began_in);
-    if let Some(unread @ (Unread::NoMemory | Unread::TooSlow)) = call.unread {
+    let call = ParsedToolCall::new(acts, folder, began_in);
+    if let Some(unread @ (ShellParseError::NoMemory | ShellParseError::TooSlow)) = call.parse_error
+    {
         caller.report(&anyhow!(
             "no guard has checked a shell line, since {unread}"
         ));
@@ -103,9 +104,9 @@ fn matching(
 
 /// Records the matches, and returns the notes that the context had not been reminded of. The lock
 /// lets only one of several parallel calls be the first.
-fn record(contexts: &Contexts, caller: &dyn Caller, stops: &[Stop]) -> Result<Vec<NoteId>> {
+fn record(contexts: &Contexts, caller: &dyn Caller, stops: &[GuardMatch]) -> Result<Vec<NoteId>> {
     let context = caller.context_id()?;
-    let file = Guarded::lock(contexts, &caller.session())?;
+    let file = GuardRecord::lock(contexts, &caller.session())?;
     let mut guarded = file.load().unwrap_or_default();
     let mut first_time = Vec::new();
     for stop in stops {
@@ -120,10 +121,10 @@ fn record(contexts: &Contexts, caller: &dyn Caller, stops: &[Stop]) -> Result<Ve
 /// Forgets which reminders the caller's context has had, so that each guard reminds it again.
 pub fn renew_reminders(contexts: &Contexts, caller: &dyn Caller) -> Result<()> {
     let session = caller.session();
-    if Guarded::read(contexts, &session).reminded.is_empty() {
+    if GuardRecord::read(contexts, &session).reminded.is_empty() {
         return Ok(());
     }
-    let file = Guarded::lock(contexts, &session)?;
+    let file = GuardRecord::lock(contexts, &session)?;
     let mut guarded = file.load().unwrap_or_default();
     guarded.reminded.remove(caller.context_id()?);
     file.save(&guarded)

@@ -6,7 +6,7 @@ use super::key::{self, GuardKey};
 use crate::guard::Guard;
 use crate::guard::patterns::{GuardAction, Patterns};
 use crate::notes::edit::locked::Editor;
-use crate::notes::edit::locked::{Changed, Desk, Named, at_desk};
+use crate::notes::edit::locked::{ChangedNote, LockedNotes, NoteRef, with_locked_notes};
 use crate::notes::edit::own_words;
 use crate::project::Project;
 
@@ -17,10 +17,10 @@ pub fn add_with_rule(
     project: Option<Project>,
     patterns: &Patterns,
     action: Option<GuardAction>,
-) -> Result<Changed> {
+) -> Result<ChangedNote> {
     // Validate the patterns first, so that a bad pattern leaves no note behind.
-    Guard::fit_to_store(patterns, GuardAction::default(), editor.scrubber)?;
-    let added = own_words::add(editor, rule, project, own_words::Extra::Guard)?;
+    Guard::new_without_secrets(patterns, GuardAction::default(), editor.scrubber)?;
+    let added = own_words::add(editor, rule, project, own_words::RuleExtra::Guard)?;
     add(editor, &added.changed.note.id.0, patterns, action)
 }
 
@@ -30,16 +30,16 @@ pub fn add(
     name: &str,
     patterns: &Patterns,
     action: Option<GuardAction>,
-) -> Result<Changed> {
-    at_desk(editor, |desk| {
-        let mut found = desk.find(name)?;
+) -> Result<ChangedNote> {
+    with_locked_notes(editor, |locked| {
+        let mut found = locked.find(name)?;
         ensure!(
             found.standing.is_live_or_held(),
             "{} is not in use; accept it first",
             found.id
         );
         let (mut all, old_action) = match GuardKey::of(&found.note) {
-            GuardKey::Sound(old) => (old.patterns(), old.action),
+            GuardKey::Valid(old) => (old.patterns(), old.action),
             GuardKey::Broken(flaw) => bail!("{}: {flaw}", found.note.path.display()),
             GuardKey::Absent | GuardKey::Off => {
                 ensure!(
@@ -51,21 +51,23 @@ pub fn add(
             }
         };
         all.add(patterns);
-        let new = Guard::fit_to_store(&all, action.unwrap_or(old_action), editor.scrubber)?;
-        key::set(&mut desk.notes, &mut found.note, Some(&new))?;
-        desk.report(&found.note.path)
+        let new = Guard::new_without_secrets(&all, action.unwrap_or(old_action), editor.scrubber)?;
+        key::set(&mut locked.notes, &mut found.note, Some(&new))?;
+        locked.report(&found.note.path)
     })
 }
 
 /// Removes the guards from the named notes, and keeps their rules.
-pub fn remove(editor: Editor<'_>, names: &[String]) -> Result<Vec<Changed>> {
-    at_desk(editor, |desk| remove_all(desk, &desk.named(names)?))
+pub fn remove(editor: Editor<'_>, names: &[String]) -> Result<Vec<ChangedNote>> {
+    with_locked_notes(editor, |locked| {
+        remove_all(locked, &locked.resolve_names(names)?)
+    })
 }
 
-pub fn remove_all(desk: &mut Desk<'_>, guarded: &[Named]) -> Result<Vec<Changed>> {
+pub fn remove_all(locked: &mut LockedNotes<'_>, guarded: &[NoteRef]) -> Result<Vec<ChangedNote>> {
     let mut notes = Vec::new();
     for named in guarded {
-        let found = desk.read(named)?;
+        let found = locked.read(named)?;
         let has_none = matches!(GuardKey::of(&found.note), GuardKey::Absent);
         ensure!(!has_none, "{} has no guard", found.id);
         ensure!(
@@ -77,8 +79,8 @@ pub fn remove_all(desk: &mut Desk<'_>, guarded: &[Named]) -> Result<Vec<Changed>
     }
     let mut changed = Vec::new();
     for mut note in notes {
-        key::set(&mut desk.notes, &mut note, None)?;
-        changed.push(desk.report(&note.path)?);
+        key::set(&mut locked.notes, &mut note, None)?;
+        changed.push(locked.report(&note.path)?);
     }
     Ok(changed)
 }

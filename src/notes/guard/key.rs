@@ -22,7 +22,7 @@ pub enum GuardKey {
     Absent,
     /// The user has removed the guard, so no writer may add another.
     Off,
-    Sound(Guard),
+    Valid(Guard),
     /// The guard is invalid and matches nothing. Agents are still given the note's rule.
     Broken(Flaw),
 }
@@ -43,16 +43,16 @@ impl GuardKey {
         let Some(place) = note.yaml.clone() else {
             return Self::Absent;
         };
-        let front = Lines {
-            before: note.text[..place.start].lines().count(),
+        let front = LineSpan {
+            line_offset: note.text[..place.start].lines().count(),
             lines: &note.text[place].lines().collect::<Vec<_>>(),
         };
         read(&front).unwrap_or_else(Self::Broken)
     }
 
-    pub fn sound(self) -> Option<Guard> {
+    pub fn into_valid(self) -> Option<Guard> {
         match self {
-            Self::Sound(guard) => Some(guard),
+            Self::Valid(guard) => Some(guard),
             Self::Absent | Self::Off | Self::Broken(_) => None,
         }
     }
@@ -70,7 +70,7 @@ pub fn broken(index: &Index) -> Vec<BrokenNote> {
             broken.push(BrokenNote {
                 problem: format!("the guard of {}: {flaw}", path.display()),
                 path,
-                is_put_away: false,
+                is_in_retired_folder: false,
             });
         }
     }
@@ -90,17 +90,17 @@ pub(super) fn try_set(notes: &mut Operations<'_>, note: &mut Note, guard: &Guard
 }
 
 /// A range of a file's lines, with its offset for error messages.
-struct Lines<'a> {
+struct LineSpan<'a> {
     lines: &'a [&'a str],
     /// The number of lines in the file before `lines`.
-    before: usize,
+    line_offset: usize,
 }
 
-impl Lines<'_> {
+impl LineSpan<'_> {
     /// Builds an error located at the first line that satisfies `test`, or else at the first line.
     fn flaw(&self, test: impl Fn(&str) -> bool, problem: String, fix: &'static str) -> Flaw {
         let position = self.lines.iter().position(|line| test(line));
-        Flaw::new(self.before + position.unwrap_or(0) + 1, problem, fix)
+        Flaw::new(self.line_offset + position.unwrap_or(0) + 1, problem, fix)
     }
 
     fn flaw_in_key(&self, key: &str, problem: String, fix: &'static str) -> Flaw {
@@ -109,16 +109,17 @@ impl Lines<'_> {
     }
 }
 
-fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
+fn read(front: &LineSpan<'_>) -> Result<GuardKey, Flaw> {
     let place = yaml::lines_of_key(front.lines, GUARD_KEY);
     for (index, line) in front.lines.iter().enumerate() {
         if line.starts_with(['g', 'G'])
             && index != place.start
-            && let Some(key) = flaw::key_of(line).filter(|key| flaw::is_near(key, GUARD_KEY))
+            && let Some(key) =
+                flaw::key_of(line).filter(|key| flaw::is_within_one_typo(key, GUARD_KEY))
         {
             let problem = format!("this `{key}` is not read");
             let fix = "write one key named `guard`";
-            return Err(Flaw::new(front.before + index + 1, problem, fix));
+            return Err(Flaw::new(front.line_offset + index + 1, problem, fix));
         }
     }
     if place.is_empty() {
@@ -133,19 +134,19 @@ fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
     {
         let problem = format!("`{key}` is not part of the guard");
         return Err(Flaw::new(
-            front.before + place.end + 1,
+            front.line_offset + place.end + 1,
             problem,
             "indent it",
         ));
     }
-    let block = Lines {
-        before: front.before + place.start,
+    let block = LineSpan {
+        line_offset: front.line_offset + place.start,
         lines: &front.lines[place],
     };
     match value_of(&block)? {
         Value::Bool(false) => Ok(GuardKey::Off),
         Value::String(word) if word.eq_ignore_ascii_case("off") => Ok(GuardKey::Off),
-        Value::Object(keys) => guard_of(keys, &block).map(GuardKey::Sound),
+        Value::Object(keys) => guard_of(keys, &block).map(GuardKey::Valid),
         _ => Err(block.flaw(
             |_| true,
             "there is no `command: `, `path: ` or `text: ` under `guard:`".into(),
@@ -154,21 +155,21 @@ fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
     }
 }
 
-fn value_of(block: &Lines<'_>) -> Result<Value, Flaw> {
+fn value_of(block: &LineSpan<'_>) -> Result<Value, Flaw> {
     match serde_saphyr::from_str::<Map<String, Value>>(&block.lines.join("\n")) {
         Ok(keys) => Ok(keys.into_values().next().unwrap_or_default()),
         Err(error) => {
-            let line = block.before + yaml::line_of(&error, block.lines.len());
+            let line = block.line_offset + yaml::line_of(&error, block.lines.len());
             Err(Flaw::new(line, "it is not valid YAML", HOW_TO_WRITE))
         }
     }
 }
 
-fn guard_of(keys: Map<String, Value>, block: &Lines<'_>) -> Result<Guard, Flaw> {
+fn guard_of(keys: Map<String, Value>, block: &LineSpan<'_>) -> Result<Guard, Flaw> {
     let mut patterns = Patterns::default();
     let mut action = GuardAction::default();
     for (key, value) in keys {
-        let key = yaml::spelling(&key).into_owned();
+        let key = yaml::normalize_key(&key).into_owned();
         let flaw = |problem, fix| block.flaw_in_key(&key, problem, fix);
         if !INNER_KEYS.contains(&key.as_str()) {
             let fix = "write `command`, `path`, `text` or `action`";

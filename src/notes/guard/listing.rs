@@ -7,28 +7,28 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::key;
-use super::stops::{self, Stop};
+use super::stops::{self, GuardMatch};
 use crate::config::Config;
-use crate::guard::Call;
+use crate::guard::ParsedToolCall;
 use crate::guard::patterns::GuardAction;
-use crate::guard::shell::{Unread, Words};
+use crate::guard::shell::{CommandWords, ShellParseError};
 use crate::notes::Notebook;
 use crate::notes::guard::stops::Matcher;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::report::{self, Filter, NoteList, Standings};
+use crate::notes::report::{self, Filter, NoteList, StandingFilter};
 use crate::project::Project;
 use crate::scrub::Scrubber;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::{self, installed_hooks};
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::store::installation::Installation;
 use crate::sys::document::Document;
 
 /// Returns the notes that pass `filter` and have a guard: first the notes in use, then the held
 /// notes.
 pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card> {
-    let admits = filter.test(index);
+    let admits = filter.predicate(index);
     let mut cards: Vec<_> = index.cards().iter().collect();
     cards.retain(|card| card.guard().is_some() && card.standing.is_live_or_held() && admits(card));
     cards.sort_by_key(|card| (card.standing, &card.file));
@@ -42,7 +42,7 @@ pub fn list(
 ) -> Result<NoteList> {
     let index = Index::open(notebook)?;
     let filter = Filter {
-        standings: Standings::All,
+        standings: StandingFilter::All,
         project,
     };
     let cards = guarded(&index, &filter).into_iter();
@@ -63,7 +63,7 @@ pub(super) fn skipped(index: &Index) -> Vec<String> {
 }
 
 /// Returns the reason why guards are inactive, or `None` if they are active.
-pub fn why_idle(config: &Config, installation_file: &Document<Installation>) -> Option<String> {
+pub fn why_inactive(config: &Config, installation_file: &Document<Installation>) -> Option<String> {
     if let Some(reason) = stops::why_off(config) {
         return Some(reason);
     }
@@ -83,32 +83,37 @@ pub fn why_idle(config: &Config, installation_file: &Document<Installation>) -> 
 
 /// The result of testing one tool call against the guards.
 #[derive(Serialize)]
-pub struct Trial {
+pub struct GuardTestResult {
     /// The action of the first guard that matches. `None` if the call is allowed.
     pub action: Option<GuardAction>,
-    pub notes: Vec<Stop>,
+    pub notes: Vec<GuardMatch>,
     /// The simple commands parsed from the call's shell line. If the line could not be parsed,
     /// `unread` says why.
-    pub commands: Vec<Words>,
-    pub unread: Option<Unread>,
+    pub commands: Vec<CommandWords>,
+    pub unread: Option<ShellParseError>,
     #[serde(skip)]
     pub skipped: Vec<String>,
 }
 
 /// Tests `act` against the guards, as if it were the first tool call of a session that starts in
 /// `folder`. Nothing is recorded.
-pub fn test(matcher: Matcher<'_>, notebook: &Notebook, act: &Act, folder: &Path) -> Result<Trial> {
+pub fn test(
+    matcher: Matcher<'_>,
+    notebook: &Notebook,
+    act: &ToolEffect,
+    folder: &Path,
+) -> Result<GuardTestResult> {
     let index = Index::open(notebook)?;
     let project = matcher.repositories.enter_project(folder);
-    let call = Call::new(slice::from_ref(act), folder, folder);
+    let call = ParsedToolCall::new(slice::from_ref(act), folder, folder);
     let stops = index.with_catalog(|catalog| {
         stops::stops(matcher, catalog, &catalog.guards()?, Some(&project), &call)
     })?;
-    Ok(Trial {
+    Ok(GuardTestResult {
         action: stops.first().map(|stop| stop.action),
         notes: stops,
         commands: call.commands,
-        unread: call.unread,
+        unread: call.parse_error,
         skipped: skipped(&index),
     })
 }

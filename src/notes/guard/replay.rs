@@ -18,10 +18,10 @@ use crate::notes::guard::stops::Matcher;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::index::coverage::Coverage;
-use crate::notes::report::{self, Filter, GuardView, NoteView, Standings};
+use crate::notes::report::{self, Filter, GuardView, NoteView, StandingFilter};
 use crate::session::harness::transcripts;
 use crate::session::harness::transcripts::Profile;
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::store::installation;
 use crate::store::installation::Installation;
 use crate::sys::clock::{self, Time};
@@ -32,7 +32,7 @@ const KEPT_CALLS: usize = 100;
 const CALL_CHARS: usize = 160;
 
 /// Which sessions to replay, and against which guards.
-pub struct Request {
+pub struct ReplayRequest {
     /// The transcripts to replay. If empty, the transcripts modified within `since` are used.
     pub transcripts: Vec<PathBuf>,
     pub since: Duration,
@@ -43,7 +43,7 @@ pub struct Request {
 /// The result of replaying past sessions against the guards.
 #[derive(Default, Serialize)]
 pub struct Replay {
-    pub guards: Vec<Replayed>,
+    pub guards: Vec<ReplayedGuard>,
     pub sessions: usize,
     pub shell_lines: usize,
     /// How many of the shell lines could not be parsed, or exceeded a limit.
@@ -55,7 +55,7 @@ pub struct Replay {
 
 /// One guard, with the past tool calls that it matches.
 #[derive(Serialize)]
-pub struct Replayed {
+pub struct ReplayedGuard {
     /// The guard's note. `None` for patterns that were given only for this replay.
     pub note: Option<NoteView>,
     pub guard: GuardView,
@@ -63,12 +63,12 @@ pub struct Replayed {
     pub calls: usize,
     pub sessions: usize,
     /// The newest matching calls, newest first.
-    pub newest: Vec<Matched>,
+    pub newest: Vec<MatchedCall>,
 }
 
 /// A past tool call that a guard matches.
 #[derive(Serialize)]
-pub struct Matched {
+pub struct MatchedCall {
     pub at: Option<Time>,
     pub project: String,
     pub transcript: PathBuf,
@@ -76,7 +76,7 @@ pub struct Matched {
     pub what: String,
 }
 
-struct Player<'a> {
+struct Replayer<'a> {
     matcher: Matcher<'a>,
     index: &'a Index,
     /// Each guard with its note, in the order of `replay.guards`.
@@ -91,11 +91,11 @@ pub fn replay(
     matcher: Matcher<'_>,
     notebook: &Notebook,
     installation_file: &Document<Installation>,
-    request: &Request,
+    request: &ReplayRequest,
 ) -> Result<Replay> {
     let index = Index::open(notebook)?;
     let everywhere = Filter {
-        standings: Standings::All,
+        standings: StandingFilter::All,
         project: None,
     };
     let tried;
@@ -108,7 +108,7 @@ pub fn replay(
         tried = Guard::new(&request.patterns, GuardAction::Remind)?;
         guards.push((&tried, None));
     }
-    let mut player = Player::new(matcher, &index, guards);
+    let mut player = Replayer::new(matcher, &index, guards);
     for path in &request.transcripts {
         match PastSession::open(path)? {
             Some(session) => player.play(path, &session)?,
@@ -125,7 +125,7 @@ pub fn replay(
     Ok(player.replay)
 }
 
-impl<'a> Player<'a> {
+impl<'a> Replayer<'a> {
     fn new(
         matcher: Matcher<'a>,
         index: &'a Index,
@@ -136,7 +136,7 @@ impl<'a> Player<'a> {
             ..Replay::default()
         };
         for (guard, card) in &guards {
-            replay.guards.push(Replayed {
+            replay.guards.push(ReplayedGuard {
                 note: card.map(|card| report::view(matcher.scrubber, index, card)),
                 guard: GuardView::of(guard),
                 calls: 0,
@@ -162,7 +162,7 @@ impl<'a> Player<'a> {
         for transcript in recent {
             let path = Path::new(&transcript.path);
             let played = PastSession::open(path).and_then(|session| match session {
-                Some(session) if !self.matcher.exclusion.has_folder(&session.folder) => {
+                Some(session) if !self.matcher.exclusion.excludes_folder(&session.folder) => {
                     self.play(path, &session)
                 }
                 _ => Ok(()),
@@ -182,21 +182,21 @@ impl<'a> Player<'a> {
         let mut applying: Vec<_> = (0..self.guards.len()).collect();
         applying.retain(|it| self.guards[*it].1.is_none_or(|card| coverage.covers(card)));
 
-        let mut found: Vec<Vec<Matched>> = self.guards.iter().map(|_| Vec::new()).collect();
+        let mut found: Vec<Vec<MatchedCall>> = self.guards.iter().map(|_| Vec::new()).collect();
         session.each_call(|past| {
             if !self.is_wanted(&past) {
                 return ControlFlow::Continue(());
             }
             let call = session.prepare(&past.acts);
             match past.acts[..] {
-                [Act::Shell(_)] => self.replay.shell_lines += 1,
+                [ToolEffect::Shell(_)] => self.replay.shell_lines += 1,
                 _ => self.replay.edits += 1,
             }
-            self.replay.unread_lines += usize::from(call.unread.is_some());
+            self.replay.unread_lines += usize::from(call.parse_error.is_some());
             for &position in &applying {
                 if let Some(what) = self.guards[position].0.first_match(&call) {
                     let what = text::one_line(&self.matcher.scrubber.clean(&what));
-                    found[position].push(Matched {
+                    found[position].push(MatchedCall {
                         at: past.at,
                         project: project.as_ref().map(|it| it.id.clone()).unwrap_or_default(),
                         transcript: transcript.to_owned(),
@@ -219,8 +219,8 @@ impl<'a> Player<'a> {
     }
 }
 
-impl Replayed {
-    fn add_session(&mut self, calls: Vec<Matched>) {
+impl ReplayedGuard {
+    fn add_session(&mut self, calls: Vec<MatchedCall>) {
         self.sessions += usize::from(!calls.is_empty());
         self.calls += calls.len();
         self.newest.extend(calls);

@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::key::GuardKey;
 use crate::config::Config;
 use crate::guard::patterns::GuardAction;
-use crate::guard::{Call, Guard};
+use crate::guard::{Guard, ParsedToolCall};
 use crate::ids::NoteId;
 use crate::notes::for_agents::{pointer_to, rule_of, sendable};
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, Entry, Number};
+use crate::notes::index::catalog::{Catalog, CatalogEntry, NoteNumber};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::project::repositories::Repositories;
@@ -37,7 +37,7 @@ const WITHOUT_WORDS: &str =
 
 /// A note whose guard matches a call.
 #[derive(Serialize)]
-pub struct Stop {
+pub struct GuardMatch {
     pub id: NoteId,
     /// The note's rule, scrubbed.
     pub rule: String,
@@ -65,11 +65,11 @@ pub struct Matcher<'a> {
 pub fn stops(
     matcher: Matcher<'_>,
     catalog: &Catalog,
-    guards: &[(Number, Guard)],
+    guards: &[(NoteNumber, Guard)],
     project: Option<&Project>,
-    call: &Call<'_>,
-) -> Result<Vec<Stop>> {
-    let mut acted_on = ActedOn::default();
+    call: &ParsedToolCall<'_>,
+) -> Result<Vec<GuardMatch>> {
+    let mut acted_on = FolderProjects::default();
     let mut stops = Vec::new();
     for (note, guard) in guards.iter().filter(|(_, guard)| guard.matches(call)) {
         let applies_in = |project: Option<&Project>| {
@@ -94,7 +94,7 @@ pub fn stops(
             .notes
             .contains(note);
         for entry in catalog.entries(&[*note])? {
-            stops.extend(confirmed(
+            stops.extend(confirm_against_file(
                 matcher.scrubber,
                 catalog,
                 entry,
@@ -110,9 +110,9 @@ pub fn stops(
 
 /// A cache of the projects of each folder that a tool call acts in.
 #[derive(Default)]
-struct ActedOn(HashMap<PathBuf, Vec<Project>>);
+struct FolderProjects(HashMap<PathBuf, Vec<Project>>);
 
-impl ActedOn {
+impl FolderProjects {
     /// Returns the first project of these folders that satisfies `is_wanted`. A folder in a
     /// submodule also belongs to the submodule's own project.
     fn find(
@@ -135,21 +135,21 @@ impl ActedOn {
     }
 }
 
-/// Rereads the note's file, and returns a `Stop` if its guard still matches. The catalog may be
+/// Rereads the note's file, and returns a `GuardMatch` if its guard still matches. The catalog may be
 /// stale, and a guard that was removed by hand must stop nothing.
-fn confirmed(
+fn confirm_against_file(
     scrubber: &Scrubber,
     catalog: &Catalog,
-    entry: Entry,
-    call: &Call<'_>,
+    entry: CatalogEntry,
+    call: &ParsedToolCall<'_>,
     may_be_told: bool,
-) -> Option<Stop> {
+) -> Option<GuardMatch> {
     let note = catalog.read_if_live(&entry)?;
-    let guard = GuardKey::of(&note).sound()?;
+    let guard = GuardKey::of(&note).into_valid()?;
     if !guard.matches(call) {
         return None;
     }
-    Some(Stop {
+    Some(GuardMatch {
         rule: rule_of(&note, &entry.id, scrubber),
         id: entry.id,
         action: guard.action,
@@ -159,7 +159,7 @@ fn confirmed(
 
 /// The reason for denying a call. It is wrapped in a tag that the cascade strips, so that it is
 /// never learned again.
-pub fn reason(stops: &[Stop]) -> String {
+pub fn denial_reason(stops: &[GuardMatch]) -> String {
     let mut lines = String::new();
     for (position, stop) in stops.iter().enumerate() {
         let mut line = format!("- {WITHOUT_WORDS}");
@@ -173,7 +173,7 @@ pub fn reason(stops: &[Stop]) -> String {
             lines += &format!("- and {} more\n", stops.len() - position);
             break;
         }
-        lines += &(tags::defuse_tags(&line) + "\n");
+        lines += &(tags::escape_tags(&line) + "\n");
     }
     let is_blocked = stops.iter().any(|it| it.action == GuardAction::Block);
     let advice = if is_blocked {
@@ -187,7 +187,7 @@ pub fn reason(stops: &[Stop]) -> String {
 /// Returns the reason why guards are off, or `None` if they are on.
 pub fn why_off(config: &Config) -> Option<String> {
     if !Feature::Guards.is_built() {
-        Some(Feature::Guards.left_out())
+        Some(Feature::Guards.missing_message())
     } else if !config.settings.guards {
         Some("`guards` is off".into())
     } else {

@@ -8,28 +8,28 @@ use super::BrokenNote;
 use super::card::Card;
 use crate::notes::file::flaw;
 use crate::notes::file::note::{self, Note};
-use crate::notes::search::terms::KnownStems;
-use crate::notes::{Notebook, is_put_away};
+use crate::notes::search::terms::StemCache;
+use crate::notes::{Notebook, is_in_retired_folder};
 
 /// The cards and the errors from reading a list of note files.
 #[derive(Default)]
-pub(super) struct Batch {
+pub(super) struct CardBatch {
     pub cards: Vec<Card>,
     pub broken: Vec<BrokenNote>,
     /// The stamps of the files that produced no card: broken notes, and files that are not notes.
-    pub other_stamps: Vec<u64>,
+    pub cardless_stamps: Vec<u64>,
     /// Whether the deadline passed before every file was read.
-    pub is_cut_short: bool,
+    pub missed_deadline: bool,
 }
 
-impl Batch {
+impl CardBatch {
     /// Reads `files`, which are pairs of stamp and path, stopping at the deadline.
     pub fn read(notebook: &Notebook, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
         let mut batch = Self::default();
-        let mut stems = KnownStems::default();
+        let mut stems = StemCache::default();
         for (stamp, path) in files {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                batch.is_cut_short = true;
+                batch.missed_deadline = true;
                 break;
             }
             batch.add(notebook, path, *stamp, &mut stems);
@@ -37,13 +37,15 @@ impl Batch {
         batch
     }
 
-    fn add(&mut self, notebook: &Notebook, path: &Path, stamp: u64, stems: &mut KnownStems) {
+    fn add(&mut self, notebook: &Notebook, path: &Path, stamp: u64, stems: &mut StemCache) {
         let read = match note::read_text(path) {
-            Ok(text) if flaw::is_no_note(path, &text) || is_second_name(notebook, path) => {
-                self.other_stamps.push(stamp);
+            Ok(text)
+                if flaw::is_readme_or_licence(path, &text) || is_link_to_note(notebook, path) =>
+            {
+                self.cardless_stamps.push(stamp);
                 return;
             }
-            Ok(text) => Note::checked(path, text, &notebook.root),
+            Ok(text) => Note::parse_and_validate(path, text, &notebook.root),
             // The file has been moved since it was listed.
             Err(_) if path.symlink_metadata().is_err() => return,
             Err(error) => Err(error),
@@ -52,11 +54,11 @@ impl Batch {
         match read {
             Ok(note) => self.cards.push(Card::new(file, stamp, &note, stems)),
             Err(error) => {
-                self.other_stamps.push(stamp);
+                self.cardless_stamps.push(stamp);
                 self.broken.push(BrokenNote {
                     path: path.to_owned(),
                     problem: format!("{error:#}"),
-                    is_put_away: is_put_away(file),
+                    is_in_retired_folder: is_in_retired_folder(file),
                 });
             }
         }
@@ -65,7 +67,7 @@ impl Batch {
 
 /// Whether `path` is a symlink to another note's file. Such a note is indexed once, under its real
 /// path.
-fn is_second_name(notebook: &Notebook, path: &Path) -> bool {
+fn is_link_to_note(notebook: &Notebook, path: &Path) -> bool {
     if !path.is_symlink() {
         return false;
     }

@@ -12,13 +12,13 @@ use crate::ids::NoteId;
 use crate::notes::edit::operations::archived_stem;
 use crate::notes::file::escape;
 use crate::notes::file::front_matter::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
-use crate::notes::file::lesson::{Kind, Scope};
+use crate::notes::file::lesson::{ProposalKind, Scope};
 use crate::notes::file::note::Note;
 use crate::notes::guard::key::GuardKey;
-use crate::notes::learn::draft::Change;
+use crate::notes::learn::draft::ProposedChange;
 use crate::notes::search::meaning::gist::{Gist, GistKey};
-use crate::notes::search::terms::{KnownStems, Term};
-use crate::notes::{ARCHIVED, DOCUMENTS, REVIEW, is_put_away, stem_of};
+use crate::notes::search::terms::{StemCache, Term};
+use crate::notes::{ARCHIVED, DOCUMENTS, REVIEW, is_in_retired_folder, stem_of};
 use crate::project::exclusion::Exclusion;
 use crate::project::{self, Project, remote};
 use crate::session::record::context::RuleKey;
@@ -63,7 +63,7 @@ impl Standing {
     /// Derives a note's status from its folder and front matter. `file` is relative to the
     /// knowledge base.
     pub fn of(file: &Path, front: &Front) -> Self {
-        if is_put_away(file) || (front.is_retired() && !was_moved_back(file, front)) {
+        if is_in_retired_folder(file) || (front.is_retired() && !was_moved_back(file, front)) {
             match front.retired_by.as_str() {
                 BY_WRITER => Self::Reversed,
                 BY_MERGE => Self::Merged,
@@ -140,7 +140,7 @@ pub struct Card {
 /// A note's references to other notes, or to a session.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Links {
-    pub kind: Kind,
+    pub kind: ProposalKind,
     pub targets: Vec<NoteId>,
     pub merged_into: Option<NoteId>,
     pub superseded_by: Option<NoteId>,
@@ -164,7 +164,7 @@ impl Links {
     pub fn overrides(&self) -> Option<&NoteId> {
         self.targets
             .first()
-            .filter(|_| self.kind == Kind::Exception)
+            .filter(|_| self.kind == ProposalKind::Exception)
     }
 }
 
@@ -203,7 +203,7 @@ impl NoteProject {
 
     /// Returns the project named in the front matter, even if the note's scope is global.
     fn named_in(front: &Front) -> Option<Self> {
-        let key = |written: &str| text::non_empty(remote::usual_name(written));
+        let key = |written: &str| text::non_empty(remote::normalize_name(written));
         Some(Self {
             id: front.project_name()?,
             root: front.project_folder(),
@@ -244,7 +244,7 @@ impl NoteProject {
 
     pub fn is_excluded(&self, exclusion: &Exclusion) -> bool {
         let by_name = Path::new("/").join(&self.id);
-        exclusion.has_repository(self.root.as_deref().unwrap_or(&by_name), self.keys())
+        exclusion.excludes_repository(self.root.as_deref().unwrap_or(&by_name), self.keys())
     }
 
     /// Returns the project's root if it has no remote or mark, and so is identified only by its
@@ -258,7 +258,7 @@ impl NoteProject {
 }
 
 impl Card {
-    pub(super) fn new(file: &Path, stamp: u64, note: &Note, stems: &mut KnownStems) -> Self {
+    pub(super) fn new(file: &Path, stamp: u64, note: &Note, stems: &mut StemCache) -> Self {
         let front = &note.front;
         let updated = note.taught_at();
         let tags = front.lesson.tags.iter().map(|tag| text::one_line(tag));
@@ -275,14 +275,14 @@ impl Card {
             confidence: front.confidence(),
             speculative: front.is_speculative(),
             pinned: front.is_pinned(),
-            is_persons: note.is_persons(),
+            is_persons: note.is_user_authored(),
             has_rule: front.has_rule(),
             breaks_reflect: escape::breaks_reflect(note),
             rule_key: note.rule_key(),
             gist_key: Gist::of(note).map(|gist| gist.key()),
             guard: match GuardKey::of(note) {
                 GuardKey::Absent | GuardKey::Off => None,
-                GuardKey::Sound(guard) => Some(Box::new(Ok(guard))),
+                GuardKey::Valid(guard) => Some(Box::new(Ok(guard))),
                 GuardKey::Broken(flaw) => Some(Box::new(Err(flaw.to_string()))),
             },
             links: Links::of(front),
@@ -302,7 +302,7 @@ impl Card {
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn is_in_documents(&self) -> bool {
         let file = Path::new(&self.file);
-        file.starts_with(DOCUMENTS) && !is_put_away(file)
+        file.starts_with(DOCUMENTS) && !is_in_retired_folder(file)
     }
 
     #[cfg_attr(not(feature = "serve"), allow(dead_code))]
@@ -326,7 +326,7 @@ impl Card {
 
     pub fn links(&self) -> &Links {
         static NONE: Links = Links {
-            kind: Kind::Note,
+            kind: ProposalKind::Note,
             targets: Vec::new(),
             merged_into: None,
             superseded_by: None,
@@ -335,7 +335,7 @@ impl Card {
         self.links.as_deref().unwrap_or(&NONE)
     }
 
-    pub fn proposes(&self, change: &Change) -> bool {
+    pub fn proposes(&self, change: &ProposedChange) -> bool {
         let links = self.links();
         links.kind == change.kind
             && links.targets.len() == change.targets.len()
@@ -346,12 +346,12 @@ impl Card {
     /// moved.
     pub fn is_half_retired(&self) -> bool {
         matches!(self.standing, Standing::Reversed | Standing::Merged)
-            && !is_put_away(Path::new(&self.file))
+            && !is_in_retired_folder(Path::new(&self.file))
     }
 
     /// Whether this note applies everywhere that `other` does: it is global, or both have the same
     /// project.
-    pub fn applies_wherever(&self, other: &Self) -> bool {
+    pub fn covers_scope_of(&self, other: &Self) -> bool {
         match (&self.project, &other.project) {
             (None, _) => true,
             (Some(_), None) => false,
@@ -361,11 +361,11 @@ impl Card {
 
     /// Whether both cards have the same file, declared id and status, and so would be assigned the
     /// same id.
-    pub(super) fn has_the_same_claim(&self, other: &Self) -> bool {
+    pub(super) fn has_same_id_inputs(&self, other: &Self) -> bool {
         self.file == other.file && self.own_id == other.own_id && self.standing == other.standing
     }
 
-    pub(super) fn shares_a_name_with(&self, other: &Self) -> bool {
+    pub(super) fn may_clash_with(&self, other: &Self) -> bool {
         self.own_id == other.own_id || self.own_id == other.file || self.file == other.own_id
     }
 
@@ -376,7 +376,7 @@ impl Card {
     }
 }
 
-fn packed_terms(note: &Note, stems: &mut KnownStems) -> Vec<u8> {
+fn packed_terms(note: &Note, stems: &mut StemCache) -> Vec<u8> {
     let mut texts = note.searched_texts();
     // The title counts twice.
     texts.push(note.title());

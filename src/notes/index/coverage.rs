@@ -10,7 +10,7 @@ use crate::sys::platform;
 
 /// Decides whether a note applies in one project, given the project that the note is filed under
 /// (`None` for a global note).
-pub struct Reach<'a> {
+pub struct ProjectMatcher<'a> {
     project: Option<&'a Project>,
     keys: Vec<&'a str>,
     /// For a project without git, the nearest ancestor folder that has notes.
@@ -20,7 +20,7 @@ pub struct Reach<'a> {
 /// Decides which of an index's notes apply in one project, taking the project's exceptions into
 /// account.
 pub struct Coverage<'a> {
-    reach: Reach<'a>,
+    matcher: ProjectMatcher<'a>,
     /// The wider notes that this project's exceptions override.
     overridden: Vec<&'a NoteId>,
 }
@@ -31,12 +31,12 @@ impl<'a> Coverage<'a> {
         let in_use = index.cards().iter();
         let in_use = in_use.filter(|card| card.standing == Standing::Live);
         let mut coverage = Self {
-            reach: Reach::new(project, in_use.filter_map(|card| card.project.as_ref())),
+            matcher: ProjectMatcher::new(project, in_use.filter_map(|card| card.project.as_ref())),
             overridden: Vec::new(),
         };
         for card in index.cards() {
             if card.links().overrides().is_some()
-                && coverage.gives(card)
+                && coverage.is_live_and_covered(card)
                 && let Some(wider) = index.overridden_by(card)
             {
                 coverage.overridden.push(&wider.id);
@@ -47,24 +47,24 @@ impl<'a> Coverage<'a> {
 
     /// Whether the note applies in this project, regardless of its status.
     pub fn covers(&self, card: &Card) -> bool {
-        !self.overridden.contains(&&card.id) && self.reach.covers(card.project.as_ref())
+        !self.overridden.contains(&&card.id) && self.matcher.covers(card.project.as_ref())
     }
 
     /// Whether the note is in use and applies in this project, so that sessions are given it.
-    pub fn gives(&self, card: &Card) -> bool {
+    pub fn is_live_and_covered(&self, card: &Card) -> bool {
         card.standing == Standing::Live && self.covers(card)
     }
 
     pub fn owns(&self, card: &Card) -> bool {
-        self.reach.owns(card.project.as_ref())
+        self.matcher.owns(card.project.as_ref())
     }
 
-    pub fn is_filed_loosely(&self, card: &Card) -> bool {
-        self.reach.is_filed_loosely(card.project.as_ref())
+    pub fn has_stale_project_keys(&self, card: &Card) -> bool {
+        self.matcher.has_stale_project_keys(card.project.as_ref())
     }
 }
 
-impl<'a> Reach<'a> {
+impl<'a> ProjectMatcher<'a> {
     /// Creates the matcher for `project`. `in_use` yields the projects of all notes in use.
     pub(super) fn new(
         project: Option<&'a Project>,
@@ -101,7 +101,7 @@ impl<'a> Reach<'a> {
             return filed.keys().any(|key| self.keys.contains(&key));
         }
         match &filed.root {
-            Some(root) => *root == project.root || self.has_as_part(root),
+            Some(root) => *root == project.root || self.contains_former_project(root),
             // reflect's notes, and many hand-written ones, identify a project only by name.
             None => filed.id == project.id || filed.id.to_lowercase() == project.id,
         }
@@ -109,7 +109,7 @@ impl<'a> Reach<'a> {
 
     /// Whether a folder that was once a separate project, such as a submodule, is now part of this
     /// project.
-    fn has_as_part(&self, folder: &Path) -> bool {
+    fn contains_former_project(&self, folder: &Path) -> bool {
         self.project.is_some_and(|project| {
             !self.keys.is_empty()
                 && (folder.starts_with(&project.root) || git::is_jj_workspace(folder))
@@ -120,7 +120,7 @@ impl<'a> Reach<'a> {
 
     /// Whether the note belongs to this project but its project keys need updating: it lacks one,
     /// or the repository has moved or has a new remote.
-    pub fn is_filed_loosely(&self, filed: Option<&NoteProject>) -> bool {
+    pub fn has_stale_project_keys(&self, filed: Option<&NoteProject>) -> bool {
         let (Some(filed), Some(project)) = (filed, self.project) else {
             return false;
         };

@@ -55,7 +55,7 @@ fn add_folder(path: &Path, folders: &mut Vec<Folder>) -> Result<()> {
             continue;
         }
         if is_folder(&entry) {
-            if !leads_back(&entry) {
+            if !is_symlink_loop(&entry) {
                 add_folder(&entry.path(), folders)?;
             }
         } else if is_markdown(&name) {
@@ -80,7 +80,7 @@ fn is_folder(entry: &fs::DirEntry) -> bool {
 
 /// Whether the entry is a symlink to one of its own ancestors, or to a folder above one. Skipping
 /// such a loop loses no note.
-fn leads_back(entry: &fs::DirEntry) -> bool {
+fn is_symlink_loop(entry: &fs::DirEntry) -> bool {
     let link = entry.path();
     if !link.is_symlink() {
         return false;
@@ -128,7 +128,7 @@ pub(super) fn by_stamp(folders: &[Folder]) -> Result<HashMap<u64, (&Path, &OsStr
     let mut files = HashMap::new();
     for Folder { path, names } in folders {
         let (front, back) = names.split_at(names.len() / 2);
-        let (front, back) = threads::side_by_side(
+        let (front, back) = threads::run_in_parallel(
             names.len() >= MANY_FILES,
             || stamps(path, front),
             || stamps(path, back),

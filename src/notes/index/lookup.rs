@@ -14,25 +14,25 @@ use crate::sys::platform;
 /// Returns the note that `name` matches best. Fails if several match equally well.
 pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
     match look_up(index, name)? {
-        Meant::Note(card) => Ok(card),
-        Meant::Broken(broken) => bail!("{}", broken.problem),
+        NoteMatch::Note(card) => Ok(card),
+        NoteMatch::Broken(broken) => bail!("{}", broken.problem),
     }
 }
 
 /// Returns the path of the note that `name` matches best, even if that note is damaged.
 pub fn find_file(index: &Index, name: &str) -> Result<PathBuf> {
     Ok(match look_up(index, name)? {
-        Meant::Note(card) => index.path(card),
-        Meant::Broken(broken) => broken.path.clone(),
+        NoteMatch::Note(card) => index.path(card),
+        NoteMatch::Broken(broken) => broken.path.clone(),
     })
 }
 
-enum Meant<'a> {
+enum NoteMatch<'a> {
     Note(&'a Card),
     Broken(&'a BrokenNote),
 }
 
-fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
+fn look_up<'a>(index: &'a Index, name: &str) -> Result<NoteMatch<'a>> {
     let typed = name.trim();
     let lower = typed.to_lowercase();
     let bare = bare_name(&lower);
@@ -47,7 +47,7 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
     if let Some(broken) = index.broken().iter().find(is_its_name)
         && !index.cards().iter().any(|card| card.id.0 == typed)
     {
-        return Ok(Meant::Broken(broken));
+        return Ok(NoteMatch::Broken(broken));
     }
 
     // The matchers, from most to least exact.
@@ -66,7 +66,7 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
         cards.sort_by_key(|card| &card.id);
         match cards[..] {
             [] => {}
-            [card] => return Ok(Meant::Note(card)),
+            [card] => return Ok(NoteMatch::Note(card)),
             [first, second, ..] => {
                 bail!(
                     "`{name}` fits {} notes, such as {} and {}",
@@ -84,7 +84,7 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
     });
     match broken[..] {
         [] => bail!("no note is called `{name}`; see `reflect-drain notes list`"),
-        [only] => Ok(Meant::Broken(only)),
+        [only] => Ok(NoteMatch::Broken(only)),
         _ => bail!("`{name}` fits several damaged notes; give the path of one"),
     }
 }

@@ -26,12 +26,12 @@ use crate::sys::blocks::Blocks;
 use crate::sys::clock::Time;
 use crate::sys::disk::{self, Durability};
 use crate::sys::threads;
-use batch::Batch;
+use batch::CardBatch;
 use card::{Card, Standing};
-use catalog::{Catalog, Damaged, build};
+use catalog::{Catalog, DamagedCatalog, build};
 
 /// The cache's format version. Increase it whenever cards or terms are made differently.
-const LAYOUT: u32 = 19;
+const FORMAT_VERSION: u32 = 19;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MAX_MERGES: usize = 32;
@@ -44,11 +44,11 @@ pub struct BrokenNote {
     /// The error message, which names the file, the problem and the fix.
     pub problem: String,
     /// Whether the file is among the retired notes, where the error does no harm.
-    pub is_put_away: bool,
+    pub is_in_retired_folder: bool,
 }
 
 /// A note read from its file, with its id, status and time from the index.
-pub struct Found {
+pub struct IndexedNote {
     pub id: NoteId,
     pub standing: Standing,
     pub updated: Time,
@@ -59,11 +59,11 @@ pub struct Found {
 pub struct Index {
     notebook: Notebook,
     /// Whether the cards and their catalog are saved when the index is dropped.
-    is_saved: bool,
+    saves_on_drop: bool,
     cards: Vec<Card>,
     broken: Vec<BrokenNote>,
     /// The stamps of the files that were read but produced no card.
-    other_stamps: Vec<u64>,
+    cardless_stamps: Vec<u64>,
     /// The folders' modification times when the cards were last updated.
     folder_times: [Option<Time>; 3],
     is_complete: bool,
@@ -74,21 +74,24 @@ pub struct Index {
 impl Index {
     /// Opens the index. The cache is saved when the index is dropped.
     pub fn open(notebook: &Notebook) -> Result<Self> {
-        Self::open_by(notebook, None)
+        Self::open_with_deadline(notebook, None)
     }
 
     /// Opens the index without ever saving the cache, for read-only commands.
-    pub fn peek(notebook: &Notebook) -> Result<Self> {
+    pub fn open_read_only(notebook: &Notebook) -> Result<Self> {
         let mut index = Self::open(notebook)?;
-        index.is_saved = false;
+        index.saves_on_drop = false;
         Ok(index)
     }
 
     /// Like [`Self::open`], but changed files that are not read by the deadline are left out.
-    pub(super) fn open_by(notebook: &Notebook, deadline: Option<Instant>) -> Result<Self> {
+    pub(super) fn open_with_deadline(
+        notebook: &Notebook,
+        deadline: Option<Instant>,
+    ) -> Result<Self> {
         let folder_times = folder_times(notebook);
         let is_large = disk::length(&notebook.cache) > LARGE_INDEX_BYTES;
-        let (cached, folders) = threads::side_by_side(
+        let (cached, folders) = threads::run_in_parallel(
             is_large,
             || load_cards(notebook),
             || files::list(&notebook.folders()),
@@ -101,11 +104,11 @@ impl Index {
         cards.retain(|card| unread.remove(&card.stamp).is_some());
         let mut index = Self {
             notebook: notebook.clone(),
-            is_saved: true,
+            saves_on_drop: true,
             has_changed: cards.len() != cached_count,
             cards,
             broken: Vec::new(),
-            other_stamps: Vec::new(),
+            cardless_stamps: Vec::new(),
             folder_times,
             is_complete: true,
             has_damaged_catalog: AtomicBool::new(false),
@@ -115,10 +118,10 @@ impl Index {
             paths.push((stamp, folder.join(name)));
         }
         let (front, back) = paths.split_at(paths.len() / 2);
-        let (front, back) = threads::side_by_side(
+        let (front, back) = threads::run_in_parallel(
             paths.len() >= MANY_UNREAD,
-            || Batch::read(notebook, front, deadline),
-            || Batch::read(notebook, back, deadline),
+            || CardBatch::read(notebook, front, deadline),
+            || CardBatch::read(notebook, back, deadline),
         )?;
         index.add(front);
         index.add(back);
@@ -129,12 +132,12 @@ impl Index {
         Ok(index)
     }
 
-    fn add(&mut self, batch: Batch) {
+    fn add(&mut self, batch: CardBatch) {
         self.has_changed |= !batch.cards.is_empty();
-        self.is_complete &= !batch.is_cut_short;
+        self.is_complete &= !batch.missed_deadline;
         self.cards.extend(batch.cards);
         self.broken.extend(batch.broken);
-        self.other_stamps.extend(batch.other_stamps);
+        self.cardless_stamps.extend(batch.cardless_stamps);
     }
 
     /// Updates the index after the note at `old` was written or moved. `new` is its current path.
@@ -147,15 +150,15 @@ impl Index {
         self.folder_times = folder_times(&self.notebook);
         if let Some(stamp) = files::stamp(new) {
             let files = [(stamp, new.to_owned())];
-            self.add(Batch::read(&self.notebook, &files, None));
+            self.add(CardBatch::read(&self.notebook, &files, None));
         }
         // Most changes leave every id as it is, and reassigning them all is slow.
         let (others, added) = self.cards.split_at_mut(count);
         match (old, added) {
-            (Some(old), [new]) if old.has_the_same_claim(new) => new.id = old.id,
+            (Some(old), [new]) if old.has_same_id_inputs(new) => new.id = old.id,
             (None, [new])
                 if new.own_id != new.file
-                    && !others.iter().any(|other| other.shares_a_name_with(new)) => {}
+                    && !others.iter().any(|other| other.may_clash_with(new)) => {}
             _ => assign_ids(&mut self.cards),
         }
     }
@@ -178,7 +181,7 @@ impl Index {
     /// A hash of the indexed files' stamps, which changes whenever a note's file does.
     pub fn fingerprint(&self) -> u64 {
         let of_cards = self.cards.iter().map(|card| card.stamp);
-        files::fingerprint_of(of_cards.chain(self.other_stamps.iter().copied()))
+        files::fingerprint_of(of_cards.chain(self.cardless_stamps.iter().copied()))
     }
 
     /// Returns the saved catalog, if it was built from exactly these cards.
@@ -196,7 +199,7 @@ impl Index {
     pub fn with_catalog<T>(&self, read: impl Fn(&Catalog) -> Result<T>) -> Result<T> {
         if let Some(saved) = self.saved_catalog() {
             match read(&saved) {
-                Err(error) if error.is::<Damaged>() => {
+                Err(error) if error.is::<DamagedCatalog>() => {
                     self.has_damaged_catalog.store(true, Ordering::Relaxed)
                 }
                 result => return result,
@@ -229,7 +232,7 @@ impl Index {
             let _ = save_cards(&self.notebook, &self.cards);
         }
         self.has_changed = false;
-        self.is_saved = false;
+        self.saves_on_drop = false;
     }
 
     pub fn root(&self) -> &Path {
@@ -275,8 +278,8 @@ impl Index {
         Note::read(&self.path(card))
     }
 
-    pub fn found(&self, card: &Card) -> Result<Found> {
-        Ok(Found {
+    pub fn load(&self, card: &Card) -> Result<IndexedNote> {
+        Ok(IndexedNote {
             id: card.id.clone(),
             standing: card.standing,
             updated: card.updated,
@@ -303,7 +306,7 @@ impl Index {
         Some(self.survivor(self.get(card.links().overrides()?)?))
     }
 
-    pub fn at(&self, path: &Path) -> Option<&Card> {
+    pub fn card_at_path(&self, path: &Path) -> Option<&Card> {
         let file = self.relative(path).to_string_lossy();
         self.cards.iter().find(|card| card.file == file)
     }
@@ -320,9 +323,9 @@ impl Index {
 /// An index that is reused from one writer's answer to the next, until another process changes a
 /// note.
 #[derive(Default)]
-pub struct KeptIndex(Option<Index>);
+pub struct CachedIndex(Option<Index>);
 
-impl KeptIndex {
+impl CachedIndex {
     pub(super) fn take(&mut self, notebook: &Notebook) -> Result<Index> {
         match self.0.take().filter(Index::is_current) {
             Some(index) => Ok(index),
@@ -368,7 +371,7 @@ fn assign_ids(cards: &mut [Card]) {
 
 impl Drop for Index {
     fn drop(&mut self) {
-        if self.is_saved {
+        if self.saves_on_drop {
             self.save();
         }
         if self.cards.len() > MANY_CARDS {
@@ -380,7 +383,7 @@ impl Drop for Index {
 /// A hash of the cache format and the notes' folder. A cache from another folder or an incompatible
 /// build has a different one.
 pub(super) fn signature(root: &Path) -> u64 {
-    files::hash((LAYOUT, root))
+    files::hash((FORMAT_VERSION, root))
 }
 
 fn save_cards(notebook: &Notebook, cards: &[Card]) -> Result<()> {

@@ -7,18 +7,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::files;
 
 /// A cache of the values parsed from files, keyed by each file's stamp.
-pub struct Parsed<T>(Mutex<HashMap<u64, Arc<T>>>);
+pub struct ParsedFileCache<T>(Mutex<HashMap<u64, Arc<T>>>);
 
-impl<T> Default for Parsed<T> {
+impl<T> Default for ParsedFileCache<T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T> Parsed<T> {
+impl<T> ParsedFileCache<T> {
     /// Returns one value for each path, calling `read` on a cache miss; `None` if the file is
     /// missing or `read` fails. Files not in `paths` are evicted.
-    pub fn each(
+    pub fn get_or_read_all(
         &self,
         paths: impl Iterator<Item = PathBuf>,
         read: impl Fn(&Path) -> Option<T>,

@@ -55,12 +55,12 @@ pub fn is_copy(note: &Note, root: &Path) -> bool {
     let mut cuts = stem.match_indices('-').map(|(at, _)| at);
     cuts.any(|at| {
         stem[at..].contains(char::is_uppercase)
-            && original(&stem[..at]).is_some_and(|file| has_the_names_of(note, &file))
+            && original(&stem[..at]).is_some_and(|file| has_same_id_or_title(note, &file))
     })
 }
 
 /// Whether `note` has the same id or title as the note in `file`.
-fn has_the_names_of(note: &Note, file: &Path) -> bool {
+fn has_same_id_or_title(note: &Note, file: &Path) -> bool {
     Note::read(file)
         .is_ok_and(|other| other.front.id == note.front.id || other.title() == note.title())
 }

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::quote::Said;
+use super::quote::Attribution;
 use crate::guard::Guard;
 use crate::ids::NoteId;
 use crate::notes::file::front_matter::{DEFAULT_CONFIDENCE, SPECULATIVE};
-use crate::notes::file::lesson::{Kind, Lesson, Provenance, Relation, Scope};
+use crate::notes::file::lesson::{CausalRelation, Lesson, ProposalKind, Provenance, Scope};
 use crate::notes::file::{escape, render};
 use crate::scrub::Scrubber;
 use crate::sys::text;
@@ -44,8 +44,8 @@ const RELATIONS: [&str; 13] = [
 
 /// The change that a note proposes to other notes. Most notes propose none.
 #[derive(Clone, Default)]
-pub struct Change {
-    pub kind: Kind,
+pub struct ProposedChange {
+    pub kind: ProposalKind,
     pub targets: Vec<NoteId>,
     pub reason: String,
     pub guard: Option<Guard>,
@@ -54,8 +54,8 @@ pub struct Change {
 /// A scrubbed lesson that is ready to be written as a note.
 pub struct Draft<'a> {
     pub lesson: Lesson,
-    pub said: Said,
-    pub change: Change,
+    pub said: Attribution,
+    pub change: ProposedChange,
     pub is_pinned: bool,
     pub provenance: &'a Provenance,
     /// The transcript's path, scrubbed.
@@ -70,8 +70,8 @@ impl<'a> Draft<'a> {
     /// rule is too long.
     pub fn new(
         written: &Lesson,
-        said: Said,
-        mut change: Change,
+        said: Attribution,
+        mut change: ProposedChange,
         provenance: &'a Provenance,
         scrubber: &Scrubber,
     ) -> Option<Self> {
@@ -80,7 +80,7 @@ impl<'a> Draft<'a> {
             return None;
         }
         for printed in [&mut lesson.title, &mut lesson.category] {
-            *printed = escape::printable(printed);
+            *printed = escape::break_closing_tags(printed);
         }
         // `reflect add` ignores a note that lacks either of these.
         if lesson.category.is_empty() {
@@ -110,7 +110,7 @@ impl<'a> Draft<'a> {
         let mut stem = file_stem(&lesson.title, &body);
         // Name a proposal after its kind. Its title repeats the target's, so a partial id would
         // otherwise match both.
-        if change.kind != Kind::Note && lesson.rule.is_empty() {
+        if change.kind != ProposalKind::Note && lesson.rule.is_empty() {
             stem = file_stem(&change.kind.to_string().replace('_', " "), &body);
         }
         if stem.starts_with('-') {
@@ -175,7 +175,7 @@ fn whole_rule(written: &Lesson, scrubber: &Scrubber) -> String {
     if written.rule.trim().is_empty() && fits {
         return String::new();
     }
-    text::one_line(&scrubber.clean(&written.told()))
+    text::one_line(&scrubber.clean(&written.text_for_agent()))
 }
 
 /// Returns the lesson with every field scrubbed, and every field but the rule truncated to its
@@ -198,7 +198,7 @@ fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
             .find(|kind| relation.kind.eq_ignore_ascii_case(kind));
         if !source.is_empty() && !target.is_empty() {
             let kind = known.unwrap_or("relates_to").into();
-            causal_relations.push(Relation {
+            causal_relations.push(CausalRelation {
                 source,
                 target,
                 kind,

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use crate::session::cascade::shown::Shown;
+use crate::session::cascade::shown::ShownToWriter;
 use crate::sys::text;
 
 /// Common top-level folders. A word with a slash that starts with one is treated as a path.
@@ -12,14 +12,14 @@ const USUAL_FOLDERS: [&str; 22] = [
     "tests", "doc", "docs", "scripts", "tools", "config", "build", "dist", "public", "vendor", "db",
 ];
 
-/// The extensions that make a single word a file name. `HOST_ENDINGS` make it a host name.
+/// The extensions that make a single word a file name. `TOP_LEVEL_DOMAINS` make it a host name.
 #[rustfmt::skip]
-const FILE_ENDINGS: [&str; 35] = [
+const FILE_EXTENSIONS: [&str; 35] = [
     "json", "yaml", "yml", "toml", "ini", "cfg", "conf", "env", "lock", "xml", "md", "txt", "csv",
     "sql", "sh", "py", "rb", "rs", "go", "java", "js", "jsx", "ts", "tsx", "css", "html", "vue",
     "c", "h", "cpp", "cs", "kt", "swift", "php", "tf",
 ];
-const HOST_ENDINGS: [&str; 8] = ["com", "org", "net", "io", "dev", "co", "ai", "xyz"];
+const TOP_LEVEL_DOMAINS: [&str; 8] = ["com", "org", "net", "io", "dev", "co", "ai", "xyz"];
 
 /// A word in a rule that is, or may be, a URL or a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,9 +32,8 @@ pub enum Mention<'a> {
 }
 
 pub fn mentions(rule: &str) -> Vec<Mention<'_>> {
-    let parts_words = |c: char| {
-        c.is_whitespace() || text::is_unspaced(c) || "`\"'“”‘’()<>,;|、。，「」".contains(c)
-    };
+    let parts_words =
+        |c: char| c.is_whitespace() || text::is_cjk(c) || "`\"'“”‘’()<>,;|、。，「」".contains(c);
     let mut mentions = Vec::new();
     for word in rule.split(parts_words) {
         let mut word = word.trim_end_matches(['.', ':', '!', '?']);
@@ -77,7 +76,7 @@ fn is_url(word: &str) -> bool {
     name.ends_with(char::is_alphanumeric)
         && !is_product(start)
         && (has_a_host_and_a_path
-            || HOST_ENDINGS.contains(&ending)
+            || TOP_LEVEL_DOMAINS.contains(&ending)
             || start.parse::<Ipv4Addr>().is_ok())
 }
 
@@ -98,10 +97,12 @@ fn is_path(word: &str) -> bool {
 fn is_file_name(word: &str) -> bool {
     match word.rsplit_once('.') {
         // `.npmrc` is a file, and `.ts` is a kind of file.
-        Some(("", name)) => name.starts_with(char::is_lowercase) && !FILE_ENDINGS.contains(&name),
+        Some(("", name)) => {
+            name.starts_with(char::is_lowercase) && !FILE_EXTENSIONS.contains(&name)
+        }
         Some((name, ending)) => {
             name.ends_with(char::is_alphanumeric)
-                && (name.starts_with('.') || FILE_ENDINGS.contains(&ending))
+                && (name.starts_with('.') || FILE_EXTENSIONS.contains(&ending))
                 && !is_product(word)
         }
         None => false,
@@ -116,8 +117,8 @@ pub fn has_pipe(rule: &str) -> bool {
 impl Mention<'_> {
     /// Whether the mention also occurs in the session. A `Slashed` one may be prose, so its parts
     /// may occur separately.
-    pub fn is_in(self, shown: &Shown) -> bool {
-        let is_shown = |name: &str| shown.turns().any(|turn| has_whole(turn, name));
+    pub fn is_in(self, shown: &ShownToWriter) -> bool {
+        let is_shown = |name: &str| shown.turns().any(|turn| contains_whole_word(turn, name));
         match self {
             Self::Url(url) => is_shown(url.split_once("://").map_or(url, |(_, rest)| rest)),
             Self::Path(path) => is_shown(path.trim_start_matches("./")),
@@ -127,7 +128,7 @@ impl Mention<'_> {
 }
 
 /// Whether `text` contains `name` as a whole word, not just as part of a longer one.
-fn has_whole(text: &str, name: &str) -> bool {
+fn contains_whole_word(text: &str, name: &str) -> bool {
     let name = name.trim_end_matches(['/', '*']);
     let is_letter = |c: char| c.is_ascii_alphanumeric();
     text.match_indices(name).any(|(at, _)| {
@@ -187,9 +188,9 @@ mod tests {
 
     #[test]
     fn a_part_of_a_longer_name_is_another_name() {
-        let shown = Shown {
+        let shown = ShownToWriter {
             agent: vec!["It is in /home/dev/shop/src/cart.ts, from example.com/install.".into()],
-            ..Shown::default()
+            ..ShownToWriter::default()
         };
         for (mention, is_in) in [
             (Path("./src/cart.ts"), true),

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::draft::Draft;
 use super::originals;
-use super::trust::{self, Decision, NewNote, Past, Proposed, Source};
+use super::trust::{self, Decision, NewNote, Proposed, Proposer, RuleHistory};
 use crate::config::Review;
 use crate::notes::edit::operations::Operations;
 use crate::notes::index::card::Standing;
@@ -17,8 +17,8 @@ use crate::notes::index::card::Standing;
 pub fn offer(
     notes: &mut Operations<'_>,
     draft: &Draft<'_>,
-    source: Source,
-    past: Past,
+    source: Proposer,
+    past: RuleHistory,
     review: Review,
 ) -> Result<Option<PathBuf>> {
     let note = NewNote {
@@ -34,30 +34,30 @@ pub fn offer(
 }
 
 /// The result of offering a rule for review.
-pub enum Holding {
+pub enum HoldOutcome {
     /// The rule is now held, in this file.
     Held(PathBuf),
     InUse,
     /// The rule was already held, or reflect has quarantined it.
-    Waiting,
+    AlreadyHeld,
     /// The rule was retired, refused or reversed before.
     Retired,
 }
 
 /// Holds a rule for review, unless it is a note already.
-pub fn hold(notes: &mut Operations<'_>, draft: &Draft<'_>, review: Review) -> Result<Holding> {
+pub fn hold(notes: &mut Operations<'_>, draft: &Draft<'_>, review: Review) -> Result<HoldOutcome> {
     let originals = originals::of(draft, notes.index(), &[]);
-    match originals.same.map(|same| same.standing) {
-        Some(Standing::Live) => return Ok(Holding::InUse),
-        Some(_) => return Ok(Holding::Waiting),
+    match originals.duplicate.map(|same| same.standing) {
+        Some(Standing::Live) => return Ok(HoldOutcome::InUse),
+        Some(_) => return Ok(HoldOutcome::AlreadyHeld),
         None => {}
     }
     // The rule has no date, so it never counts as newer than the user's retirement of it.
     let past = match originals.past {
-        Past::RetiredEarlier => Past::RetiredLater,
-        Past::SimilarRetiredLater => Past::None,
+        RuleHistory::RetiredEarlier => RuleHistory::RetiredLater,
+        RuleHistory::SimilarRetiredLater => RuleHistory::None,
         past => past,
     };
-    let path = offer(notes, draft, Source::Other, past, review)?;
-    Ok(path.map_or(Holding::Retired, Holding::Held))
+    let path = offer(notes, draft, Proposer::Other, past, review)?;
+    Ok(path.map_or(HoldOutcome::Retired, HoldOutcome::Held))
 }

@@ -2,13 +2,13 @@
 
 use super::draft::Draft;
 use super::quote;
-use super::similarity::Claim;
-use super::trust::Past;
+use super::similarity::NormalizedRule;
+use super::trust::RuleHistory;
 use crate::ids::NoteId;
 use crate::notes::file::lesson::Scope;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
-use crate::notes::index::{Found, Index};
+use crate::notes::index::{Index, IndexedNote};
 use crate::notes::search::terms;
 use crate::sys::clock::Time;
 
@@ -17,9 +17,9 @@ const CANDIDATES: usize = 20;
 /// What the existing notes say about a draft's rule: a duplicate, and any earlier retirement.
 pub struct Originals {
     /// A note with the same rule that is in use, held or quarantined, if there is one.
-    pub same: Option<Found>,
-    /// Whether the rule was retired or reversed before. `Past::None` if a note in use has it.
-    pub past: Past,
+    pub duplicate: Option<IndexedNote>,
+    /// Whether the rule was retired or reversed before. `RuleHistory::None` if a note in use has it.
+    pub past: RuleHistory,
 }
 
 /// Searches for the draft's rule among the notes that apply in its project, skipping those in
@@ -34,33 +34,33 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
             && card.standing != Standing::Retired;
         card.has_rule && coverage.covers(card) && !is_narrower && !except.contains(&&card.id)
     };
-    let claim = Claim::of(lesson);
+    let claim = NormalizedRule::of(lesson);
     let words = format!("{} {} {}", lesson.title, lesson.rule, lesson.key_insight);
 
     let mut same = Vec::new();
-    let mut past = Past::None;
-    for card in most_alike(index, &words, could_be_it) {
-        let Ok(mut found) = index.found(card) else {
+    let mut past = RuleHistory::None;
+    for card in most_similar(index, &words, could_be_it) {
+        let Ok(mut found) = index.load(card) else {
             continue;
         };
         let other = &found.note.front.lesson;
-        let other_claim = Claim::of(other);
+        let other_claim = NormalizedRule::of(other);
         if claim.repeats(&other_claim) {
             // For a merged note, use the note that it was merged into.
             if found.standing == Standing::Merged {
-                let Ok(survivor) = index.found(index.survivor(card)) else {
+                let Ok(survivor) = index.load(index.survivor(card)) else {
                     continue;
                 };
                 found = survivor;
             }
-            past = past.max(past_of(&found, draft.said.at));
+            past = past.max(history_of(&found, draft.said.at));
             if !found.standing.has_ended() {
                 same.push(found);
             }
-        } else if past_of(&found, draft.said.at) == Past::RetiredLater
+        } else if history_of(&found, draft.said.at) == RuleHistory::RetiredLater
             && (quote::overlap(&lesson.evidence, &other.evidence) || claim.resembles(&other_claim))
         {
-            past = past.max(Past::SimilarRetiredLater);
+            past = past.max(RuleHistory::SimilarRetiredLater);
         }
     }
     let same = same.into_iter().min_by_key(|found| found.standing);
@@ -68,14 +68,17 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         .as_ref()
         .is_some_and(|it| it.standing == Standing::Live)
     {
-        past = Past::None;
+        past = RuleHistory::None;
     }
-    Originals { same, past }
+    Originals {
+        duplicate: same,
+        past,
+    }
 }
 
 /// Returns the wanted notes that have the greatest share of terms in common with `text`. It scans
 /// the cards, since the catalog would have to be rebuilt after each new note.
-fn most_alike<'a>(
+fn most_similar<'a>(
     index: &'a Index,
     text: &str,
     is_wanted: impl Fn(&Card) -> bool,
@@ -101,12 +104,12 @@ fn most_alike<'a>(
 
 /// Returns whether the note was retired or reversed, and whether that was before or after
 /// `said_at`.
-pub(super) fn past_of(found: &Found, said_at: Time) -> Past {
+pub(super) fn history_of(found: &IndexedNote, said_at: Time) -> RuleHistory {
     let was_later = said_at < found.note.front.retired_at().unwrap_or(found.updated);
     match found.standing {
-        Standing::Retired if was_later => Past::RetiredLater,
-        Standing::Retired => Past::RetiredEarlier,
-        Standing::Reversed if was_later => Past::ReversedLater,
-        _ => Past::None,
+        Standing::Retired if was_later => RuleHistory::RetiredLater,
+        Standing::Retired => RuleHistory::RetiredEarlier,
+        Standing::Reversed if was_later => RuleHistory::ReversedLater,
+        _ => RuleHistory::None,
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::known::KnownNote;
 use crate::ids::NoteId;
-use crate::session::cascade::frame::{defuse, frame};
+use crate::session::cascade::frame::{escape_markup, frame};
 use crate::session::transcript::OWN_RUN_MARKER;
 use crate::store::attempt::Task;
 use crate::sys::text;
@@ -28,7 +28,7 @@ pub struct SessionFacts {
 }
 
 fn json_line(value: &impl Serialize) -> String {
-    defuse(&serde_json::to_string(value).unwrap_or_default())
+    escape_markup(&serde_json::to_string(value).unwrap_or_default())
 }
 
 impl Prompt {

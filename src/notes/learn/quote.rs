@@ -7,7 +7,7 @@ use regex::Regex;
 use strum::Display;
 
 use crate::notes::file::lesson::Provenance;
-use crate::session::cascade::shown::Shown;
+use crate::session::cascade::shown::ShownToWriter;
 use crate::sys::clock::Time;
 use crate::sys::text;
 
@@ -31,15 +31,15 @@ pub enum Speaker {
 
 /// Who said the quote that supports a note, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Said {
+pub struct Attribution {
     pub by: Speaker,
     /// When the quote was said, in whole seconds like a note's dates.
     pub at: Time,
 }
 
-impl Said {
+impl Attribution {
     /// Returns the attribution for a note that comes from no session, dated when the note is made.
-    pub fn on_reading(by: Speaker, provenance: &Provenance) -> Self {
+    pub fn without_session(by: Speaker, provenance: &Provenance) -> Self {
         Self {
             by,
             at: provenance.at.trunc_subsecs(0),
@@ -48,9 +48,9 @@ impl Said {
 
     /// Finds who said a quote, and when. A quote that is not the user's is dated at the end of the
     /// session. `read_at`, when the session was read, is the upper bound for the time.
-    pub fn of(quote: &str, shown: &Shown, read_at: Time) -> Self {
-        let quote = bare(without_label(quote));
-        let holds_it = |turn: &String| holds(turn, &quote);
+    pub fn of(quote: &str, shown: &ShownToWriter, read_at: Time) -> Self {
+        let quote = normalize(without_label(quote));
+        let holds_it = |turn: &String| contains_quote(turn, &quote);
         let (by, time) = if let Some(turn) = shown.person.iter().rposition(holds_it) {
             (Speaker::Person, shown.person_times.get(turn).copied())
         } else if shown.agent.iter().any(holds_it) {
@@ -68,25 +68,28 @@ impl Said {
 
 /// Whether two quotes have the same words, or one contains the other.
 pub fn overlap(one: &str, other: &str) -> bool {
-    holds(one, &bare(other)) || holds(other, &bare(one))
+    contains_quote(one, &normalize(other)) || contains_quote(other, &normalize(one))
 }
 
 /// Whether the user said both quotes, and in different turns.
-pub fn are_apart(one: &str, other: &str, shown: &Shown) -> bool {
-    let (one, other) = (bare(without_label(one)), bare(without_label(other)));
-    let is_found = |quote| shown.person.iter().any(|turn| holds(turn, quote));
+pub fn are_in_different_turns(one: &str, other: &str, shown: &ShownToWriter) -> bool {
+    let (one, other) = (
+        normalize(without_label(one)),
+        normalize(without_label(other)),
+    );
+    let is_found = |quote| shown.person.iter().any(|turn| contains_quote(turn, quote));
     let are_together = shown
         .person
         .iter()
-        .any(|turn| holds(turn, &one) && holds(turn, &other));
+        .any(|turn| contains_quote(turn, &one) && contains_quote(turn, &other));
     is_found(&one) && is_found(&other) && !are_together
 }
 
-fn holds(turn: &str, bare_quote: &str) -> bool {
+fn contains_quote(turn: &str, bare_quote: &str) -> bool {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\]]*)\]\([^)]*\)").expect("a valid pattern"));
     let is_in = |turn: &str| {
-        let turn = bare(turn);
+        let turn = normalize(turn);
         turn == bare_quote || (bare_quote.len() >= MIN_QUOTE_BYTES && turn.contains(bare_quote))
     };
     if bare_quote.is_empty() {
@@ -104,7 +107,7 @@ fn without_label(quote: &str) -> &str {
 }
 
 /// Returns the text without whitespace and `MARKS`.
-fn bare(text: &str) -> String {
+fn normalize(text: &str) -> String {
     let mut bare = text::printable(text).into_owned();
     bare.retain(|c| !c.is_whitespace() && !MARKS.contains(c));
     bare
@@ -116,13 +119,13 @@ mod tests {
 
     #[test]
     fn a_quote_belongs_to_whoever_said_it() {
-        let shown = Shown {
+        let shown = ShownToWriter {
             person: vec!["Pin the base image by digest.".into(), "tabs".into()],
             agent: vec![
                 "I will pin the base image, and the lockfile too.".into(),
                 "- **It's** the `cache`,\n- see [the log](build.txt) first".into(),
             ],
-            ..Shown::default()
+            ..ShownToWriter::default()
         };
         for (quote, speaker) in [
             ("the base\n  image", Speaker::Person),
@@ -136,7 +139,7 @@ mod tests {
             ("", Speaker::Nobody),
         ] {
             assert_eq!(
-                Said::of(quote, &shown, Time::default()).by,
+                Attribution::of(quote, &shown, Time::default()).by,
                 speaker,
                 "{quote}"
             );

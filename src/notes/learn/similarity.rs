@@ -27,17 +27,17 @@ const COMMON: [&str; 9] = [
 ];
 
 /// A note's title and rule, normalized to word stems for comparison.
-pub struct Claim {
+pub struct NormalizedRule {
     title: Vec<String>,
     rule: Vec<String>,
     /// The rule's stems without the `COMMON` ones, and with "instead" and "rather" as negations.
-    gist: Vec<String>,
+    core_stems: Vec<String>,
     vocabulary: HashSet<String>,
     spelling: Spelling,
 }
 
 /// Returns the stems of a text's significant words, with every negation normalized to [`NOT`].
-fn meaning(text: &str) -> Vec<String> {
+fn significant_stems(text: &str) -> Vec<String> {
     let mut stems = Vec::new();
     // Keep punctuation inside a name, so that `C++` is not `C#` and `--force` is not `force`.
     for word in words::split(text, |c| c.is_alphanumeric() || "'’+#-_./<>=*$".contains(c)) {
@@ -55,7 +55,7 @@ fn meaning(text: &str) -> Vec<String> {
 }
 
 pub fn has_negation(text: &str) -> bool {
-    meaning(text).iter().any(|stem| stem == NOT) || text.to_lowercase().contains("don'ts")
+    significant_stems(text).iter().any(|stem| stem == NOT) || text.to_lowercase().contains("don'ts")
 }
 
 /// Whether adding this word changes a rule's meaning.
@@ -68,7 +68,7 @@ fn changes_the_rule(stem: &str) -> bool {
             .any(|opposite| opposite == stem)
 }
 
-impl Claim {
+impl NormalizedRule {
     pub fn of(lesson: &Lesson) -> Self {
         Self::new(&lesson.title, &lesson.rule, &lesson.key_insight)
     }
@@ -77,7 +77,7 @@ impl Claim {
         let stated = [rule, insight, title]
             .into_iter()
             .find(|text| !text.trim().is_empty());
-        let stems = meaning(stated.unwrap_or_default());
+        let stems = significant_stems(stated.unwrap_or_default());
         let mut gist = Vec::new();
         for stem in &stems {
             if matches!(stem.as_str(), NOT | "instead" | "rather") {
@@ -87,12 +87,12 @@ impl Claim {
             }
         }
         Self {
-            title: meaning(title),
+            title: significant_stems(title),
             rule: stems,
-            gist,
+            core_stems: gist,
             vocabulary: [title, rule, insight]
                 .into_iter()
-                .flat_map(meaning)
+                .flat_map(significant_stems)
                 .collect(),
             spelling: Spelling::of(stated.unwrap_or_default()),
         }
@@ -116,13 +116,13 @@ impl Claim {
         extra.iter().all(is_explained)
             && self.spelling.agrees_with(&other.spelling)
             && !self.title_is_negated(other)
-            && !self.title_names_another(other)
+            && !self.titles_differ_in_one_name(other)
     }
 
     /// Whether the rules are near duplicates. Looser than [`Self::repeats`], for callers that then
     /// ask the user: common words are ignored, and extra words need not be in the other note.
     pub fn is_near_copy(&self, other: &Self) -> bool {
-        let (mut short, mut long) = (&self.gist, &other.gist);
+        let (mut short, mut long) = (&self.core_stems, &other.core_stems);
         if short.len() > long.len() {
             (short, long) = (long, short);
         }
@@ -131,7 +131,7 @@ impl Claim {
 
     /// The words that say what the rule is about.
     pub fn subject(&self) -> HashSet<&str> {
-        let mut words: HashSet<_> = self.gist.iter().map(String::as_str).collect();
+        let mut words: HashSet<_> = self.core_stems.iter().map(String::as_str).collect();
         words.retain(|word| *word != NOT && !PRONOUNS.contains(word));
         words
     }
@@ -160,7 +160,7 @@ impl Claim {
     }
 
     /// Whether the titles differ in exactly one word, and neither note contains the other's word.
-    fn title_names_another(&self, other: &Self) -> bool {
+    fn titles_differ_in_one_name(&self, other: &Self) -> bool {
         if self.title.len() != other.title.len() {
             return false;
         }
@@ -206,10 +206,10 @@ fn extra_words<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a Strin
 
 #[cfg(test)]
 mod tests {
-    use super::Claim;
+    use super::NormalizedRule;
 
     fn same(a: &str, b: &str) -> bool {
-        let (a, b) = (Claim::new(a, a, ""), Claim::new(b, b, ""));
+        let (a, b) = (NormalizedRule::new(a, a, ""), NormalizedRule::new(b, b, ""));
         assert_eq!(a.repeats(&b), b.repeats(&a));
         a.repeats(&b)
     }
@@ -237,13 +237,13 @@ mod tests {
     fn another_name_order_or_negation_does() {
         for (one, other) in [("on", "off"), ("in", "out"), ("always", "sometimes")] {
             let rule = |word| format!("Keep query caching {word} during tests");
-            let reversed = Claim::new(
+            let reversed = NormalizedRule::new(
                 &rule(one),
                 &rule(one),
                 &format!("With it {other} the suite times out"),
             );
             assert!(
-                !reversed.repeats(&Claim::new(&rule(other), &rule(other), "")),
+                !reversed.repeats(&NormalizedRule::new(&rule(other), &rule(other), "")),
                 "{one} / {other}"
             );
         }
@@ -292,7 +292,7 @@ mod tests {
             assert!(!same(a, b), "{a} / {b}");
         }
         assert!(
-            !Claim::new("Pin Node", "Pin the version.", "").repeats(&Claim::new(
+            !NormalizedRule::new("Pin Node", "Pin the version.", "").repeats(&NormalizedRule::new(
                 "Pin Ruby",
                 "Pin the version.",
                 ""

@@ -9,7 +9,7 @@ use crate::config::Review;
 
 /// Who proposes a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
+pub enum Proposer {
     Person,
     /// A writer, from a session.
     Session,
@@ -46,11 +46,11 @@ pub enum Proposed {
 pub struct NewGuard {
     pub matches_everything: bool,
     /// A replay of the proposing session finds a tool call that the guard matches.
-    pub was_seen: bool,
+    pub matches_session_call: bool,
     /// The user removed the note's previous guard.
     pub was_removed: bool,
     /// The guard is for an existing note, and the user did not teach that note again.
-    pub is_unasked: bool,
+    pub lacks_user_quote: bool,
     /// The guard's note is held, so the user will review the two together.
     pub is_note_held: bool,
 }
@@ -60,19 +60,19 @@ pub struct NewGuard {
 pub struct NewNote {
     pub speaker: Speaker,
     /// The rule has a path or a URL that does not occur in the session.
-    pub names_the_unseen: bool,
+    pub has_unseen_mention: bool,
     pub is_too_long: bool,
     /// The note is meant for one project, but the session's project is unknown.
     pub lacks_its_project: bool,
     /// The note is global, or its rule has a URL or a piped command.
     pub is_far_reaching: bool,
-    pub past: Past,
+    pub past: RuleHistory,
 }
 
 /// Whether the same rule has been retired or reversed. "Earlier" and "later" are relative to the
 /// quote that proposes it now. Where several apply, the last variant wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Past {
+pub enum RuleHistory {
     #[default]
     None,
     RetiredEarlier,
@@ -86,13 +86,13 @@ pub enum Past {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision {
     Use,
-    Hold(Doubt),
-    Drop(Doubt),
+    Hold(DistrustReason),
+    Drop(DistrustReason),
 }
 
 /// Why a change is held or dropped. `Display` gives the text that the user sees.
 #[derive(Clone, Copy, Debug, PartialEq, Display)]
-pub enum Doubt {
+pub enum DistrustReason {
     #[strum(to_string = "its quote is not in the session")]
     NoQuote,
     #[strum(to_string = "its rule names a path or a URL that the session does not")]
@@ -133,15 +133,15 @@ pub enum Doubt {
     LiftsBlock,
 }
 
-pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
-    if source == Source::Person {
+pub fn decide(source: Proposer, proposed: Proposed, review: Review) -> Decision {
+    if source == Proposer::Person {
         return Decision::Use;
     }
     if let Some(doubt) = reason_to_drop(proposed, review) {
         return Decision::Drop(doubt);
     }
-    if source == Source::Other {
-        return Decision::Hold(Doubt::NoSession);
+    if source == Proposer::Other {
+        return Decision::Hold(DistrustReason::NoSession);
     }
     let is_about_a_guard = matches!(
         proposed,
@@ -160,20 +160,24 @@ pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
         (Review::None, Some(doubt)) if is_about_a_guard => Decision::Hold(doubt),
         (Review::None, _) => Decision::Use,
         (Review::Unverified | Review::All, Some(doubt)) => Decision::Hold(doubt),
-        (Review::All, None) if changes_what_agents_get => Decision::Hold(Doubt::ReviewAll),
+        (Review::All, None) if changes_what_agents_get => Decision::Hold(DistrustReason::ReviewAll),
         (Review::Unverified | Review::All, None) => Decision::Use,
     }
 }
 
-fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
+fn reason_to_drop(proposed: Proposed, review: Review) -> Option<DistrustReason> {
     match proposed {
         Proposed::Note(note) => match note.past {
-            Past::RetiredLater => Some(Doubt::Retired),
-            Past::ReversedLater => Some(Doubt::Reversed),
+            RuleHistory::RetiredLater => Some(DistrustReason::Retired),
+            RuleHistory::ReversedLater => Some(DistrustReason::Reversed),
             // With review off the note cannot be held, and it must not undo the user's later
             // retirement.
-            Past::SimilarRetiredLater if review == Review::None => Some(Doubt::LikeRetired),
-            Past::None | Past::RetiredEarlier | Past::SimilarRetiredLater => None,
+            RuleHistory::SimilarRetiredLater if review == Review::None => {
+                Some(DistrustReason::LikeRetired)
+            }
+            RuleHistory::None | RuleHistory::RetiredEarlier | RuleHistory::SimilarRetiredLater => {
+                None
+            }
         },
         Proposed::Proof {
             speaker,
@@ -181,42 +185,48 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
             claims_a_quote,
         } => {
             if was_given && speaker != Speaker::Person {
-                Some(Doubt::Echo)
+                Some(DistrustReason::Echo)
             } else if claims_a_quote && speaker == Speaker::Nobody && review != Review::None {
-                Some(Doubt::NoQuote)
+                Some(DistrustReason::NoQuote)
             } else {
                 None
             }
         }
         Proposed::Reversal { is_older, .. } => {
-            (is_older && review == Review::None).then_some(Doubt::OlderSession)
+            (is_older && review == Review::None).then_some(DistrustReason::OlderSession)
         }
-        Proposed::Guard(guard) => guard.matches_everything.then_some(Doubt::MatchesEverything),
+        Proposed::Guard(guard) => guard
+            .matches_everything
+            .then_some(DistrustReason::MatchesEverything),
     }
 }
 
 /// Returns the reason to hold a change for review, if any. The first match wins.
-fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
+fn reason_to_hold(proposed: Proposed) -> Option<DistrustReason> {
     use Proposed::{Guard, Note, Proof, Reversal};
     match proposed {
-        Note(note) if note.past == Past::RetiredEarlier => Some(Doubt::Retired),
-        Note(note) if note.past == Past::SimilarRetiredLater => Some(Doubt::LikeRetired),
-        Note(note) if note.speaker == Speaker::Nobody => Some(Doubt::NoQuote),
-        Note(note) if note.names_the_unseen => Some(Doubt::UnseenName),
-        Note(note) if note.lacks_its_project => Some(Doubt::NoProject),
-        Note(note) if note.is_too_long => Some(Doubt::TooLong),
+        Note(note) if note.past == RuleHistory::RetiredEarlier => Some(DistrustReason::Retired),
+        Note(note) if note.past == RuleHistory::SimilarRetiredLater => {
+            Some(DistrustReason::LikeRetired)
+        }
+        Note(note) if note.speaker == Speaker::Nobody => Some(DistrustReason::NoQuote),
+        Note(note) if note.has_unseen_mention => Some(DistrustReason::UnseenName),
+        Note(note) if note.lacks_its_project => Some(DistrustReason::NoProject),
+        Note(note) if note.is_too_long => Some(DistrustReason::TooLong),
         Note(note) if note.is_far_reaching && note.speaker == Speaker::Agent => {
-            Some(Doubt::AgentReachesFar)
+            Some(DistrustReason::AgentReachesFar)
         }
         Reversal {
             is_blocking: true, ..
-        } => Some(Doubt::LiftsBlock),
-        Reversal { is_older: true, .. } => Some(Doubt::OlderSession),
-        Reversal { speaker, .. } if speaker != Speaker::Person => Some(Doubt::NotThePersons),
-        Reversal { is_everywhere, .. } if is_everywhere => Some(Doubt::Everywhere),
-        Guard(guard) if guard.was_removed => Some(Doubt::GuardRemoved),
-        Guard(guard) if !guard.was_seen => Some(Doubt::UnseenCall),
-        Guard(guard) if guard.is_unasked => Some(Doubt::NotThePersons),
+        } => Some(DistrustReason::LiftsBlock),
+        Reversal { is_older: true, .. } => Some(DistrustReason::OlderSession),
+        Reversal { speaker, .. } if speaker != Speaker::Person => {
+            Some(DistrustReason::NotThePersons)
+        }
+        Reversal { is_everywhere, .. } if is_everywhere => Some(DistrustReason::Everywhere),
+        Guard(guard) if guard.was_removed => Some(DistrustReason::GuardRemoved),
+        Guard(guard) if !guard.matches_session_call => Some(DistrustReason::UnseenCall),
+        Guard(guard) if guard.lacks_user_quote => Some(DistrustReason::NotThePersons),
         Note(_) | Proof { .. } | Reversal { .. } | Guard(_) => None,
     }
 }
@@ -224,7 +234,7 @@ fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
 #[cfg(test)]
 mod tests {
     use super::Decision::{Drop, Hold, Use};
-    use super::Doubt::*;
+    use super::DistrustReason::*;
     use super::Speaker::{Agent, Nobody, Person};
     use super::*;
 
@@ -263,7 +273,7 @@ mod tests {
 
     fn guard(change: fn(&mut NewGuard)) -> Proposed {
         let mut guard = NewGuard {
-            was_seen: true,
+            matches_session_call: true,
             ..NewGuard::default()
         };
         change(&mut guard);
@@ -277,13 +287,13 @@ mod tests {
             (note(Person, |_| {}),                                 [Use,                Use,                   Hold(ReviewAll)]),
             (note(Agent,  |_| {}),                                 [Use,                Use,                   Hold(ReviewAll)]),
             (note(Nobody, |_| {}),                                 [Use,                Hold(NoQuote),         Hold(NoQuote)]),
-            (note(Person, |it| it.names_the_unseen = true),        [Use,                Hold(UnseenName),      Hold(UnseenName)]),
+            (note(Person, |it| it.has_unseen_mention = true),        [Use,                Hold(UnseenName),      Hold(UnseenName)]),
             (note(Person, |it| it.is_far_reaching = true),         [Use,                Use,                   Hold(ReviewAll)]),
             (note(Agent,  |it| it.is_far_reaching = true),         [Use,                Hold(AgentReachesFar), Hold(AgentReachesFar)]),
-            (note(Person, |it| it.past = Past::RetiredEarlier),    [Use,                Hold(Retired),         Hold(Retired)]),
-            (note(Person, |it| it.past = Past::RetiredLater),      [Drop(Retired),      Drop(Retired),         Drop(Retired)]),
-            (note(Person, |it| it.past = Past::SimilarRetiredLater), [Drop(LikeRetired), Hold(LikeRetired),    Hold(LikeRetired)]),
-            (note(Person, |it| it.past = Past::ReversedLater),     [Drop(Reversed),     Drop(Reversed),        Drop(Reversed)]),
+            (note(Person, |it| it.past = RuleHistory::RetiredEarlier),    [Use,                Hold(Retired),         Hold(Retired)]),
+            (note(Person, |it| it.past = RuleHistory::RetiredLater),      [Drop(Retired),      Drop(Retired),         Drop(Retired)]),
+            (note(Person, |it| it.past = RuleHistory::SimilarRetiredLater), [Drop(LikeRetired), Hold(LikeRetired),    Hold(LikeRetired)]),
+            (note(Person, |it| it.past = RuleHistory::ReversedLater),     [Drop(Reversed),     Drop(Reversed),        Drop(Reversed)]),
             (proof(Person, true, true),                            [Use,                Use,                   Use]),
             (proof(Agent, false, true),                            [Use,                Use,                   Use]),
             (proof(Nobody, false, false),                          [Use,                Use,                   Use]),
@@ -298,9 +308,9 @@ mod tests {
             (LIFTING_A_BLOCK,                                      [Hold(LiftsBlock);   3]),
             (guard(|_| {}),                                        [Use,                Use,                   Hold(ReviewAll)]),
             (guard(|it| it.is_note_held = true),                   [Use,                Use,                   Use]),
-            (guard(|it| it.was_seen = false),                      [Hold(UnseenCall);   3]),
+            (guard(|it| it.matches_session_call = false),                      [Hold(UnseenCall);   3]),
             (guard(|it| it.was_removed = true),                    [Hold(GuardRemoved); 3]),
-            (guard(|it| it.is_unasked = true),                     [Hold(NotThePersons); 3]),
+            (guard(|it| it.lacks_user_quote = true),                     [Hold(NotThePersons); 3]),
             (guard(|it| it.matches_everything = true),             [Drop(MatchesEverything); 3]),
         ]
     }
@@ -310,7 +320,7 @@ mod tests {
     #[test]
     fn what_a_session_proposes() {
         for (proposed, decisions) in table() {
-            let decided = REVIEWS.map(|review| decide(Source::Session, proposed, review));
+            let decided = REVIEWS.map(|review| decide(Proposer::Session, proposed, review));
             assert_eq!(decided, decisions, "{proposed:?}");
         }
     }
@@ -319,8 +329,8 @@ mod tests {
     fn a_person_is_always_obeyed_and_any_other_source_never_at_once() {
         for (proposed, _) in table() {
             for review in REVIEWS {
-                assert_eq!(decide(Source::Person, proposed, review), Use);
-                assert_ne!(decide(Source::Other, proposed, review), Use);
+                assert_eq!(decide(Proposer::Person, proposed, review), Use);
+                assert_ne!(decide(Proposer::Other, proposed, review), Use);
             }
         }
     }

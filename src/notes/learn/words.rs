@@ -2,11 +2,11 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-use crate::sys::text::{self, is_unspaced};
+use crate::sys::text::{self, is_cjk};
 
 /// The stop words, which carry no meaning in a note. Negations and words about order are not among
 /// them.
-const EMPTY_WORDS: [&str; 40] = [
+const STOP_WORDS: [&str; 40] = [
     "a", "an", "the", "and", "of", "to", "in", "on", "at", "for", "with", "by", "as", "is", "are",
     "be", "been", "it", "its", "this", "that", "these", "those", "we", "you", "i", "our", "your",
     "my", "me", "do", "does", "should", "must", "always", "please", "here", "when", "so", "will",
@@ -18,12 +18,12 @@ pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {
     let mut words = Vec::new();
     let mut word = String::new();
     for c in text.chars() {
-        if belongs(c) && !is_unspaced(c) {
+        if belongs(c) && !is_cjk(c) {
             word.extend(c.to_lowercase());
             continue;
         }
         words.extend(text::non_empty(std::mem::take(&mut word)));
-        if is_unspaced(c) {
+        if is_cjk(c) {
             words.push(c.into());
         }
     }
@@ -33,7 +33,7 @@ pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {
 
 /// Returns a word's English stem, or `None` for a stop word.
 pub fn stem(word: &str) -> Option<String> {
-    if word.is_empty() || EMPTY_WORDS.contains(&word) {
+    if word.is_empty() || STOP_WORDS.contains(&word) {
         return None;
     }
     Some(Stemmer::create(Algorithm::English).stem(word).into_owned())

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
 use super::file::front_matter::Front;
-use super::file::lesson::Kind;
+use super::file::lesson::ProposalKind;
 use super::file::note::Note;
 use super::index::card::{Card, Standing};
-use super::index::catalog::{Catalog, Group, Number};
+use super::index::catalog::{Catalog, CatalogGroup, NoteNumber};
 use super::index::coverage::Coverage;
 use super::index::{Index, lookup};
 use super::learn::draft::MAX_RULE_CHARS;
@@ -30,7 +30,7 @@ use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::sys::clock::Time;
 use crate::sys::text;
-use stats::Counts;
+use stats::EventCounts;
 
 #[derive(Serialize)]
 pub struct NoteView {
@@ -39,7 +39,7 @@ pub struct NoteView {
     /// The rule that an agent is given. Empty for a proposal that only changes other notes.
     pub rule: String,
     pub applies_when: String,
-    pub kind: Kind,
+    pub kind: ProposalKind,
     pub standing: Standing,
     pub pinned: bool,
     /// Whether the user wrote or edited the rule.
@@ -69,10 +69,10 @@ pub struct NoteView {
     pub guard: Option<GuardView>,
     /// The note's event counts. Set only when a single note is shown, and in the statistics.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub events: Option<Counts>,
+    pub events: Option<EventCounts>,
     /// The notes that this note overrides, or proposes to change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub targets: Vec<Target>,
+    pub targets: Vec<TargetView>,
 }
 
 #[derive(Serialize)]
@@ -93,7 +93,7 @@ impl GuardView {
 
 /// A note that another note overrides, or proposes to change.
 #[derive(Serialize)]
-pub struct Target {
+pub struct TargetView {
     pub id: NoteId,
     /// The target's rule. `None` if the note has gone.
     pub rule: Option<String>,
@@ -119,7 +119,7 @@ impl Evidence {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Standings {
+pub enum StandingFilter {
     #[default]
     InUse,
     Held,
@@ -128,8 +128,8 @@ pub enum Standings {
     All,
 }
 
-impl Standings {
-    pub(super) fn admit(self, standing: Standing) -> bool {
+impl StandingFilter {
+    pub(super) fn includes(self, standing: Standing) -> bool {
         match self {
             Self::InUse => standing == Standing::Live,
             Self::Held => standing == Standing::Held,
@@ -141,25 +141,25 @@ impl Standings {
 
 /// Which notes a list or a search covers.
 pub struct Filter {
-    pub standings: Standings,
+    pub standings: StandingFilter,
     /// If set, only the notes that apply in this project, including global notes.
     pub project: Option<Project>,
 }
 
 impl Filter {
-    pub(super) fn test<'a>(&'a self, index: &'a Index) -> impl Fn(&Card) -> bool + 'a {
+    pub(super) fn predicate<'a>(&'a self, index: &'a Index) -> impl Fn(&Card) -> bool + 'a {
         let coverage = self
             .project
             .as_ref()
             .map(|it| Coverage::new(index, Some(it)));
         move |card| {
-            self.standings.admit(card.standing)
+            self.standings.includes(card.standing)
                 && coverage.as_ref().is_none_or(|it| it.covers(card))
         }
     }
 
-    fn select(&self, catalog: &Catalog) -> Vec<Number> {
-        let is_wanted = |group: &Group| self.standings.admit(group.standing);
+    fn select(&self, catalog: &Catalog) -> Vec<NoteNumber> {
+        let is_wanted = |group: &CatalogGroup| self.standings.includes(group.standing);
         match &self.project {
             Some(project) => catalog.select(Some(project), is_wanted).notes,
             None => catalog.select_anywhere(is_wanted),
@@ -176,7 +176,7 @@ pub struct NoteList {
 /// The notes that pass the filter, newest first.
 pub fn list(notebook: &Notebook, scrubber: &Scrubber, filter: &Filter) -> Result<NoteList> {
     let index = Index::open(notebook)?;
-    let admits = filter.test(&index);
+    let admits = filter.predicate(&index);
     let mut cards: Vec<_> = index.cards().iter().filter(|card| admits(card)).collect();
     cards.sort_by_key(|card| (Reverse(card.updated), &card.file));
     let notes = cards.into_iter().map(|card| view(scrubber, &index, card));
@@ -196,7 +196,7 @@ pub fn search(
     filter: &Filter,
 ) -> Result<NoteList> {
     let index = Index::open(notebook)?;
-    let query = Query::unhurried(settings, notebook, query, &[query]);
+    let query = Query::with_word_fallback(settings, notebook, query, &[query]);
     let hits =
         index.with_catalog(|catalog| query.search(catalog, &filter.select(catalog), limit))?;
     let mut notes = Vec::new();
@@ -291,7 +291,7 @@ pub(super) fn view_of(
     };
     for id in &card.links().targets {
         let target = index.get(id).and_then(|card| index.read(card).ok());
-        view.targets.push(Target {
+        view.targets.push(TargetView {
             id: id.clone(),
             rule: target.as_ref().map(rule_of),
         });

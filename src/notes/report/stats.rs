@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Filter, NoteView, Standings};
+use super::{Filter, NoteView, StandingFilter};
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
@@ -20,7 +20,7 @@ use crate::sys::clock::Time;
 
 /// In how many sessions each event happened to a note.
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Counts {
+pub struct EventCounts {
     pub taught: u64,
     pub given: u64,
     pub reminded: u64,
@@ -30,7 +30,7 @@ pub struct Counts {
     pub reversed: u64,
 }
 
-impl Counts {
+impl EventCounts {
     fn count(&mut self, event: NoteEvent) {
         match event {
             NoteEvent::Taught => self.taught += 1,
@@ -63,7 +63,7 @@ pub struct Totals {
     pub since: Option<Time>,
     pub sessions: usize,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: EventCounts,
     /// The number of taught events plus repeated events. `repeated_share` is the fraction that were
     /// repeated.
     pub corrections: u64,
@@ -72,7 +72,7 @@ pub struct Totals {
 
 /// The event counts, in total and for each note.
 #[derive(Default, Serialize)]
-pub struct Stats {
+pub struct NoteStats {
     #[serde(flatten)]
     pub totals: Totals,
     /// The notes, each with its `events`, most failures first. A note that has gone counts only in
@@ -81,13 +81,13 @@ pub struct Stats {
 }
 
 /// The event log, summed in total and for each note.
-struct Tally<'a> {
+struct EventTally<'a> {
     totals: Totals,
     /// Each note's counts, most failures first.
-    by_note: Vec<(&'a Card, Counts)>,
+    by_note: Vec<(&'a Card, EventCounts)>,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> EventTally<'a> {
     /// Sums the events of the notes that pass `is_wanted`, which gets `None` for a note that has
     /// gone. A merged note's events count towards the note that it was merged into.
     fn of(
@@ -112,7 +112,7 @@ impl<'a> Tally<'a> {
             }
         })?;
 
-        let mut counts = HashMap::<&NoteId, Counts>::new();
+        let mut counts = HashMap::<&NoteId, EventCounts>::new();
         for events in by_session.values() {
             for (event, id) in events.each() {
                 // Skip a `Heeded` event if the session went on to show that the note failed.
@@ -128,7 +128,8 @@ impl<'a> Tally<'a> {
             totals.repeated_share = Some(totals.counts.repeated as f64 / totals.corrections as f64);
         }
         let with_card = |(id, counts)| Some((*cards.get(id)?, counts));
-        let mut by_note: Vec<(&Card, Counts)> = counts.into_iter().filter_map(with_card).collect();
+        let mut by_note: Vec<(&Card, EventCounts)> =
+            counts.into_iter().filter_map(with_card).collect();
         by_note.sort_by_key(|(card, it)| {
             (
                 Reverse([it.repeated, it.ignored, it.reminded, it.given]),
@@ -138,12 +139,12 @@ impl<'a> Tally<'a> {
         Ok(Self { totals, by_note })
     }
 
-    fn into_stats(self, scrubber: &Scrubber, index: &Index) -> Stats {
+    fn into_stats(self, scrubber: &Scrubber, index: &Index) -> NoteStats {
         let view = |(card, counts)| NoteView {
             events: Some(counts),
             ..report::view(scrubber, index, card)
         };
-        Stats {
+        NoteStats {
             totals: self.totals,
             notes: self.by_note.into_iter().map(view).collect(),
         }
@@ -156,28 +157,28 @@ pub fn stats(
     notebook: &Notebook,
     scrubber: &Scrubber,
     project: Option<Project>,
-) -> Result<Stats> {
+) -> Result<NoteStats> {
     let index = Index::open(notebook)?;
     let filter = Filter {
-        standings: Standings::All,
+        standings: StandingFilter::All,
         project,
     };
-    let admits = filter.test(&index);
+    let admits = filter.predicate(&index);
     let is_wanted = |card: Option<&Card>| card.map_or(filter.project.is_none(), &admits);
-    Ok(Tally::of(state, &index, is_wanted)?.into_stats(scrubber, &index))
+    Ok(EventTally::of(state, &index, is_wanted)?.into_stats(scrubber, &index))
 }
 
 /// Returns the totals of all notes, but lists only the notes in use whose lesson had to be
 /// repeated.
-pub fn of_failures(state: &State, scrubber: &Scrubber, index: &Index) -> Result<Stats> {
-    let mut tally = Tally::of(state, index, |_| true)?;
+pub fn of_failures(state: &State, scrubber: &Scrubber, index: &Index) -> Result<NoteStats> {
+    let mut tally = EventTally::of(state, index, |_| true)?;
     tally
         .by_note
         .retain(|(card, counts)| counts.repeated > 0 && card.standing == Standing::Live);
     Ok(tally.into_stats(scrubber, index))
 }
 
-pub(super) fn of_note(state: &State, index: &Index, card: &Card) -> Result<Counts> {
+pub(super) fn of_note(state: &State, index: &Index, card: &Card) -> Result<EventCounts> {
     let is_it = |other: Option<&Card>| other.is_some_and(|it| it.id == card.id);
-    Ok(Tally::of(state, index, is_it)?.totals.counts)
+    Ok(EventTally::of(state, index, is_it)?.totals.counts)
 }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::index::catalog::{Catalog, Entry, Number};
+use super::index::catalog::{Catalog, CatalogEntry, NoteNumber};
 use crate::config::Settings;
 use crate::notes::Notebook;
-use meaning::scores::Meaning;
+use meaning::scores::SemanticQuery;
 use terms::Term;
 
 /// The BM25 score, scaled for the query's length, from which a note matches by its words.
@@ -27,19 +27,19 @@ const SHARE_OF_BEST: f32 = 0.8;
 /// notes on one subject none stands out by meaning, yet each may be the one that is asked about.
 const WORDS_BESIDE_MEANING: f32 = 0.5;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const MODEL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A search query: weighted terms and, if the search model is available, vectors.
 pub struct Query {
     terms: Vec<Term>,
     weights: Vec<f32>,
-    meaning: Option<Meaning>,
+    meaning: Option<SemanticQuery>,
 }
 
 /// A note with its score from a search or a ranking.
 #[derive(Clone)]
 pub struct Hit {
-    pub entry: Entry,
+    pub entry: CatalogEntry,
     /// The note's score. At 1 or more, the note is close enough to be given for a prompt.
     pub score: f32,
 }
@@ -75,20 +75,20 @@ impl Query {
         deadline: Instant,
     ) -> Result<Self> {
         Ok(Self {
-            meaning: Meaning::of(settings, notebook, passages, deadline)?,
+            meaning: SemanticQuery::of(settings, notebook, passages, deadline)?,
             ..Self::by_words(text)
         })
     }
 
     /// Builds a query like `new`, but with a long timeout, and falls back to words alone on an
     /// error.
-    pub fn unhurried(
+    pub fn with_word_fallback(
         settings: &Settings,
         notebook: &Notebook,
         text: &str,
         passages: &[&str],
     ) -> Self {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + MODEL_TIMEOUT;
         Self::new(settings, notebook, text, passages, deadline)
             .unwrap_or_else(|_| Self::by_words(text))
     }
@@ -97,7 +97,7 @@ impl Query {
     pub fn search(
         &self,
         catalog: &Catalog,
-        candidates: &[Number],
+        candidates: &[NoteNumber],
         limit: usize,
     ) -> Result<Vec<Hit>> {
         let (scores, notes): (Vec<_>, Vec<_>) =
@@ -111,9 +111,9 @@ impl Query {
     pub fn ranked(
         &self,
         catalog: &Catalog,
-        candidates: &[Number],
+        candidates: &[NoteNumber],
         limit: usize,
-    ) -> Result<Vec<(f32, Number)>> {
+    ) -> Result<Vec<(f32, NoteNumber)>> {
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
@@ -128,7 +128,7 @@ impl Query {
             }
         }
         let best_first =
-            |a: &(f32, Number), b: &(f32, Number)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+            |a: &(f32, NoteNumber), b: &(f32, NoteNumber)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
         if scored.len() > limit {
             scored.select_nth_unstable_by(limit, best_first);
             scored.truncate(limit);
@@ -143,7 +143,7 @@ impl Query {
     }
 
     /// Returns each candidate's score, where 1 or more is a match.
-    fn scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
+    fn scores(&self, catalog: &Catalog, candidates: &[NoteNumber]) -> Result<Vec<f32>> {
         let by_words = self.word_scores(catalog, candidates)?;
         let mut scores = Vec::from_iter(by_words.iter().map(|words| words / WORDS_THRESHOLD));
         if let Some(meaning) = &self.meaning {
@@ -160,7 +160,7 @@ impl Query {
     /// Returns each candidate's BM25 score, on a scale that holds for any length of query and any
     /// number of notes. Rarity is computed among the candidates alone, since each project has its
     /// own common words.
-    fn word_scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
+    fn word_scores(&self, catalog: &Catalog, candidates: &[NoteNumber]) -> Result<Vec<f32>> {
         let mut positions: Vec<Option<u32>> = vec![None; catalog.count()];
         for (note, position) in candidates.iter().zip(0..) {
             positions[*note as usize] = Some(position);

@@ -17,7 +17,7 @@ const WEAK_WORDS: &str = include_str!("../../../policies/weak-words.txt");
 /// The weight of a weak word in a query. Other words have weight 1.
 const WEAK: f32 = 0.4;
 
-/// The size limit of the [`KnownStems`] cache. No eviction is needed, since common words are seen
+/// The size limit of the [`StemCache`] cache. No eviction is needed, since common words are seen
 /// early.
 const MAX_KNOWN_WORDS: usize = 50_000;
 
@@ -31,13 +31,13 @@ fn key(term: &str) -> Term {
 /// Whether the character's script puts no spaces between words. This includes Thai, Lao, Burmese
 /// and Khmer.
 fn is_unspaced(c: char) -> bool {
-    text::is_unspaced(c)
+    text::is_cjk(c)
         || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
 }
 
 /// Normalizes the text's Unicode form, and strips the accents and Arabic vowel marks that users
 /// often omit.
-fn plain(text: &str) -> String {
+fn normalize(text: &str) -> String {
     if text.is_ascii() {
         return text.to_owned();
     }
@@ -93,7 +93,7 @@ fn stems(word: &str) -> Vec<Term> {
 }
 
 /// Returns each pair of adjacent characters (the bigrams).
-fn pairs(run: &str) -> Vec<String> {
+fn bigrams(run: &str) -> Vec<String> {
     let neighbours = run.chars().zip(run.chars().skip(1));
     neighbours.map(|(a, b)| String::from_iter([a, b])).collect()
 }
@@ -101,17 +101,17 @@ fn pairs(run: &str) -> Vec<String> {
 /// A cache of the stems of the words seen so far. Without it, stemming is a third of the time that
 /// it takes to read many notes.
 #[derive(Default)]
-pub struct KnownStems(HashMap<String, Vec<Term>>);
+pub struct StemCache(HashMap<String, Vec<Term>>);
 
-impl KnownStems {
+impl StemCache {
     /// Returns the terms of a note's text, with repeats: word stems, and for unspaced scripts
     /// single characters and bigrams.
     pub fn terms_of(&mut self, text: &str) -> Vec<Term> {
         let mut terms = Vec::new();
-        for run in runs(&plain(text)) {
+        for run in runs(&normalize(text)) {
             if run.starts_with(is_unspaced) {
                 terms.extend(run.matches(|_| true).map(key));
-                terms.extend(pairs(run).iter().map(|pair| key(pair)));
+                terms.extend(bigrams(run).iter().map(|pair| key(pair)));
             } else if let Some(known) = self.0.get(run) {
                 terms.extend(known);
             } else {
@@ -128,12 +128,12 @@ impl KnownStems {
 
 /// Returns the terms of one text of a note, without a shared cache.
 pub fn of_note(text: &str) -> Vec<Term> {
-    KnownStems::default().terms_of(text)
+    StemCache::default().terms_of(text)
 }
 
 /// Returns a query's terms, each with its weight.
 pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
-    let text = plain(text);
+    let text = normalize(text);
     let mut terms = BTreeMap::new();
     // A query may be a whole session, so each word is stemmed only once.
     for run in HashSet::<_>::from_iter(runs(&text)) {
@@ -142,7 +142,7 @@ pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
         } else if text::char_count(run) == 1 {
             terms.insert(key(run), WEAK);
         } else {
-            for pair in pairs(run) {
+            for pair in bigrams(run) {
                 terms.insert(key(&pair), weight_of_pair(&pair));
             }
         }
@@ -158,7 +158,7 @@ pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
 /// Returns the byte ranges in `text` that match a query's terms, in order. Adjacent ranges are
 /// merged.
 #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn places(text: &str, query: &[Term]) -> Vec<Range<usize>> {
+pub fn match_ranges(text: &str, query: &[Term]) -> Vec<Range<usize>> {
     let is_asked = |part: &str| of_note(part).iter().any(|term| query.contains(term));
     let mut places: Vec<Range<usize>> = Vec::new();
     let mut end = 0;
@@ -224,14 +224,16 @@ mod tests {
             ("the lock", "the block", &[]),
         ] {
             let terms = Vec::from_iter(of_query(query).into_keys());
-            let found = places(text, &terms).into_iter().map(|place| &text[place]);
+            let found = match_ranges(text, &terms)
+                .into_iter()
+                .map(|place| &text[place]);
             assert_eq!(Vec::from_iter(found), expected, "{query} in {text}");
         }
     }
 
     #[test]
     fn a_word_that_was_met_before_has_the_same_terms() {
-        let mut known = KnownStems::default();
+        let mut known = StemCache::default();
         for text in [
             "maxRetryCount of the Locks",
             "maxretrycount, locks",

@@ -23,13 +23,13 @@ pub struct ExportedRule {
 
 /// The content of `exports.json`, keyed by the file that was exported to.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Written {
-    pub files: BTreeMap<PathBuf, Export>,
+pub struct ExportsFile {
+    pub files: BTreeMap<PathBuf, ExportRecord>,
 }
 
 /// What has been exported to one file.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Export {
+pub struct ExportRecord {
     /// The folder of the project that the rules belong to.
     pub folder: PathBuf,
     /// Every rule ever exported to the file, since another branch or clone may still have old ones.
@@ -37,19 +37,19 @@ pub struct Export {
 }
 
 pub struct Exports {
-    file: Document<Written>,
+    file: Document<ExportsFile>,
 }
 
 impl Exports {
     pub fn new(root: &Path) -> Self {
         Self {
-            file: Document::ours(root.join("exports.json"), Durability::Synced),
+            file: Document::versioned(root.join("exports.json"), Durability::Synced),
         }
     }
 
     /// Returns the recorded exports. A damaged file reads as empty, and then any line that matches
     /// no note counts as a teammate's.
-    pub fn load(&self) -> Written {
+    pub fn load(&self) -> ExportsFile {
         self.file.load().unwrap_or_default()
     }
 

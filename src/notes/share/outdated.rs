@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::export::block;
 use crate::notes::Notebook;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, Entry};
+use crate::notes::index::catalog::{Catalog, CatalogEntry};
 use crate::notes::share::exports::Exports;
 use crate::project::Project;
 use crate::session::harness::rules_file::AGENTS_FILE;
@@ -54,7 +54,8 @@ pub fn outdated(
         ours.retain(|exported| exported.words == *rule && ids.contains(&exported.id));
         let key = RuleKey::of(rule);
         let is_outdated = if ours.is_empty() {
-            let had_it = |entry: &Entry| entry.rule_key == key && !is_imported(catalog, entry);
+            let had_it =
+                |entry: &CatalogEntry| entry.rule_key == key && !is_imported(catalog, entry);
             ended.iter().any(had_it)
         } else {
             !ours.iter().any(|exported| keys.contains(&exported.key))
@@ -68,7 +69,7 @@ pub fn outdated(
 
 /// Whether a note was imported. Retiring an imported copy of a teammate's rule does not make that
 /// rule outdated.
-fn is_imported(catalog: &Catalog, entry: &Entry) -> bool {
+fn is_imported(catalog: &Catalog, entry: &CatalogEntry) -> bool {
     catalog
         .read(entry)
         .is_ok_and(|note| note.front.is_imported())
@@ -132,7 +133,7 @@ impl OutdatedFile {
     }
 
     /// Returns the command that brings the file up to date.
-    pub fn fix(&self) -> String {
+    pub fn fix_command(&self) -> String {
         let mut command = format!(
             "reflect-drain notes export --project {}",
             platform::for_shell(&self.folder)

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::Proposal;
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::Card;
 use crate::notes::learn::mentions::{self, Mention};
 use crate::notes::learn::similarity;
@@ -19,7 +19,7 @@ const NOT_PACKAGES: [&str; 3] = ["node_modules", "target", "vendor"];
 
 /// Verbs for creating a file. A rule that forbids creating a file is still valid when the file is
 /// missing.
-const MAKING: [&str; 4] = ["create", "commit", "add ", "check in"];
+const CREATION_VERBS: [&str; 4] = ["create", "commit", "add ", "check in"];
 
 pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     let mut bases = HashMap::new();
@@ -42,7 +42,11 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
         }
         if !dead.is_empty() {
             let reason = format!("there is no {}", dead.join(" and no "));
-            proposals.push(Proposal::new(Kind::DeadPath, vec![card.id.clone()], reason));
+            proposals.push(Proposal::new(
+                ProposalKind::DeadPath,
+                vec![card.id.clone()],
+                reason,
+            ));
         }
     }
     proposals
@@ -53,7 +57,7 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
 fn checkable_paths(rule: &str) -> Vec<&str> {
     let mut paths = Vec::new();
     let lower = rule.to_lowercase();
-    if similarity::has_negation(rule) && MAKING.iter().any(|verb| lower.contains(verb)) {
+    if similarity::has_negation(rule) && CREATION_VERBS.iter().any(|verb| lower.contains(verb)) {
         return paths;
     }
     for mention in mentions::mentions(rule) {

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 
 use super::Proposal;
 use crate::notes::edit::merge;
-use crate::notes::file::lesson::{Kind, Lesson};
+use crate::notes::file::lesson::{Lesson, ProposalKind};
 use crate::notes::index::card::Card;
-use crate::notes::learn::similarity::Claim;
+use crate::notes::learn::similarity::NormalizedRule;
 
 /// Proposes a merge for each group of duplicates. The kept note is the one with the widest scope;
 /// ties go to an exception, then a pinned note, then the user's own, then the one with most proofs.
 pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     let mut notes = Vec::new();
     for (card, rule) in rules {
-        notes.push((*card, Claim::of(&Lesson::of_rule(rule))));
+        notes.push((*card, NormalizedRule::of(&Lesson::of_rule(rule))));
     }
     notes.sort_by_key(|(card, _)| {
         let standing = (
@@ -41,7 +41,11 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
             }
         }
         if targets.len() > 1 {
-            proposals.push(Proposal::new(Kind::Merge, targets, "they say the same"));
+            proposals.push(Proposal::new(
+                ProposalKind::Merge,
+                targets,
+                "they say the same",
+            ));
         }
     }
     proposals
@@ -50,7 +54,7 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
 /// Returns, for each note, the indexes of the later notes that duplicate it. One of two duplicates
 /// has all the words of the other, so each note is compared only with those that have its rarest
 /// word.
-fn copies(notes: &[(&Card, Claim)]) -> Vec<Vec<usize>> {
+fn copies(notes: &[(&Card, NormalizedRule)]) -> Vec<Vec<usize>> {
     let mut holders = HashMap::<&str, Vec<usize>>::new();
     for (position, (_, claim)) in notes.iter().enumerate() {
         for word in claim.subject() {

@@ -11,13 +11,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::edit::operations::Operations;
-use super::file::lesson::{Kind, Lesson, Provenance};
+use super::file::lesson::{Lesson, ProposalKind, Provenance};
 use super::index::Index;
 use super::index::card::Card;
-use super::learn::draft::{Change, Draft};
+use super::learn::draft::{Draft, ProposedChange};
 use super::learn::offer;
-use super::learn::quote::{Said, Speaker};
-use super::learn::trust::{Past, Source};
+use super::learn::quote::{Attribution, Speaker};
+use super::learn::trust::{Proposer, RuleHistory};
 use crate::config::Review;
 use crate::ids::NoteId;
 use crate::scrub::Scrubber;
@@ -25,15 +25,15 @@ use crate::sys::clock::Time;
 
 /// A change to existing notes that `notes tidy` suggests.
 pub struct Proposal {
-    pub change: Change,
+    pub change: ProposedChange,
     /// The lesson of the new note, if this is a merge into a new note.
     pub summary: Option<Lesson>,
 }
 
 impl Proposal {
-    fn new(kind: Kind, targets: Vec<NoteId>, reason: impl Into<String>) -> Self {
+    fn new(kind: ProposalKind, targets: Vec<NoteId>, reason: impl Into<String>) -> Self {
         Self {
-            change: Change {
+            change: ProposedChange {
                 kind,
                 targets,
                 reason: reason.into(),
@@ -70,7 +70,7 @@ pub fn propose(
     };
     let first = index.read(first)?;
     let verb = match proposal.change.kind {
-        Kind::Merge => "Merge",
+        ProposalKind::Merge => "Merge",
         _ => "Retire",
     };
     let mut lesson = proposal.summary.clone().unwrap_or_else(|| Lesson {
@@ -82,7 +82,7 @@ pub fn propose(
         at,
         ..Provenance::without_session(key.to_owned(), "tidy", first.front.project())
     };
-    let said = Said::on_reading(Speaker::Nobody, &provenance);
+    let said = Attribution::without_session(Speaker::Nobody, &provenance);
     match Draft::new(
         &lesson,
         said,
@@ -90,7 +90,7 @@ pub fn propose(
         &provenance,
         scrubber,
     ) {
-        Some(draft) => offer::offer(notes, &draft, Source::Other, Past::None, review),
+        Some(draft) => offer::offer(notes, &draft, Proposer::Other, RuleHistory::None, review),
         None => Ok(None),
     }
 }

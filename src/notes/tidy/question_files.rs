@@ -15,7 +15,7 @@ use crate::sys::disk::Durability;
 use crate::sys::{json, text};
 
 #[derive(Serialize, Deserialize)]
-struct Written {
+struct QuestionFile {
     #[serde(flatten)]
     question: Question,
     answered: bool,
@@ -39,16 +39,19 @@ impl Questions {
     }
 
     pub fn load(&self, path: &Path) -> Result<Question> {
-        let written: Written = json::load(path)?.context("the question is gone")?;
+        let written: QuestionFile = json::load(path)?.context("the question is gone")?;
         Ok(written.question)
     }
 
     pub fn is_answered(&self, path: &Path) -> bool {
-        matches!(json::load(path), Ok(Some(Written { answered: true, .. })))
+        matches!(
+            json::load(path),
+            Ok(Some(QuestionFile { answered: true, .. }))
+        )
     }
 
     pub fn save(&self, path: &Path, question: &Question, answered: bool) -> Result<()> {
-        let written = Written {
+        let written = QuestionFile {
             question: question.clone(),
             answered,
         };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::Proposal;
 use crate::config::Settings;
 use crate::ids::NoteId;
-use crate::notes::file::lesson::{Answer, Kind, Lesson};
+use crate::notes::file::lesson::{Answer, Lesson, ProposalKind};
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
@@ -52,7 +52,9 @@ pub fn given_together(index: &Index, cards: &[&Card]) -> Result<Vec<Vec<NoteId>>
         let project = index.read(card)?.front.project();
         let coverage = Coverage::new(index, project.as_ref());
         left.retain(|other| !coverage.owns(other));
-        let given = cards.iter().filter(|card| coverage.gives(card));
+        let given = cards
+            .iter()
+            .filter(|card| coverage.is_live_and_covered(card));
         sets.push(given.map(|card| card.id.clone()).collect());
     }
     if sets.is_empty() {
@@ -80,7 +82,7 @@ pub fn proposals(
         if question.notes.contains(&deletion.target) {
             let targets = vec![deletion.target.clone()];
             proposals.push(Proposal::new(
-                Kind::Contradiction,
+                ProposalKind::Contradiction,
                 targets,
                 &deletion.reason,
             ));
@@ -119,6 +121,6 @@ pub fn summary(
     }
     Some(Proposal {
         summary: Some(lesson),
-        ..Proposal::new(Kind::Merge, ids.to_vec(), reason)
+        ..Proposal::new(ProposalKind::Merge, ids.to_vec(), reason)
     })
 }

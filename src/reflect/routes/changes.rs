@@ -9,7 +9,7 @@ use strum::Display;
 use crate::notes::edit::amend;
 use crate::notes::edit::commands::{RETIRED_BY_HAND, accept_all, retire_all};
 use crate::notes::edit::locked::Editor;
-use crate::notes::edit::locked::{Desk, at_desk};
+use crate::notes::edit::locked::{LockedNotes, with_locked_notes};
 use crate::notes::file::front_matter::Confidence;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::{Card, Standing};
@@ -44,9 +44,13 @@ impl std::error::Error for Refusal {}
 
 /// Finds the note with this id among those that `lies_there` accepts. A note that lost its own id
 /// to a note of the same name in another folder is also found by that id, unless it is ambiguous.
-fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Option<&'a Card> {
+fn find<'a>(
+    locked: &'a LockedNotes<'_>,
+    id: &str,
+    lies_there: fn(&Card) -> bool,
+) -> Option<&'a Card> {
     let mut namesakes = Vec::new();
-    for card in desk.notes.index().cards() {
+    for card in locked.notes.index().cards() {
         if !lies_there(card) {
             continue;
         }
@@ -63,8 +67,8 @@ fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Opti
     }
 }
 
-fn in_use<'a>(desk: &'a Desk<'_>, id: &str) -> Result<&'a Card, Refusal> {
-    find(desk, id, Card::is_in_documents).ok_or_else(|| Refusal::Unknown(id.into()))
+fn in_use<'a>(locked: &'a LockedNotes<'_>, id: &str) -> Result<&'a Card, Refusal> {
+    find(locked, id, Card::is_in_documents).ok_or_else(|| Refusal::Unknown(id.into()))
 }
 
 /// Fails unless the note and its sidecar can keep their names in `folder`.
@@ -82,9 +86,9 @@ fn check_names(note: &Path, folder: &Path, taken: fn(String) -> Refusal) -> Resu
 }
 
 pub fn archive(editor: Editor<'_>, id: &str) -> Result<()> {
-    at_desk(editor, |desk| {
-        let card = in_use(desk, id)?;
-        let (named, mut path) = (desk.name(card), desk.notes.index().path(card));
+    with_locked_notes(editor, |locked| {
+        let card = in_use(locked, id)?;
+        let (named, mut path) = (locked.note_ref(card), locked.notes.index().path(card));
         let (stem, is_live) = (stem_of(&path), card.standing == Standing::Live);
         check_names(&path, &editor.notebook.archived(), Refusal::TakenInArchive)?;
         if editor.notebook.is_in_a_linked_folder(&path) {
@@ -92,61 +96,61 @@ pub fn archive(editor: Editor<'_>, id: &str) -> Result<()> {
         }
         // Update the compress queue first, so that the note is not moved if the queue is
         // unreadable.
-        CompressQueue::of(editor.notebook).forget(id)?;
+        CompressQueue::of(editor.notebook).remove_note(id)?;
         // A note that is already out of use keeps the front-matter keys that say why.
         if is_live {
-            for changed in retire_all(desk, &[named], RETIRED_BY_HAND)? {
+            for changed in retire_all(locked, &[named], RETIRED_BY_HAND)? {
                 path = changed.note.path;
             }
         }
-        desk.notes.put_away(&path, &stem)
+        locked.notes.move_to_archived(&path, &stem)
     })
 }
 
 pub fn restore(editor: Editor<'_>, id: &str) -> Result<()> {
-    at_desk(editor, |desk| {
-        let Some(card) = find(desk, id, Card::is_in_archive) else {
+    with_locked_notes(editor, |locked| {
+        let Some(card) = find(locked, id, Card::is_in_archive) else {
             bail!(Refusal::NotInArchive(id.into()));
         };
-        let (named, path) = (desk.name(card), desk.notes.index().path(card));
+        let (named, path) = (locked.note_ref(card), locked.notes.index().path(card));
         check_names(&path, &editor.notebook.documents(), Refusal::TakenInUse)?;
-        let found = desk.read(&named)?;
+        let found = locked.read(&named)?;
         let mut note = found.note;
-        desk.owe_reindex()?;
+        locked.schedule_reindex()?;
         // Undo a merge completely, or the note's proofs would count twice.
         if found.standing == Standing::Merged {
-            for changed in accept_all(desk, &[named])? {
+            for changed in accept_all(locked, &[named])? {
                 note = Note::read(&changed.note.path)?;
             }
         }
-        desk.notes.bring_back(note, &stem_of(&path))
+        locked.notes.move_to_documents(note, &stem_of(&path))
     })
 }
 
 pub fn rate(editor: Editor<'_>, id: &str, word: Confidence) -> Result<()> {
-    at_desk(editor, |desk| {
-        let mut note = desk.notes.index().read(in_use(desk, id)?)?;
+    with_locked_notes(editor, |locked| {
+        let mut note = locked.notes.index().read(in_use(locked, id)?)?;
         if !note.has_front_matter() {
             bail!(Refusal::NoFrontMatter);
         }
-        desk.owe_reindex()?;
-        amend::rate(&mut desk.notes, &mut note, word)
+        locked.schedule_reindex()?;
+        amend::set_confidence(&mut locked.notes, &mut note, word)
     })
 }
 
 /// A group of notes that was added to the compress queue.
-pub struct Queued {
+pub struct QueuedGroup {
     pub ids: Vec<String>,
     /// How many groups the whole compress queue now has.
     pub groups: usize,
 }
 
 /// Queues notes for `notes tidy` to merge. Unknown and repeated ids are dropped.
-pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<Queued> {
-    at_desk(editor, |desk| {
+pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<QueuedGroup> {
+    with_locked_notes(editor, |locked| {
         let mut ids = Vec::new();
         for id in asked {
-            if !ids.contains(&id) && in_use(desk, &id).is_ok() {
+            if !ids.contains(&id) && in_use(locked, &id).is_ok() {
                 ids.push(id);
             }
         }
@@ -154,13 +158,13 @@ pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<Queued> {
             bail!(Refusal::TooFew);
         }
         let groups = CompressQueue::of(editor.notebook).add(&ids, clock::now())?;
-        Ok(Queued { ids, groups })
+        Ok(QueuedGroup { ids, groups })
     })
 }
 
 /// Removes the waiting group with this key from the compress queue.
 pub fn unqueue_group(editor: Editor<'_>, key: &str) -> Result<()> {
-    at_desk(editor, |_| {
+    with_locked_notes(editor, |_| {
         let queue = CompressQueue::of(editor.notebook);
         let mut groups = queue.pending()?;
         groups.retain(|group| group.key() == key);

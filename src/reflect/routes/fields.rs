@@ -10,7 +10,7 @@ use serde_with::SerializeDisplay;
 
 use crate::notes::file::front_matter::Confidence;
 use crate::notes::file::note::Note;
-use crate::notes::index::parse_cache::Parsed;
+use crate::notes::index::parse_cache::ParsedFileCache;
 use crate::notes::report::browse::library::Library;
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, lenient, text};
@@ -35,7 +35,7 @@ struct Keys {
 
 /// The fields of a note that reflect's browser shows, after its fallbacks are applied.
 #[derive(Serialize)]
-pub struct Written {
+pub struct ReflectFields {
     pub title: String,
     pub confidence: Rating,
     #[serde(rename = "type")]
@@ -86,7 +86,7 @@ fn first_of<const N: usize>(choices: [String; N], otherwise: &str) -> String {
     first.unwrap_or_else(|| otherwise.to_owned())
 }
 
-impl Written {
+impl ReflectFields {
     pub fn read(path: &Path) -> Option<Self> {
         let note = Note::read(path).ok()?;
         let keys: Keys = note.keys_as().ok()?;
@@ -112,7 +112,7 @@ impl Written {
 }
 
 /// The fields of each card of a library, in the cards' order. `None` if the note's file has gone.
-type Fields = Arc<Vec<Option<Arc<Written>>>>;
+type Fields = Arc<Vec<Option<Arc<ReflectFields>>>>;
 
 /// The notes, together with the fields that only reflect's routes show.
 pub struct FieldLibrary {
@@ -123,7 +123,7 @@ pub struct FieldLibrary {
 /// Keeps the fields between requests, so that only the files that have changed are read again.
 #[derive(Default)]
 pub struct FieldCache {
-    parsed: Parsed<Written>,
+    parsed: ParsedFileCache<ReflectFields>,
     latest: Mutex<(Weak<Library>, Fields)>,
 }
 
@@ -137,7 +137,7 @@ impl FieldCache {
                 .cards()
                 .iter()
                 .map(|card| notes.index.path(card));
-            *fields = Arc::new(self.parsed.each(paths, Written::read));
+            *fields = Arc::new(self.parsed.get_or_read_all(paths, ReflectFields::read));
             *library = Arc::downgrade(&notes);
         }
         FieldLibrary {

@@ -9,7 +9,7 @@ use super::memories;
 use crate::config::Settings;
 use crate::ids::NoteId;
 use crate::notes::file::sidecar::entity_key;
-use crate::reflect::graph::Graph;
+use crate::reflect::graph::GraphFile;
 use crate::reflect::routes::fields::FieldLibrary;
 
 #[derive(Default, Serialize)]
@@ -25,7 +25,7 @@ pub struct WholeGraph<'a> {
 struct Node<'a> {
     id: String,
     #[serde(flatten)]
-    subject: Subject<'a>,
+    subject: NodeKind<'a>,
     label: &'a str,
     r#type: &'a str,
     degree: usize,
@@ -33,7 +33,7 @@ struct Node<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-enum Subject<'a> {
+enum NodeKind<'a> {
     Memory {
         confidence: Rating,
         doc: &'a NoteId,
@@ -61,7 +61,7 @@ pub fn graph<'a>(settings: &Settings, library: &'a FieldLibrary) -> WholeGraph<'
     let mut graph = WholeGraph::default();
     for memory in memories(library) {
         let written = memory.written;
-        let subject = Subject::Memory {
+        let subject = NodeKind::Memory {
             confidence: written.confidence,
             doc: memory.id,
             score: memory.browse_score,
@@ -70,12 +70,12 @@ pub fn graph<'a>(settings: &Settings, library: &'a FieldLibrary) -> WholeGraph<'
         graph.add_node(&note, subject, &written.title, &written.kind);
         for entity in memory.sidecar.into_iter().flat_map(|it| &it.entities) {
             let id = format!("e:{}", entity.key);
-            graph.add_node(&id, Subject::Entity, &entity.name, &entity.kind);
+            graph.add_node(&id, NodeKind::Entity, &entity.name, &entity.kind);
             graph.add_edge(note.clone(), id, 1.0, EdgeKind::Mention);
         }
     }
     // `doctor` reports a graph file that cannot be read.
-    for relation in Graph::of(settings).relations().unwrap_or_default() {
+    for relation in GraphFile::of(settings).relations().unwrap_or_default() {
         let [s, t] = relation.ends.map(|end| format!("e:{}", entity_key(&end)));
         graph.add_edge(s, t, relation.weight, EdgeKind::Relation);
     }
@@ -84,7 +84,7 @@ pub fn graph<'a>(settings: &Settings, library: &'a FieldLibrary) -> WholeGraph<'
 
 impl<'a> WholeGraph<'a> {
     /// Adds a node, unless a node with this id exists.
-    fn add_node(&mut self, id: &str, subject: Subject<'a>, label: &'a str, r#type: &'a str) {
+    fn add_node(&mut self, id: &str, subject: NodeKind<'a>, label: &'a str, r#type: &'a str) {
         if !self.positions.contains_key(id) {
             self.positions.insert(id.to_owned(), self.nodes.len());
             self.nodes.push(Node {

@@ -17,19 +17,19 @@ use crate::notes::file::sidecar::Sidecar;
 use crate::notes::index::card::Card;
 use crate::notes::search::Query;
 use crate::sys::clock;
-pub use fields::{FieldLibrary, Written};
+pub use fields::{FieldLibrary, ReflectFields};
 
-const FADING_DAYS: f64 = 180.0;
+const DECAY_DAYS: f64 = 180.0;
 const MAX_HITS: usize = 25;
 const MAX_RELATED: usize = 6;
 
 /// A note in the JSON shape of reflect's browser, which calls it a memory.
 #[derive(Clone, Serialize)]
-pub struct Memory<'a> {
+pub struct ReflectMemory<'a> {
     pub id: &'a NoteId,
     file: &'a str,
     #[serde(flatten)]
-    pub written: &'a Written,
+    pub written: &'a ReflectFields,
     entity_names: Vec<&'a str>,
     entity_count: usize,
     pub browse_score: f64,
@@ -52,7 +52,7 @@ fn rounded(score: f64) -> f64 {
 }
 
 /// Returns the notes that pass `is_wanted`, sorted by file name.
-fn memories_where(library: &FieldLibrary, is_wanted: fn(&Card) -> bool) -> Vec<Memory<'_>> {
+fn memories_where(library: &FieldLibrary, is_wanted: fn(&Card) -> bool) -> Vec<ReflectMemory<'_>> {
     let now = clock::now();
     let mut memories = Vec::new();
     for ((card, sidecar), written) in library
@@ -66,8 +66,8 @@ fn memories_where(library: &FieldLibrary, is_wanted: fn(&Card) -> bool) -> Vec<M
         let entities = sidecar.iter().flat_map(|sidecar| &sidecar.entities);
         let entity_names: Vec<_> = entities.map(|entity| entity.name.as_str()).collect();
         let age = clock::age(written.time, now).unwrap_or_default();
-        let fading = (-age.div_duration_f64(clock::DAY) / FADING_DAYS).exp();
-        memories.push(Memory {
+        let fading = (-age.div_duration_f64(clock::DAY) / DECAY_DAYS).exp();
+        memories.push(ReflectMemory {
             id: &card.id,
             file: file_name(card),
             written,
@@ -83,7 +83,7 @@ fn memories_where(library: &FieldLibrary, is_wanted: fn(&Card) -> bool) -> Vec<M
     memories
 }
 
-pub fn memories(library: &FieldLibrary) -> Vec<Memory<'_>> {
+pub fn memories(library: &FieldLibrary) -> Vec<ReflectMemory<'_>> {
     memories_where(library, Card::is_in_documents)
 }
 
@@ -100,7 +100,7 @@ pub struct Archived<'a> {
 
 pub fn archived(library: &FieldLibrary) -> Vec<Archived<'_>> {
     let mut archived = Vec::new();
-    for Memory { id, written, .. } in memories_where(library, Card::is_in_archive) {
+    for ReflectMemory { id, written, .. } in memories_where(library, Card::is_in_archive) {
         archived.push(Archived {
             id,
             title: &written.title,
@@ -114,7 +114,7 @@ pub fn archived(library: &FieldLibrary) -> Vec<Archived<'_>> {
 
 /// Searches the notes by words, with our own ranking. A word that is one of a note's tags raises
 /// its browse score, as in reflect.
-pub fn search<'a>(library: &'a FieldLibrary, words: &str) -> Result<Vec<Memory<'a>>> {
+pub fn search<'a>(library: &'a FieldLibrary, words: &str) -> Result<Vec<ReflectMemory<'a>>> {
     let mut hits = library
         .notes
         .search(&Query::by_words(words), Card::is_in_documents)?;
@@ -139,9 +139,9 @@ pub fn search<'a>(library: &'a FieldLibrary, words: &str) -> Result<Vec<Memory<'
 
 /// One note in full, with its body, its sidecar and its related notes.
 #[derive(Serialize)]
-pub struct Opened<'a> {
+pub struct MemoryDetail<'a> {
     #[serde(flatten)]
-    memory: Memory<'a>,
+    memory: ReflectMemory<'a>,
     body: String,
     #[serde(flatten)]
     sidecar: Sidecar,
@@ -156,7 +156,7 @@ struct Related<'a> {
     shared: usize,
 }
 
-pub fn open<'a>(library: &'a FieldLibrary, id: &str) -> Result<Option<Opened<'a>>> {
+pub fn open<'a>(library: &'a FieldLibrary, id: &str) -> Result<Option<MemoryDetail<'a>>> {
     let mut others = memories(library);
     let Some(position) = others.iter().position(|memory| memory.id.0 == id) else {
         return Ok(None);
@@ -174,7 +174,7 @@ pub fn open<'a>(library: &'a FieldLibrary, id: &str) -> Result<Option<Opened<'a>
     related.retain(|other| other.shared > 0);
     related.sort_by_key(|other| Reverse(other.shared));
     related.truncate(MAX_RELATED);
-    Ok(Some(Opened {
+    Ok(Some(MemoryDetail {
         body: library.notes.index.read(memory.card)?.body().to_owned(),
         sidecar: memory.sidecar.cloned().unwrap_or_default(),
         memory,
@@ -184,10 +184,10 @@ pub fn open<'a>(library: &'a FieldLibrary, id: &str) -> Result<Option<Opened<'a>
 
 /// Scores how closely two notes are related: 3 for each shared tag, 1 for each shared entity, and
 /// 10 if one superseded the other.
-fn closeness(one: &Memory<'_>, other: &Memory<'_>) -> usize {
+fn closeness(one: &ReflectMemory<'_>, other: &ReflectMemory<'_>) -> usize {
     let has_tag = |tag: &&str| other.card.tags().any(|its| its == *tag);
     let has_entity = |key: &&str| other.entity_keys().any(|its| its == *key);
-    let gave_way = |old: &Memory<'_>, new: &Memory<'_>| {
+    let gave_way = |old: &ReflectMemory<'_>, new: &ReflectMemory<'_>| {
         old.card.links().superseded_by.as_ref() == Some(new.id)
     };
     3 * one.card.tags().filter(has_tag).count()
@@ -195,7 +195,7 @@ fn closeness(one: &Memory<'_>, other: &Memory<'_>) -> usize {
         + 10 * usize::from(gave_way(one, other) || gave_way(other, one))
 }
 
-impl Memory<'_> {
+impl ReflectMemory<'_> {
     fn entity_keys(&self) -> impl Iterator<Item = &str> {
         let entities = self.sidecar.into_iter().flat_map(|it| &it.entities);
         entities.map(|entity| entity.key.as_str())

@@ -16,18 +16,18 @@ use crate::sys::{disk, lenient, text};
 const TOP_TAGS: usize = 20;
 const MAX_METRICS_BYTES: u64 = 64 << 20;
 
-type Counts = BTreeMap<String, usize>;
+type CountsByKey = BTreeMap<String, usize>;
 
 #[derive(Default, Serialize)]
-pub struct Stats {
+pub struct ReflectStats {
     documents: usize,
     repo: String,
-    confidence: Counts,
-    types: Counts,
-    scopes: Counts,
+    confidence: CountsByKey,
+    types: CountsByKey,
+    scopes: CountsByKey,
     #[serde(serialize_with = "As::<Map<Same, Same>>::serialize")]
     top_tags: Vec<(String, usize)>,
-    metrics_ops: Counts,
+    metrics_ops: CountsByKey,
     metrics_errors: usize,
     with_sidecars: usize,
 }
@@ -41,16 +41,16 @@ struct Metric {
     error: Value,
 }
 
-fn count(counts: &mut Counts, key: impl ToString) {
+fn count(counts: &mut CountsByKey, key: impl ToString) {
     *counts.entry(key.to_string()).or_default() += 1;
 }
 
-pub fn stats(notebook: &Notebook, library: &FieldLibrary) -> Stats {
-    let mut stats = Stats {
+pub fn stats(notebook: &Notebook, library: &FieldLibrary) -> ReflectStats {
+    let mut stats = ReflectStats {
         repo: notebook.root.display().to_string(),
-        ..Stats::default()
+        ..ReflectStats::default()
     };
-    let mut tags = Counts::new();
+    let mut tags = CountsByKey::new();
     for memory in memories(library) {
         stats.documents += 1;
         stats.with_sidecars += usize::from(memory.sidecar.is_some());
@@ -69,7 +69,7 @@ pub fn stats(notebook: &Notebook, library: &FieldLibrary) -> Stats {
 }
 
 /// Adds the counts from reflect's metrics log to `stats`. An unreadable log or line is ignored.
-fn add_metrics(stats: &mut Stats, log: &Path) {
+fn add_metrics(stats: &mut ReflectStats, log: &Path) {
     let Ok(Some(lines)) = disk::read_text(log, MAX_METRICS_BYTES) else {
         return;
     };

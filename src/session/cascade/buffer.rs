@@ -15,17 +15,17 @@ const GAP_CHARS: usize = 50;
 /// The shortest useful part of a truncated piece. A shorter part is dropped.
 const MIN_CUT_CHARS: usize = 8;
 
-const DROPPED_FIRST: [Role; 5] = [
-    Role::Earlier,
-    Role::LastCall,
-    Role::Context,
-    Role::Cause,
-    Role::RefusedCall,
+const DROPPED_FIRST: [PieceRole; 5] = [
+    PieceRole::Earlier,
+    PieceRole::LastCall,
+    PieceRole::Context,
+    PieceRole::Cause,
+    PieceRole::RefusedCall,
 ];
 
 /// What a piece is, which decides its label and how early it is dropped.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum PieceRole {
     Person,
     /// The agent's whole turn, when the cascade is off.
     Agent,
@@ -43,10 +43,10 @@ pub enum Role {
 /// Returns the first line of each of the user's turns in a rendered slice.
 pub fn persons_turns(dialogue: &str) -> impl DoubleEndedIterator<Item = &str> {
     let lines = dialogue.lines();
-    lines.filter_map(|line| line.strip_prefix(Role::Person.label()))
+    lines.filter_map(|line| line.strip_prefix(PieceRole::Person.label()))
 }
 
-impl Role {
+impl PieceRole {
     fn label(self) -> &'static str {
         match self {
             Self::Person => "[person] ",
@@ -64,8 +64,8 @@ impl Role {
 }
 
 /// One labelled part of a slice: a turn, a part of one, or a tool call.
-pub struct Piece {
-    pub role: Role,
+pub struct SlicePiece {
+    pub role: PieceRole,
     pub text: String,
     /// The time of the turn that the piece comes from.
     pub at: Time,
@@ -73,8 +73,8 @@ pub struct Piece {
     chars: usize,
 }
 
-impl Piece {
-    fn new(role: Role, text: String, at: Time) -> Self {
+impl SlicePiece {
+    fn new(role: PieceRole, text: String, at: Time) -> Self {
         Self {
             role,
             at,
@@ -84,7 +84,7 @@ impl Piece {
     }
 
     /// Returns a piece with the same role and time, and `part` as its text.
-    fn with(&self, part: String) -> Self {
+    fn with_text(&self, part: String) -> Self {
         Self::new(self.role, part, self.at)
     }
 
@@ -97,17 +97,17 @@ impl Piece {
 }
 
 /// The pieces collected for a slice, trimmed to a cap on their characters.
-pub struct Excerpt {
+pub struct SliceBuffer {
     cap: usize,
     /// The pieces before the gap. Set when the middle is first cut out, and unchanged after that.
-    head: Option<Vec<Piece>>,
-    rest: VecDeque<Piece>,
+    head: Option<Vec<SlicePiece>>,
+    rest: VecDeque<SlicePiece>,
     chars: usize,
     pub dropped_pieces: u64,
     pub dropped_chars: usize,
 }
 
-impl Excerpt {
+impl SliceBuffer {
     pub fn new(cap: usize) -> Self {
         Self {
             cap,
@@ -128,12 +128,12 @@ impl Excerpt {
     }
 
     /// Whether the turns that outrank context and causes have filled the cap by themselves.
-    pub fn is_crowded(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.head.is_some()
     }
 
-    pub fn push(&mut self, role: Role, text: String, at: Time) {
-        let piece = Piece::new(role, text, at);
+    pub fn push(&mut self, role: PieceRole, text: String, at: Time) {
+        let piece = SlicePiece::new(role, text, at);
         self.chars += piece.chars;
         self.rest.push_back(piece);
         // Trimming in batches keeps the work linear and the memory flat.
@@ -158,7 +158,7 @@ impl Excerpt {
         self.dropped_chars += before.saturating_sub(self.chars);
     }
 
-    fn drop_oldest(&mut self, role: Role, limit: usize) {
+    fn drop_oldest(&mut self, role: PieceRole, limit: usize) {
         self.rest.retain(|piece| {
             if piece.role != role || self.chars <= limit {
                 return true;
@@ -169,7 +169,7 @@ impl Excerpt {
         });
     }
 
-    fn split_head(&mut self, mut room: usize) -> Vec<Piece> {
+    fn split_head(&mut self, mut room: usize) -> Vec<SlicePiece> {
         let mut head = Vec::new();
         while let Some(piece) = self.rest.pop_front_if(|piece| piece.chars <= room) {
             room -= piece.chars;
@@ -179,8 +179,8 @@ impl Excerpt {
             && let Some(chars) = next.part_fitting(room)
         {
             let (start, end) = next.text.split_at(cut::head(&next.text, chars).len());
-            let start = next.with(format!("{start}…"));
-            let end = next.with(format!("…{}", end.trim_start()));
+            let start = next.with_text(format!("{start}…"));
+            let end = next.with_text(format!("…{}", end.trim_start()));
             self.chars = self.chars + start.chars + end.chars - next.chars;
             *next = end;
             head.push(start);
@@ -195,19 +195,19 @@ impl Excerpt {
             self.chars -= piece.chars;
             self.dropped_pieces += 1;
             if let Some(chars) = piece.part_fitting(limit.saturating_sub(self.chars)) {
-                let end = piece.with(format!("…{}", cut::tail(&piece.text, chars)));
+                let end = piece.with_text(format!("…{}", cut::tail(&piece.text, chars)));
                 self.chars += end.chars;
                 self.rest.push_front(end);
             }
         }
     }
 
-    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+    pub fn pieces(&self) -> impl Iterator<Item = &SlicePiece> {
         self.head.iter().flatten().chain(&self.rest)
     }
 
     pub fn render(&self) -> String {
-        let line = |piece: &Piece| format!("{}{}\n", piece.role.label(), piece.text);
+        let line = |piece: &SlicePiece| format!("{}{}\n", piece.role.label(), piece.text);
         let mut rendered: String = self.head.iter().flatten().map(line).collect();
         if self.dropped_chars > 0 {
             rendered += &format!("… [bounded input: {} chars left out]\n", self.dropped_chars);
@@ -219,14 +219,14 @@ impl Excerpt {
 
 #[cfg(test)]
 mod tests {
-    use super::Role::{Cause, Context, Person};
+    use super::PieceRole::{Cause, Context, Person};
     use super::*;
 
     /// Returns a summary of what is kept under `cap`: each piece's letter, with `~` after a
     /// truncated piece and `|` for the gap. Each piece is 41 copies of one letter, so it takes 51
     /// characters for the user and 50 for the agent.
-    fn kept(cap: usize, pieces: &[(Role, char)]) -> String {
-        let mut excerpt = Excerpt::new(cap);
+    fn kept(cap: usize, pieces: &[(PieceRole, char)]) -> String {
+        let mut excerpt = SliceBuffer::new(cap);
         for (role, letter) in pieces {
             excerpt.push(*role, letter.to_string().repeat(41), Time::default());
         }

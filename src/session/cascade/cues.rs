@@ -63,11 +63,11 @@ impl Phrases {
         self.automaton
             .iter()
             .flat_map(move |automaton| automaton.find_iter(text))
-            .filter(|found| self.counts(text, found))
+            .filter(|found| self.is_valid_match(text, found))
             .map(|found| found.range())
     }
 
-    fn counts(&self, text: &str, found: &Match) -> bool {
+    fn is_valid_match(&self, text: &str, found: &Match) -> bool {
         if !is_word_edge(text, found.start()) || !is_word_edge(text, found.end()) {
             return false;
         }

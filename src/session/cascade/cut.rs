@@ -39,7 +39,7 @@ pub fn shorten(whole: &str, limit: usize) -> String {
 
 /// Returns the [`tail`] of the text, preceded by `…` if it was truncated, in at most `limit`
 /// characters altogether.
-pub fn end_of(whole: &str, limit: usize) -> String {
+pub fn shorten_start(whole: &str, limit: usize) -> String {
     if text::tail(whole, limit).len() == whole.len() {
         return whole.to_owned();
     }
@@ -63,7 +63,7 @@ fn ends_a_sentence(text: &[u8]) -> bool {
 fn word_edge(text: &str, places: impl Iterator<Item = usize>) -> Option<usize> {
     /// How many offsets are tried: more than the length of any word.
     const REACH_BYTES: usize = 120;
-    let is_letter = |c: char| c.is_alphanumeric() && !text::is_unspaced(c);
+    let is_letter = |c: char| c.is_alphanumeric() && !text::is_cjk(c);
     let mut between_marks = None;
     for at in places.take(REACH_BYTES) {
         let Some((before, after)) = text.split_at_checked(at) else {

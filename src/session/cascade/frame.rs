@@ -27,7 +27,7 @@ fn opens_with(text: &str, openings: &[&str]) -> bool {
 }
 
 /// Escapes with a backslash anything that looks like one of the prompt's labels or section tags.
-pub fn defuse(text: &str) -> String {
+pub fn escape_markup(text: &str) -> String {
     let mut defused = String::with_capacity(text.len());
     let mut copied = 0;
     for at in memchr::memchr2_iter(b'<', b'\n', text.as_bytes()) {

@@ -18,18 +18,18 @@ use serde_with::SerializeDisplay;
 use strum::Display;
 
 use super::harness::{self, Harness, transcripts};
-use super::record::cursor::{Advance, Cursor, TurnId};
+use super::record::cursor::{Cursor, CursorAdvance, TurnId};
 use super::record::hook_facts::PromptKey;
 use super::transcript::calls::CallReader;
-use super::transcript::tally::{LeftOut, Tally};
+use super::transcript::tally::{ReadTally, SkipReason};
 use super::transcript::{self, Turn, Voice, compressed};
 use crate::config::{Config, Settings};
 use crate::scrub::{Redactions, Scrubber};
 use crate::sys::disk;
-use buffer::{Excerpt, Role};
+use buffer::{PieceRole, SliceBuffer};
 use cues::Cues;
-use shown::Shown;
-use slicer::{Found, Slicer};
+use shown::ShownToWriter;
+use slicer::{Slicer, SlicerOutput};
 use withheld::Withheld;
 
 /// The filter's decision on a transcript: send it, or the reason to skip it.
@@ -51,13 +51,13 @@ pub enum FilterResult {
 
 /// Whether and how the user asked for a transcript to be learned from.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Asked {
+pub enum RequestedBy {
     /// A hook or the sweep queued the transcript.
-    Unasked,
+    Automatic,
     /// The user named a folder that holds the transcript.
-    InFolder,
+    FolderArgument,
     /// The user named the transcript's file. This sends even a session whose hooks were disabled.
-    ByName,
+    FileArgument,
 }
 
 /// The cascade's result for one transcript: the text for the writer, and the cursor advance.
@@ -65,18 +65,18 @@ pub struct Slice {
     pub filter: FilterResult,
     /// The labelled turns, one after another. Empty unless the filter says to send.
     pub dialogue: String,
-    pub shown: Shown,
-    pub advance: Advance,
-    pub report: Report,
+    pub shown: ShownToWriter,
+    pub advance: CursorAdvance,
+    pub report: SliceReport,
 }
 
 /// Statistics on what each step of the cascade kept and left out.
 #[derive(Serialize)]
-pub struct Report {
+pub struct SliceReport {
     pub start_offset: u64,
     #[serde(flatten)]
-    pub tally: Tally,
-    pub kept: Kept,
+    pub tally: ReadTally,
+    pub kept: KeptCounts,
     pub chars_over_cap: usize,
     pub redactions: Redactions,
     /// Whether a private span is open at the end of what was read.
@@ -85,7 +85,7 @@ pub struct Report {
 
 /// How many pieces of each kind a slice contains.
 #[derive(Default, Serialize)]
-pub struct Kept {
+pub struct KeptCounts {
     pub person_turns: usize,
     pub agent_context: usize,
     pub agent_windows: usize,
@@ -119,10 +119,10 @@ impl<'a> Cascade<'a> {
     }
 
     /// Returns the slice of what follows `cursor` in the transcript. Changes nothing.
-    pub fn slice(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
+    pub fn slice(&self, transcript: &Path, cursor: Cursor, asked: RequestedBy) -> Result<Slice> {
         let (file, modified) = compressed::open(&transcripts::locate(transcript))?;
-        let mut cursor = transcript::checked(cursor, &file);
-        transcripts::add_folder(transcript, &mut cursor);
+        let mut cursor = transcript::validated_cursor(cursor, &file);
+        transcripts::add_starting_folder(transcript, &mut cursor);
         let start_offset = cursor.offset;
         let room = frame::room_for_dialogue(self.settings.max_input_chars.0);
         let formats = harness::formats();
@@ -137,14 +137,14 @@ impl<'a> Cascade<'a> {
             if turn.voice == Voice::Person && facts.sent_back.contains(&PromptKey::of(&turn.text)) {
                 turn.voice = Voice::Aside;
             }
-            let has_original = |it: &&dyn Harness| it.has_original(transcript, &turn.text);
+            let has_original = |it: &&dyn Harness| it.is_imported(transcript, &turn.text);
             if turn.voice == Voice::EndOfImport
                 && !wants_copies
                 && harness::ALL.iter().any(has_original)
             {
-                slicer.leave_out_copy();
+                slicer.discard_as_copy();
             }
-            slicer.take(turn);
+            slicer.push_turn(turn);
         };
         let mut tally = transcript::read(&file, &mut cursor, &formats, take)
             .with_context(|| disk::cannot_read(transcript))?;
@@ -152,7 +152,7 @@ impl<'a> Cascade<'a> {
         for (reason, count) in &found.tally.left_out {
             tally.leave_out(*reason, *count);
         }
-        tally.leave_out(LeftOut::OverCap, found.excerpt.dropped_pieces);
+        tally.leave_out(SkipReason::OverCap, found.excerpt.dropped_pieces);
 
         cursor.is_one_turn = (start_offset == 0 || cursor.is_one_turn)
             && found.person_turns <= 1
@@ -163,27 +163,27 @@ impl<'a> Cascade<'a> {
             None => filter(&tally, &found, &cursor, start_offset),
         };
         if filter == FilterResult::Send
-            && asked != Asked::ByName
-            && self.withheld.has_any(&found.ids)
+            && asked != RequestedBy::FileArgument
+            && self.withheld.contains_disabled_turn(&found.ids)
         {
             filter = FilterResult::Disabled;
         }
         let is_a_programs_job = tally.headless && found.person_turns <= 1;
         if filter == FilterResult::Send
             && is_a_programs_job
-            && asked == Asked::Unasked
+            && asked == RequestedBy::Automatic
             && !self.settings.learn_headless
         {
             filter = FilterResult::Headless;
         }
         let mut dialogue = String::new();
-        let mut shown = Shown::default();
-        let mut kept = Kept::default();
+        let mut shown = ShownToWriter::default();
+        let mut kept = KeptCounts::default();
         if filter == FilterResult::Send {
             dialogue = found.excerpt.render();
             (shown, kept) = by_speaker(&found.excerpt);
         }
-        let report = Report {
+        let report = SliceReport {
             start_offset,
             tally,
             kept,
@@ -191,7 +191,7 @@ impl<'a> Cascade<'a> {
             redactions: found.redactions,
             private_span_open: cursor.open_spans.is_open(),
         };
-        let advance = Advance {
+        let advance = CursorAdvance {
             cursor,
             turns: found.ids,
         };
@@ -207,16 +207,22 @@ impl<'a> Cascade<'a> {
 
 /// Decides whether to send a slice. Skips only what cannot hold a lesson, and never just because a
 /// keyword is missing.
-fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> FilterResult {
-    let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
-    let is_foreign = tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none());
+fn filter(
+    tally: &ReadTally,
+    found: &SlicerOutput,
+    cursor: &Cursor,
+    start_offset: u64,
+) -> FilterResult {
+    let read_before = start_offset > 0 || tally.count(SkipReason::AlreadyLearned) > 0;
+    let is_foreign =
+        tally.is_unknown_format() && (start_offset == 0 || cursor.reader.harness.is_none());
     if tally.own_run {
         FilterResult::OwnRun
     } else if is_foreign || tally.has_renamed_dialogue() {
         FilterResult::UnknownFormat
     } else if found.has_signal {
         FilterResult::Send
-    } else if tally.count(LeftOut::Unreadable) > 0
+    } else if tally.count(SkipReason::Unreadable) > 0
         || (start_offset == 0 && tally.has_lost_its_prompts())
     {
         FilterResult::UnknownFormat
@@ -228,21 +234,23 @@ fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> F
 }
 
 /// Returns the texts of the pieces grouped by speaker, and the number of pieces of each kind.
-fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
-    let mut shown = Shown::default();
-    let mut kept = Kept::default();
+fn by_speaker(excerpt: &SliceBuffer) -> (ShownToWriter, KeptCounts) {
+    let mut shown = ShownToWriter::default();
+    let mut kept = KeptCounts::default();
     for piece in excerpt.pieces() {
         let (texts, count) = match piece.role {
-            Role::Person => (&mut shown.person, &mut kept.person_turns),
-            Role::Context => (&mut shown.agent, &mut kept.agent_context),
-            Role::Cause | Role::Agent => (&mut shown.agent, &mut kept.agent_windows),
-            Role::RefusedCall | Role::LastCall => (&mut shown.agent, &mut kept.tool_calls),
+            PieceRole::Person => (&mut shown.person, &mut kept.person_turns),
+            PieceRole::Context => (&mut shown.agent, &mut kept.agent_context),
+            PieceRole::Cause | PieceRole::Agent => (&mut shown.agent, &mut kept.agent_windows),
+            PieceRole::RefusedCall | PieceRole::LastCall => {
+                (&mut shown.agent, &mut kept.tool_calls)
+            }
             // This turn was sent before, so it cannot be evidence for a new note.
-            Role::Earlier => continue,
+            PieceRole::Earlier => continue,
         };
         texts.push(piece.text.clone());
         *count += 1;
-        if piece.role == Role::Person {
+        if piece.role == PieceRole::Person {
             shown.person_times.push(piece.at);
         }
         shown.last_time = Some(piece.at);

@@ -13,7 +13,7 @@ const SAME_MOMENT: Duration = Duration::from_secs(2);
 /// The text that the writer was shown, by speaker, against which its quotes are checked.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Shown {
+pub struct ShownToWriter {
     pub person: Vec<String>,
     pub agent: Vec<String>,
     /// The only notes that the answer may revise.
@@ -29,10 +29,10 @@ pub struct Shown {
     pub given_at: BTreeMap<NoteId, Time>,
 }
 
-impl Shown {
+impl ShownToWriter {
     /// Whether the agent had been given `note` before a turn at `said_at`. Notes that were recalled
     /// for that very prompt have about the same timestamp, and count as too late.
-    pub fn was_told_before(&self, note: &NoteId, said_at: Time) -> bool {
+    pub fn was_given_before(&self, note: &NoteId, said_at: Time) -> bool {
         let is_earlier = |given_at: &Time| clock::after(*given_at, SAME_MOMENT) < said_at;
         self.given.contains(note) && self.given_at.get(note).is_none_or(is_earlier)
     }

@@ -5,15 +5,15 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::buffer::{Excerpt, Role};
+use super::buffer::{PieceRole, SliceBuffer};
 use super::cues::Cues;
 use super::cut;
-use super::frame::defuse;
+use super::frame::escape_markup;
 use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
 use crate::scrub::{Redactions, Scrubber};
 use crate::session::record::cursor::{Cursor, TurnId};
-use crate::session::transcript::calls::{CallReader, Followed, RecentCalls};
-use crate::session::transcript::tally::{LeftOut, Tally};
+use crate::session::transcript::calls::{CallReader, PrecedingCall, RecentCalls};
+use crate::session::transcript::tally::{ReadTally, SkipReason};
 use crate::session::transcript::{Turn, Voice};
 use crate::sys::clock::Time;
 use crate::sys::text;
@@ -30,7 +30,7 @@ const AFTER_CUE_CHARS: usize = 500;
 const WINDOWS_PER_TURN: usize = 3;
 
 /// The value of `last_agent_sent_to` for a turn that was sent up to its end.
-const WHOLE: usize = usize::MAX;
+const SENT_TO_END: usize = usize::MAX;
 
 /// The most turn ids that one slice adds to the record of seen turns.
 const MAX_TURN_IDS: usize = 50_000;
@@ -58,15 +58,15 @@ pub struct Slicer<'a> {
     calls: CallReader<'a>,
     /// Whether the user's last prompt was undone, and with it what the agent has done since.
     last_prompt_was_undone: bool,
-    pub found: Found,
+    pub found: SlicerOutput,
 }
 
 /// What the slicer collected from the new part of a transcript.
-pub struct Found {
-    pub excerpt: Excerpt,
+pub struct SlicerOutput {
+    pub excerpt: SliceBuffer,
     pub ids: Vec<TurnId>,
     pub redactions: Redactions,
-    pub tally: Tally,
+    pub tally: ReadTally,
     pub new_turns: u64,
     /// The number of user turns in the whole session. All those before the cursor count as one.
     pub person_turns: u64,
@@ -99,11 +99,11 @@ impl<'a> Slicer<'a> {
             last_person: cursor.last_person.clone(),
             calls,
             last_prompt_was_undone: false,
-            found: Found {
-                excerpt: Excerpt::new(cap),
+            found: SlicerOutput {
+                excerpt: SliceBuffer::new(cap),
                 ids: Vec::new(),
                 redactions: Redactions::new(),
-                tally: Tally::default(),
+                tally: ReadTally::default(),
                 new_turns: 0,
                 person_turns: u64::from(!cursor.last_person.is_empty()),
                 has_signal: false,
@@ -113,10 +113,10 @@ impl<'a> Slicer<'a> {
 
     /// Discards everything collected so far, because it is a copy of a session that has its own
     /// transcript.
-    pub fn leave_out_copy(&mut self) {
+    pub fn discard_as_copy(&mut self) {
         self.found
             .tally
-            .leave_out(LeftOut::AlreadyLearned, self.found.new_turns);
+            .leave_out(SkipReason::AlreadyLearned, self.found.new_turns);
         self.found.excerpt.clear();
         self.found.ids.clear();
         self.found.new_turns = 0;
@@ -125,13 +125,13 @@ impl<'a> Slicer<'a> {
         self.last_person.clear();
     }
 
-    pub fn take(&mut self, mut turn: Turn) {
+    pub fn push_turn(&mut self, mut turn: Turn) {
         if turn.voice == Voice::Echo {
             // Record only the echo's id, so that a fork's copy of it counts as sent.
             self.record_or_find_copy(&turn);
-            return self.leave_out(LeftOut::Duplicate);
+            return self.leave_out(SkipReason::Duplicate);
         }
-        turn.calls = self.calls.pass(turn.calls);
+        turn.calls = self.calls.take_unattributed(turn.calls);
         if self.open_spans.is_open() || self.last_prompt_was_undone {
             turn.calls = RecentCalls::default();
         }
@@ -142,10 +142,16 @@ impl<'a> Slicer<'a> {
         let said = text::printable(&turn.text);
         let public = match turn.voice {
             Voice::Person | Voice::Aside => self.open_spans.strip(&said, &mut private_spans),
-            Voice::Plan | Voice::Undone => self.open_spans.strip_opening(&said, &mut private_spans),
-            _ => self.open_spans.strip_other(&said, &mut private_spans),
+            Voice::Plan | Voice::Undone => self
+                .open_spans
+                .strip_without_closing(&said, &mut private_spans),
+            _ => self
+                .open_spans
+                .strip_without_updating(&said, &mut private_spans),
         };
-        self.found.tally.leave_out(LeftOut::Private, private_spans);
+        self.found
+            .tally
+            .leave_out(SkipReason::Private, private_spans);
         if public.trim().is_empty() {
             return;
         }
@@ -153,32 +159,32 @@ impl<'a> Slicer<'a> {
             .learned_until
             .is_some_and(|until| turn.time().unwrap_or(self.modified) <= until);
         match turn.voice {
-            Voice::Person => self.take_person(&turn, public, learned),
-            Voice::Plan => self.take_plan(&turn, public, learned),
-            Voice::Agent | Voice::Subagent => self.take_agent(&turn, public, learned),
-            Voice::Undone => self.leave_out(LeftOut::Undone),
+            Voice::Person => self.push_person_turn(&turn, public, learned),
+            Voice::Plan => self.push_plan(&turn, public, learned),
+            Voice::Agent | Voice::Subagent => self.push_agent_turn(&turn, public, learned),
+            Voice::Undone => self.leave_out(SkipReason::Undone),
             Voice::Aside | Voice::Echo | Voice::EndOfImport => {}
         }
     }
 
-    fn take_person(&mut self, turn: &Turn, public: String, learned: bool) {
+    fn push_person_turn(&mut self, turn: &Turn, public: String, learned: bool) {
         self.found.person_turns += 1;
         let answered = std::mem::take(&mut self.last_agent);
-        let said = self.sendable(public);
+        let said = self.redact_and_escape(public);
         if self.record_or_find_copy(turn) || learned {
             self.last_person = cut::shorten(&said, CONTEXT_CHARS);
-            return self.leave_out(LeftOut::AlreadyLearned);
+            return self.leave_out(SkipReason::AlreadyLearned);
         }
-        self.see_new(turn);
+        self.count_new_turn(turn);
         let answers_question = text::tail(&answered, QUESTION_CHARS).contains(['?', '？']);
         let is_filler =
             said == PRIVATE_PLACEHOLDER || (self.cues.is_filler(&said) && !answers_question);
         if is_filler && !self.whole {
-            return self.leave_out(LeftOut::Filler);
+            return self.leave_out(SkipReason::Filler);
         }
-        if !self.found.excerpt.is_crowded() {
-            self.send_context(answered);
-            self.send_call(&turn.calls);
+        if !self.found.excerpt.is_full() {
+            self.add_context(answered);
+            self.add_tool_call(&turn.calls);
         }
         self.last_person = cut::shorten(&said, CONTEXT_CHARS);
         let said = if self.whole {
@@ -186,77 +192,77 @@ impl<'a> Slicer<'a> {
         } else {
             self.clip(said, PERSON_CHARS, PASTE_GAP)
         };
-        self.send(Role::Person, said);
+        self.add_signal(PieceRole::Person, said);
     }
 
     /// Adds the end of the agent's last turn as context, except for what a window already includes.
-    fn send_context(&mut self, answered: String) {
-        if answered.is_empty() || self.last_agent_sent_to == WHOLE {
+    fn add_context(&mut self, answered: String) {
+        if answered.is_empty() || self.last_agent_sent_to == SENT_TO_END {
             return;
         }
-        let said = self.sendable(answered);
+        let said = self.redact_and_escape(answered);
         let unsent = said.get(self.last_agent_sent_to..).unwrap_or_default();
-        let mut context = cut::end_of(unsent.trim_start(), CONTEXT_CHARS);
+        let mut context = cut::shorten_start(unsent.trim_start(), CONTEXT_CHARS);
         if unsent.len() < said.len() && !context.starts_with('…') {
             context.insert(0, '…');
         }
-        self.add(Role::Context, context);
+        self.add(PieceRole::Context, context);
     }
 
     /// Adds one line for the tool call that the user refused, or else the last call before their
     /// turn.
-    fn send_call(&mut self, calls: &RecentCalls) {
+    fn add_tool_call(&mut self, calls: &RecentCalls) {
         let (role, call) = match self.calls.read(calls) {
-            Some(Followed::Refused(call)) => (Role::RefusedCall, call),
-            Some(Followed::Last(call)) => (Role::LastCall, call),
+            Some(PrecedingCall::Refused(call)) => (PieceRole::RefusedCall, call),
+            Some(PrecedingCall::Last(call)) => (PieceRole::LastCall, call),
             None => return,
         };
         let whole = format!("{} {}", call.tool, call.target());
         let public = OpenSpans::default().strip(&text::printable(&whole), &mut 0);
-        let scrubbed = self.sendable(public);
+        let scrubbed = self.redact_and_escape(public);
         // Drop any here-document: it is the data that the command writes, not the command.
         let line = text::one_line(scrubbed.split("<<").next().unwrap_or_default());
-        let line = cut::shorten(&defuse(&line), CALL_CHARS);
+        let line = cut::shorten(&escape_markup(&line), CALL_CHARS);
         self.add(role, line);
     }
 
     /// Handles a plan, which acts as a prompt but was written by the agent. Its start and end are
     /// added as context on what the session is about, and do not by themselves justify a writer
     /// call.
-    fn take_plan(&mut self, turn: &Turn, public: String, learned: bool) {
+    fn push_plan(&mut self, turn: &Turn, public: String, learned: bool) {
         self.found.person_turns += 1;
         self.last_agent.clear();
         if self.record_or_find_copy(turn) || learned {
-            return self.leave_out(LeftOut::AlreadyLearned);
+            return self.leave_out(SkipReason::AlreadyLearned);
         }
-        self.see_new(turn);
-        let said = self.sendable(public);
+        self.count_new_turn(turn);
+        let said = self.redact_and_escape(public);
         if self.whole {
-            self.send(Role::Agent, said);
+            self.add_signal(PieceRole::Agent, said);
         } else {
             let ends = self.clip(said, PLAN_CHARS, "[…]");
-            self.add(Role::Context, ends);
+            self.add(PieceRole::Context, ends);
         }
     }
 
-    fn take_agent(&mut self, turn: &Turn, public: String, learned: bool) {
+    fn push_agent_turn(&mut self, turn: &Turn, public: String, learned: bool) {
         // If the cap is already full, any window would be dropped, so skip the search for cues.
-        let has_no_room = !self.whole && self.found.excerpt.is_crowded();
+        let has_no_room = !self.whole && self.found.excerpt.is_full();
         let wanted = self.whole || has_no_room || self.cues.causes(&public).next().is_some();
         let mut sent_to = 0;
         if learned || (wanted && self.record_or_find_copy(turn)) {
-            self.leave_out(LeftOut::AlreadyLearned);
+            self.leave_out(SkipReason::AlreadyLearned);
         } else if has_no_room {
-            self.leave_out(LeftOut::OverCap);
+            self.leave_out(SkipReason::OverCap);
         } else if wanted {
-            self.see_new(turn);
-            sent_to = self.send_agent(public.clone());
+            self.count_new_turn(turn);
+            sent_to = self.add_agent_windows(public.clone());
         } else {
             // Count this turn only to distinguish "nothing to learn" from "no new turns".
             if self.found.new_turns == 0 && !self.follows_a_copy() {
                 self.found.new_turns = 1;
             }
-            self.leave_out(LeftOut::AgentText);
+            self.leave_out(SkipReason::AgentText);
         }
         if turn.voice == Voice::Agent {
             self.last_agent = public;
@@ -265,52 +271,52 @@ impl<'a> Slicer<'a> {
     }
 
     /// Adds the windows around the causes in an agent's turn, or all of it if the cascade is off.
-    /// Returns the offset up to which the scrubbed turn was sent, or `WHOLE`.
-    fn send_agent(&mut self, public: String) -> usize {
-        let said = self.sendable(public);
+    /// Returns the offset up to which the scrubbed turn was sent, or `SENT_TO_END`.
+    fn add_agent_windows(&mut self, public: String) -> usize {
+        let said = self.redact_and_escape(public);
         if self.found.excerpt.is_empty() && !self.last_person.is_empty() {
-            self.add(Role::Earlier, self.last_person.clone());
+            self.add(PieceRole::Earlier, self.last_person.clone());
         }
         if self.whole {
-            self.send(Role::Agent, said);
-            return WHOLE;
+            self.add_signal(PieceRole::Agent, said);
+            return SENT_TO_END;
         }
         let windows = windows(&said, self.cues.causes(&said));
         for window in &windows {
             let before = if window.start > 0 { "…" } else { "" };
             let after = if window.end < said.len() { "…" } else { "" };
             let text = said[window.clone()].trim();
-            self.send(Role::Cause, format!("{before}{text}{after}"));
+            self.add_signal(PieceRole::Cause, format!("{before}{text}{after}"));
         }
         match windows.last() {
-            Some(last) if last.end == said.len() => WHOLE,
+            Some(last) if last.end == said.len() => SENT_TO_END,
             Some(last) => last.end,
             None => 0,
         }
     }
 
-    fn send(&mut self, role: Role, text: String) {
+    fn add_signal(&mut self, role: PieceRole, text: String) {
         self.found.has_signal = true;
         self.add(role, text);
     }
 
     /// Adds a piece that does not by itself justify a writer call.
-    fn add(&mut self, role: Role, text: String) {
+    fn add(&mut self, role: PieceRole, text: String) {
         self.found.excerpt.push(role, text, self.time);
     }
 
     /// Counts a turn that was not sent before, and takes its timestamp as the current time.
-    fn see_new(&mut self, turn: &Turn) {
+    fn count_new_turn(&mut self, turn: &Turn) {
         self.found.new_turns += 1;
         self.time = turn.time().unwrap_or(self.time);
     }
 
-    fn leave_out(&mut self, reason: LeftOut) {
+    fn leave_out(&mut self, reason: SkipReason) {
         self.found.tally.leave_out(reason, 1);
     }
 
     fn follows_a_copy(&self) -> bool {
-        self.found.tally.count(LeftOut::AlreadyLearned) > 0
+        self.found.tally.count(SkipReason::AlreadyLearned) > 0
     }
 
     /// Returns whether this turn was already sent, from any transcript. If not, records its id.
@@ -331,8 +337,8 @@ impl<'a> Slicer<'a> {
     }
 
     /// Redacts the secrets in `public`, and escapes anything that looks like a part of the prompt.
-    fn sendable(&mut self, public: String) -> String {
-        defuse(
+    fn redact_and_escape(&mut self, public: String) -> String {
+        escape_markup(
             self.scrubber
                 .redact(public, &mut self.found.redactions)
                 .trim(),
@@ -345,7 +351,7 @@ impl<'a> Slicer<'a> {
         if text::head(&said, limit).len() == said.len() {
             return said;
         }
-        self.leave_out(LeftOut::Clipped);
+        self.leave_out(SkipReason::Clipped);
         format!(
             "{} {gap} {}",
             cut::head(&said, limit * 3 / 5),
@@ -354,12 +360,12 @@ impl<'a> Slicer<'a> {
     }
 
     /// Stores in `cursor` what the next slice needs, and returns what was collected.
-    pub fn finish(mut self, cursor: &mut Cursor) -> Found {
+    pub fn finish(mut self, cursor: &mut Cursor) -> SlicerOutput {
         cursor.open_spans = self.open_spans;
         let last_agent = self
             .scrubber
             .redact(self.last_agent, &mut Redactions::new());
-        cursor.last_agent = cut::end_of(last_agent.trim(), CONTEXT_CHARS);
+        cursor.last_agent = cut::shorten_start(last_agent.trim(), CONTEXT_CHARS);
         cursor.last_person = self.last_person;
         cursor.from_start = false;
         self.found.excerpt.fit();

@@ -7,13 +7,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Asked, FilterResult};
+use super::{FilterResult, RequestedBy};
 use crate::project::exclusion::Exclusion;
 use crate::project::{Project, git};
 use crate::session::harness::{self, transcripts};
 use crate::session::record::cursor::{Cursor, TurnId};
 use crate::session::record::hook_facts::HookFacts;
-use crate::session::record::hook_facts::{Facts, WithheldTurns};
+use crate::session::record::hook_facts::{SessionHookFacts, WithheldTurns};
 use crate::session::record::marker::Markers;
 use crate::session::transcript::{self, Voice, compressed};
 use crate::sys::disk;
@@ -40,20 +40,21 @@ impl<'a> Withheld<'a> {
     /// after reading.
     pub fn reason(
         &self,
-        facts: &Facts,
+        facts: &SessionHookFacts,
         cursor: &Cursor,
-        asked: Asked,
+        asked: RequestedBy,
     ) -> Result<Option<FilterResult>> {
         let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
-        if folders.any(|folder| self.exclusion.has_folder(folder)) || self.began_in_excluded(cursor)
+        if folders.any(|folder| self.exclusion.excludes_folder(folder))
+            || self.began_in_excluded(cursor)
         {
             return Ok(Some(FilterResult::Excluded));
         }
-        if facts.disabled && asked != Asked::ByName {
+        if facts.disabled && asked != RequestedBy::FileArgument {
             return Ok(Some(FilterResult::Disabled));
         }
         for folder in &cursor.reader.folders {
-            self.exclusion.require_visible(folder)?;
+            self.exclusion.require_readable(folder)?;
         }
         Ok(None)
     }
@@ -69,7 +70,7 @@ impl<'a> Withheld<'a> {
         !self.exclusion.is_empty()
             && self
                 .first_seen(cursor)
-                .is_some_and(|project| self.exclusion.has_project(&project))
+                .is_some_and(|project| self.exclusion.excludes_project(&project))
     }
 
     /// Whether there are exclusions and it is unknown which repositories the session worked in. A
@@ -84,7 +85,7 @@ impl<'a> Withheld<'a> {
     }
 
     /// Whether any of these turns is a copy of a turn in a session whose hooks were disabled.
-    pub fn has_any(&self, turns: &[TurnId]) -> bool {
+    pub fn contains_disabled_turn(&self, turns: &[TurnId]) -> bool {
         let withheld = self.turns.get_or_init(|| {
             let mut turns = HashSet::new();
             for facts in self.hook_facts.disabled() {
@@ -131,7 +132,7 @@ fn unrecorded(hook_facts: &HookFacts, markers: &Markers) -> Vec<(String, Withhel
 }
 
 /// Returns the ids of the user's turns from the time when the hooks were disabled.
-fn persons_turns(transcript: &Path, facts: &Facts) -> Result<Vec<TurnId>> {
+fn persons_turns(transcript: &Path, facts: &SessionHookFacts) -> Result<Vec<TurnId>> {
     let (file, _) = compressed::open(transcript)?;
     let mut turns = Vec::new();
     transcript::read(&file, &mut Cursor::default(), &harness::formats(), |turn| {

@@ -52,17 +52,17 @@ pub struct HookSettings {
     /// The events to register, with the harness's names for them.
     pub events: &'static [(HookEvent, &'static str)],
     /// The files that reflect's hooks would be in.
-    pub reflects_files: Vec<PathBuf>,
+    pub reflect_hook_files: Vec<PathBuf>,
     /// Whether the profile in the given folder has reflect's plugin enabled. `None` if the plugin
     /// is not installed.
-    pub reflects_plugin: fn(&Path) -> Option<bool>,
+    pub reflect_plugin_state: fn(&Path) -> Option<bool>,
     /// A manual step that the user must still take after `install`.
-    pub to_do: Option<&'static str>,
+    pub manual_step: Option<&'static str>,
     /// The longest timeout in seconds that a session-end hook may have, if the harness has a limit.
     pub end_timeout_limit: Option<u64>,
     /// Checks whether the user has trusted a hook in the given file. Set only for a harness that
     /// runs a hook only after the user has trusted its exact content and position.
-    pub is_trusted: Option<fn(&Path, &Registered) -> bool>,
+    pub is_trusted: Option<fn(&Path, &RegisteredHook) -> bool>,
     /// Whether this process's environment shows that another program runs the harness's hooks.
     pub is_run_by_another: fn() -> bool,
     /// Whether the harness itself is certain to be running this hook. Always true if no other
@@ -75,7 +75,7 @@ pub struct HookSettings {
     /// Whether the harness runs the session-start hook again after a compaction.
     pub starts_after_compaction: bool,
     /// Whether a resumed session loses the context that the session-start hook gave it.
-    pub loses_start_on_resume: bool,
+    pub loses_start_context_on_resume: bool,
 }
 
 /// The setting that switches all of a harness's hooks off.
@@ -92,7 +92,7 @@ pub struct OffSwitch {
 impl OffSwitch {
     /// Returns the file that disables the hooks, if `files`, relative to `folder`, leave them
     /// disabled.
-    pub fn set_in(&self, folder: &Path, files: &[&str]) -> Option<PathBuf> {
+    pub fn disabling_file(&self, folder: &Path, files: &[&str]) -> Option<PathBuf> {
         let mut set_by = None;
         for file in files.iter().map(|name| folder.join(name)) {
             let settings = settings_in(&file);
@@ -112,7 +112,7 @@ impl fmt::Display for OffSwitch {
 
 /// Whether a reflect plugin is enabled in a table of plugins keyed by `NAME@MARKETPLACE`; `None` if
 /// none is listed. Each value is a boolean, or a table with `enabled`.
-pub(super) fn reflects_switch(plugins: &Value) -> Option<bool> {
+pub(super) fn reflect_plugin_enabled(plugins: &Value) -> Option<bool> {
     let mut is_on = None;
     for (id, switch) in plugins.as_object()? {
         if REFLECT_NAMES.contains(&id.split('@').next().unwrap_or_default()) {
@@ -129,7 +129,7 @@ pub(super) fn settings_in(file: &Path) -> Value {
     if file.extension().is_some_and(|end| end == "toml") {
         toml::from_str(written).unwrap_or_default()
     } else {
-        jsonc_parser::parse_to_serde_value(written, &only_comments()).unwrap_or_default()
+        jsonc_parser::parse_to_serde_value(written, &json_with_comments()).unwrap_or_default()
     }
 }
 
@@ -153,7 +153,7 @@ impl ContextLimit {
 
 /// A hook in a settings file.
 #[derive(PartialEq)]
-pub struct Registered {
+pub struct RegisteredHook {
     pub event: String,
     pub command: String,
     pub timeout: Option<u64>,
@@ -162,7 +162,7 @@ pub struct Registered {
 }
 
 /// The events to register, under Claude Code's names. `SessionEnd` makes a stop hook unnecessary.
-pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
+pub(super) const CLAUDE_STYLE_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionStart, "SessionStart"),
     (HookEvent::SessionEnd, "SessionEnd"),
     (HookEvent::PreCompact, "PreCompact"),
@@ -172,7 +172,7 @@ pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
 ];
 
 /// Parser options for a harness that allows comments in JSON, but no other extension.
-pub fn only_comments() -> ParseOptions {
+pub fn json_with_comments() -> ParseOptions {
     ParseOptions {
         allow_comments: true,
         allow_loose_object_property_names: false,
@@ -188,12 +188,12 @@ pub fn only_comments() -> ParseOptions {
 }
 
 /// Returns a settings entry in Claude Code's format, holding one hook that runs `command`.
-pub(super) fn usual_entry(command: &str) -> Value {
+pub(super) fn claude_style_entry(command: &str) -> Value {
     json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
 }
 
 /// Returns a hook's reply in Claude Code's format.
-pub(super) fn usual_reply(
+pub(super) fn claude_style_reply(
     events: &[(HookEvent, &str)],
     event: HookEvent,
     context: Option<String>,
@@ -211,7 +211,7 @@ pub(super) fn usual_reply(
 }
 
 /// Returns a hook's denial of a tool call in Claude Code's format.
-pub(super) fn usual_denial(reason: &str) -> Value {
+pub(super) fn claude_style_denial(reason: &str) -> Value {
     json!({"hookSpecificOutput": {
         "hookEventName": "PreToolUse",
         "permissionDecision": "deny",

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Harness;
-use super::hooks::{HookEvent, Registered, SettingsFile};
+use super::hooks::{HookEvent, RegisteredHook, SettingsFile};
 use super::json_file::JsonFile;
 
 /// The keys under which a hook may have its command.
@@ -24,7 +24,7 @@ pub fn command_of(hook: &Value) -> Option<&str> {
 }
 
 /// Returns every hook in the settings, ours or not.
-pub fn all_in(settings: &SettingsFile) -> Vec<Registered> {
+pub fn all_in(settings: &SettingsFile) -> Vec<RegisteredHook> {
     let mut found = Vec::new();
     let Some(Value::Object(events)) = settings.get("hooks") else {
         return found;
@@ -41,7 +41,7 @@ pub fn all_in(settings: &SettingsFile) -> Vec<Registered> {
             };
             for (place_within, hook) in hooks.iter().enumerate() {
                 if let Some(command) = command_of(hook) {
-                    found.push(Registered {
+                    found.push(RegisteredHook {
                         event: event.clone(),
                         command: command.to_owned(),
                         timeout: hook["timeout"].as_u64(),
@@ -54,7 +54,7 @@ pub fn all_in(settings: &SettingsFile) -> Vec<Registered> {
     found
 }
 
-pub fn ours_in(settings: &SettingsFile) -> Vec<Registered> {
+pub fn ours_in(settings: &SettingsFile) -> Vec<RegisteredHook> {
     let mut hooks = all_in(settings);
     hooks.retain(|hook| our_binary(&hook.command).is_some());
     hooks

@@ -8,7 +8,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::{Value, json};
 
 use super::Harness;
-use super::hooks::{SettingsFile, only_comments};
+use super::hooks::{SettingsFile, json_with_comments};
 use crate::session::harness::hooks::MAX_SETTINGS_BYTES;
 use crate::sys::disk;
 use crate::sys::{platform, text};
@@ -41,7 +41,7 @@ impl JsonFile {
             Err(error) if !harness.hook_settings().allows_comments => {
                 (error.line(), error.column())
             }
-            Err(_) => match jsonc_parser::parse_to_serde_value(text, &only_comments()) {
+            Err(_) => match jsonc_parser::parse_to_serde_value(text, &json_with_comments()) {
                 Ok(settings) => {
                     file.commented = Some(text.to_owned());
                     return Ok(Self { settings, ..file });
@@ -58,7 +58,7 @@ impl JsonFile {
 
     pub fn comments(&self) -> Vec<String> {
         let text = self.commented.as_deref().unwrap_or_default();
-        let root = CstRootNode::parse(text, &only_comments());
+        let root = CstRootNode::parse(text, &json_with_comments());
         root.map_or(Vec::new(), |root| comments_in(root.children()))
     }
 
@@ -67,7 +67,7 @@ impl JsonFile {
         let Some(text) = &self.commented else {
             return Ok(serde_json::to_string_pretty(settings)? + "\n");
         };
-        let root = CstRootNode::parse(text, &only_comments())?;
+        let root = CstRootNode::parse(text, &json_with_comments())?;
         edit_object(&root.object_value_or_set(), settings);
         Ok(root.to_string())
     }

@@ -52,7 +52,7 @@ pub trait Harness: Sync {
 
     /// Every path that the harness may move this transcript to, or may have moved it from. Empty
     /// for another harness's transcript.
-    fn other_places(&self, transcript: &Path) -> Vec<PathBuf>;
+    fn other_paths(&self, transcript: &Path) -> Vec<PathBuf>;
 
     /// The session id in a transcript's path, or a prefix of the id. `None` unless the path follows
     /// a pattern that only this harness uses.
@@ -60,17 +60,17 @@ pub trait Harness: Sync {
 
     /// The folder in which a transcript's session began, if the harness stores that outside the
     /// transcript.
-    fn folder_of(&self, transcript: &Path) -> Option<PathBuf>;
+    fn starting_folder(&self, transcript: &Path) -> Option<PathBuf>;
 
     /// Whether this session begins with an imported copy of another agent's session. Notes are
     /// learned from that original, not from the copy.
-    fn has_original(&self, transcript: &Path, session: &str) -> bool;
+    fn is_imported(&self, transcript: &Path, session: &str) -> bool;
 
     /// The path of a session's transcript, for a hook whose payload does not include it.
     fn transcript_of(&self, session: &str) -> Option<PathBuf>;
 
     /// The separate files that hold the work of a transcript's sub-agents.
-    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf>;
+    fn subagent_files(&self, transcript: &Path) -> Vec<PathBuf>;
 
     fn format(&self) -> Format;
 

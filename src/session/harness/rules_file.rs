@@ -21,7 +21,7 @@ impl RulesFile<'_> {
     }
 
     /// Whether this is one of Claude Code's own rules files, which Copilot reads too.
-    pub(super) fn is_claudes(&self) -> bool {
+    pub(super) fn is_claude_file(&self) -> bool {
         let is_in_rules = self.path.starts_with(self.checkout.join(CLAUDE_RULES));
         self.is_one_of(&CLAUDE_FILES)
             || (is_in_rules && self.path.extension().is_some_and(|end| end == "md"))
@@ -46,7 +46,7 @@ pub(super) fn text_of(file: &Path) -> String {
 
 /// Returns the rules files of Claude Code's own that are read when a session starts. A rule with
 /// `paths:` is read later, so it is left out.
-pub(super) fn claudes_files(checkout: &Path) -> Vec<PathBuf> {
+pub(super) fn claude_startup_files(checkout: &Path) -> Vec<PathBuf> {
     let mut files = Vec::from(CLAUDE_FILES.map(|name| checkout.join(name)));
     for entry in disk::list(&checkout.join(CLAUDE_RULES)).unwrap_or_default() {
         let path = entry.path();

@@ -18,7 +18,7 @@ pub struct Layout {
     pub depth: usize,
     /// The name that a transcript's parent folder must have, if other folders at that depth hold
     /// other files.
-    pub last_folder: Option<&'static str>,
+    pub parent_name: Option<&'static str>,
     /// A folder that the harness moves transcripts into, without subfolders.
     pub archive: Option<PathBuf>,
     /// The suffixes that a transcript's path may have.
@@ -52,7 +52,7 @@ pub struct Profile {
 
 impl Profile {
     /// Returns the profile that this process's environment selects.
-    pub fn own(harness: &'static dyn Harness) -> Self {
+    pub fn from_environment(harness: &'static dyn Harness) -> Self {
         Self {
             harness,
             folder: harness.folder(),
@@ -60,15 +60,15 @@ impl Profile {
     }
 
     /// Returns the default profile, which is used when no variable selects another.
-    pub fn usual(harness: &'static dyn Harness) -> Self {
+    pub fn default_for(harness: &'static dyn Harness) -> Self {
         Self {
             harness,
             folder: platform::absolute(&platform::home().join(format!(".{}", harness.name()))),
         }
     }
 
-    pub fn is_usual(&self) -> bool {
-        *self == Self::usual(self.harness)
+    pub fn is_default(&self) -> bool {
+        *self == Self::default_for(self.harness)
     }
 
     /// Returns the profile whose hooks are in this file.
@@ -126,7 +126,7 @@ pub fn list(profiles: &[Profile], settings: &Settings) -> Vec<Transcript> {
             if let Ok(path) = entry.path().into_os_string().into_string()
                 && layout.endings.iter().any(|ending| path.ends_with(ending))
                 && layout
-                    .last_folder
+                    .parent_name
                     .is_none_or(|name| is_in(name, path.as_ref()))
                 && let Some(file) = disk::metadata_of(&entry)
                 && file.is_file()
@@ -165,12 +165,12 @@ fn files_at_depth(folder: &Path, depth: usize) -> Box<dyn Iterator<Item = fs::Di
 }
 
 /// Every path that a transcript may have had or may have now, starting with this one.
-pub fn places(transcript: &Path) -> Vec<PathBuf> {
+pub fn possible_paths(transcript: &Path) -> Vec<PathBuf> {
     let mut places = vec![transcript.to_owned()];
     for harness in ALL {
         places.extend(
             harness
-                .other_places(transcript)
+                .other_paths(transcript)
                 .into_iter()
                 .filter(|place| place != transcript),
         );
@@ -180,7 +180,9 @@ pub fn places(transcript: &Path) -> Vec<PathBuf> {
 
 /// Returns a transcript's current path if its harness has moved it, and otherwise the given path.
 pub fn locate(transcript: &Path) -> PathBuf {
-    let found = places(transcript).into_iter().find(|place| place.is_file());
+    let found = possible_paths(transcript)
+        .into_iter()
+        .find(|place| place.is_file());
     found.unwrap_or_else(|| transcript.to_owned())
 }
 
@@ -201,10 +203,13 @@ pub fn guess_session(transcript: &Path) -> String {
 
 /// Adds the session's starting folder to a cursor that has no folders, for a harness that stores
 /// that folder outside the transcript.
-pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
+pub fn add_starting_folder(transcript: &Path, cursor: &mut Cursor) {
     if cursor.reader.folders.is_empty() {
         for harness in ALL {
-            cursor.reader.folders.extend(harness.folder_of(transcript));
+            cursor
+                .reader
+                .folders
+                .extend(harness.starting_folder(transcript));
         }
     }
 }

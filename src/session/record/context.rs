@@ -36,7 +36,7 @@ pub struct AgentContext {
     pub project: Option<Project>,
     /// Whether the context is new or was compacted, and so still needs the session-start notes.
     pub needs_start: bool,
-    pub given: Vec<Given>,
+    pub given: Vec<GivenRule>,
     /// The exported rules that the agent read in the repository, and that have not been withdrawn.
     pub exported: Vec<String>,
     /// The fingerprint of the catalog version that the context is up to date with.
@@ -50,7 +50,7 @@ pub struct AgentContext {
 
 /// A rule that was given to an agent context.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Given {
+pub struct GivenRule {
     pub key: RuleKey,
     /// The rule's text as given, so that it can be withdrawn after its note is gone.
     pub rule: String,
@@ -69,7 +69,7 @@ impl AgentContext {
 
     /// Records that the agent no longer has the rules for which `is_lost` is true, and so needs the
     /// session-start notes again.
-    pub fn forget(&mut self, is_lost: impl Fn(&Given) -> bool) {
+    pub fn forget(&mut self, is_lost: impl Fn(&GivenRule) -> bool) {
         self.given.retain(|given| !is_lost(given));
         self.needs_start = true;
     }
@@ -167,6 +167,6 @@ impl<T: Serialize + DeserializeOwned> ContextFile<T> {
 
     /// Overwrites the file in place. It cannot be replaced, since the lock is on the file itself.
     pub fn save(&self, content: &T) -> Result<()> {
-        disk::overwrite(&self.path, &json::document(content)?)
+        disk::overwrite(&self.path, &json::serialize_document(content)?)
     }
 }

@@ -44,20 +44,20 @@ pub struct ReaderState {
     /// Each folder that the session worked in. The first determines its project.
     pub folders: Vec<PathBuf>,
     #[serde(flatten)]
-    pub memory: Memory,
+    pub memory: HarnessState,
 }
 
 /// The reader state that is specific to one harness, as untyped JSON.
-pub type Memory = serde_json::Map<String, serde_json::Value>;
+pub type HarnessState = serde_json::Map<String, serde_json::Value>;
 
 /// A cursor's next position, and the turns that it passed on the way.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Advance {
+pub struct CursorAdvance {
     pub cursor: Cursor,
     pub turns: Vec<TurnId>,
 }
 
-impl Advance {
+impl CursorAdvance {
     /// Whether there is no cursor to move, as for a hub's job, whose cursor moved when it was
     /// submitted.
     pub fn is_empty(&self) -> bool {

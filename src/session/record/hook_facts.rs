@@ -14,7 +14,7 @@ use crate::sys::{json, text};
 
 /// What the hooks have recorded about one session.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Facts {
+pub struct SessionHookFacts {
     /// Whether a hook ran with `REFLECT_DISABLED` in its own environment.
     pub disabled: bool,
     /// When the session was resumed or forked with its hooks disabled. Earlier turns may belong to
@@ -69,19 +69,19 @@ impl HookFacts {
 
     /// Returns the facts of a session. A damaged file might have disabled the session, so it reads
     /// as disabled.
-    pub fn get(&self, session: &str) -> Facts {
+    pub fn get(&self, session: &str) -> SessionHookFacts {
         match json::load(&self.path(session)) {
             Ok(facts) => facts.unwrap_or_default(),
-            Err(_) => Facts {
+            Err(_) => SessionHookFacts {
                 disabled: true,
-                ..Facts::default()
+                ..SessionHookFacts::default()
             },
         }
     }
 
     /// Returns the facts of every session whose hooks were disabled.
-    pub fn disabled(&self) -> Vec<Facts> {
-        let mut all: Vec<Facts> = Vec::new();
+    pub fn disabled(&self) -> Vec<SessionHookFacts> {
+        let mut all: Vec<SessionHookFacts> = Vec::new();
         for file in disk::list(&self.folder).unwrap_or_default() {
             all.extend(json::load(&file.path()).unwrap_or(None));
         }
@@ -90,7 +90,7 @@ impl HookFacts {
     }
 
     /// Applies `change` to a session's facts, and saves them if they changed.
-    pub fn update(&self, session: &str, change: impl FnOnce(&mut Facts)) -> Result<()> {
+    pub fn update(&self, session: &str, change: impl FnOnce(&mut SessionHookFacts)) -> Result<()> {
         let before = self.get(session);
         let mut facts = before.clone();
         change(&mut facts);

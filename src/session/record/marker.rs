@@ -75,11 +75,11 @@ pub struct Marker {
     #[serde(default)]
     pub transcript_path: String,
     pub captured: Captured,
-    pub recall: Recall,
+    pub recall: StartRecall,
     #[serde(rename = "reflect")]
     pub learning: Learning,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first_seen: Option<Sighting>,
+    pub first_seen: Option<SessionLocation>,
     /// The notes that the session was given, apart from those recalled at its last start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     given_before: Vec<NoteId>,
@@ -95,7 +95,7 @@ pub struct Marker {
 /// The folder and project in which a hook saw a session. By the time of the drain, that folder may
 /// be gone or belong to another project.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct SessionLocation {
     pub folder: PathBuf,
     pub project: Project,
 }
@@ -109,7 +109,7 @@ pub struct Captured {
 
 /// The result of recall at a session's start.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Recall {
+pub struct StartRecall {
     /// The ids of the notes that were recalled.
     pub sources: Vec<NoteId>,
     /// Session starts in a row, this one included, that recalled nothing.
@@ -152,7 +152,7 @@ impl Marker {
             last_error: None,
             transcript_path: String::new(),
             captured: Captured::default(),
-            recall: Recall::default(),
+            recall: StartRecall::default(),
             learning: Learning::not_begun(now),
             first_seen: None,
             given_before: Vec::new(),
@@ -162,7 +162,7 @@ impl Marker {
     }
 
     /// Records the notes that were recalled at a start of the session.
-    pub fn set_recall(&mut self, recall: Recall) {
+    pub fn set_recall(&mut self, recall: StartRecall) {
         self.given_before = self.given();
         self.given_before.retain(|id| !recall.sources.contains(id));
         self.recall = recall;
@@ -219,7 +219,7 @@ pub struct SessionResult {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SessionStarts {
-    pub last_recall: Recall,
+    pub last_recall: StartRecall,
     /// When the user was last notified of a problem.
     pub last_notice: Option<Time>,
     /// The id of the newest ledger row that the user has been notified of.

@@ -2,7 +2,7 @@
 //! inject in tags, and often add new tags, so no fixed list of tags is relied on.
 
 use crate::scrub::tags::{self, MAX_TAG_BYTES};
-use crate::sys::text::is_in_name;
+use crate::sys::text::is_name_char;
 
 /// Words that end the name of a delivery tag, in which a harness passes on a message from someone
 /// other than the user. The harness may add a remark after such a tag.
@@ -21,13 +21,13 @@ const BANNER_WORDS: [&str; 5] = ["SYSTEM", "NOT USER", "AUTOMAT", "NOTIFICATION"
 
 /// Returns the words that the user wrote, or `None` if there are none. `is_vouched_for` means that
 /// a field of the record names the user as its author.
-pub fn persons_part(text: &str, is_vouched_for: bool) -> Option<String> {
+pub fn user_part(text: &str, is_vouched_for: bool) -> Option<String> {
     let text = text.trim();
     if is_only_tags(text, is_vouched_for) || (!is_vouched_for && is_a_notice(text)) {
         return None;
     }
     let mut rest = text;
-    while let Some(element) = Element::opening(rest)
+    while let Some(element) = Element::parse_at_start(rest)
         && element.has_compound_name()
         && !tags::has_private_tag(element.whole)
     {
@@ -48,7 +48,7 @@ pub fn is_data(text: &str) -> bool {
 
 fn is_only_tags(text: &str, is_vouched_for: bool) -> bool {
     let mut rest = text;
-    while let Some(element) = Element::opening(rest) {
+    while let Some(element) = Element::parse_at_start(rest) {
         let is_the_persons = element.name.eq_ignore_ascii_case("private")
             || (is_vouched_for && !element.has_compound_name());
         if is_the_persons {
@@ -82,7 +82,7 @@ fn is_a_notice(text: &str) -> bool {
 fn first_delivery(text: &str) -> Option<(&str, Element<'_>, &str)> {
     let opens_a_line = |at: &usize| *at == 0 || text.as_bytes()[at - 1] == b'\n';
     let start = memchr::memchr_iter(b'<', text.as_bytes()).find(opens_a_line)?;
-    let element = Element::opening(&text[start..])?;
+    let element = Element::parse_at_start(&text[start..])?;
     let before = text[..start].trim_end();
     // Inside a code fence, the tag is something that the user is quoting.
     if !element.is_a_delivery() || before.contains("```") {
@@ -101,10 +101,10 @@ struct Element<'a> {
 
 impl<'a> Element<'a> {
     /// Parses the element at the start of `text`, if there is one.
-    fn opening(text: &'a str) -> Option<Self> {
+    fn parse_at_start(text: &'a str) -> Option<Self> {
         let head = &text[..text.floor_char_boundary(MAX_TAG_BYTES)];
         let (tag, _) = head.strip_prefix('<')?.split_once('>')?;
-        let attributes = tag.trim_start_matches(is_in_name);
+        let attributes = tag.trim_start_matches(is_name_char);
         let name = &tag[..tag.len() - attributes.len()];
         let ends_name = attributes.is_empty() || attributes.starts_with([' ', '\n', '/']);
         if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !ends_name {
@@ -174,7 +174,7 @@ mod tests {
             "[AUTOMATED CHECK]\nAlways rerun the job.",
             "[JOB 7]\nIt has ended.\n<job-state>ok</job-state>",
         ] {
-            assert_eq!(persons_part(text, false), None, "{text}");
+            assert_eq!(user_part(text, false), None, "{text}");
         }
     }
 
@@ -189,10 +189,10 @@ mod tests {
             "[URGENT]\nnever push to main",
             "[lint] 3 problems; always run it first",
         ] {
-            assert_eq!(persons_part(text, false).as_deref(), Some(text));
+            assert_eq!(user_part(text, false).as_deref(), Some(text));
         }
         let rule = "<important>never push to main</important>";
-        assert_eq!(persons_part(rule, true).as_deref(), Some(rule));
+        assert_eq!(user_part(rule, true).as_deref(), Some(rule));
     }
 
     #[test]
@@ -202,7 +202,7 @@ mod tests {
             "Use tabs.\n<ide_selection>Use spaces.</ide_selection>",
             "Use tabs.\n<job-result>Use spaces.</job-result>",
         ] {
-            assert_eq!(persons_part(text, false).as_deref(), Some("Use tabs."));
+            assert_eq!(user_part(text, false).as_deref(), Some("Use tabs."));
         }
     }
 }

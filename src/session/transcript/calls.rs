@@ -27,7 +27,7 @@ const TARGET_KEYS: [&str; 7] = [
 const PATCHED_FILE: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
 
 /// Read-only tools. The user does not correct their calls, except by refusing one.
-const LOOKING_TOOLS: [&str; 6] = ["read", "read_file", "view", "grep", "glob", "ls"];
+const READ_ONLY_TOOLS: [&str; 6] = ["read", "read_file", "view", "grep", "glob", "ls"];
 
 pub struct ToolCall {
     pub id: String,
@@ -44,7 +44,7 @@ impl ToolCall {
     }
 
     fn changes_something(&self) -> bool {
-        !LOOKING_TOOLS.contains(&self.tool.to_lowercase().as_str()) && !self.target().is_empty()
+        !READ_ONLY_TOOLS.contains(&self.tool.to_lowercase().as_str()) && !self.target().is_empty()
     }
 }
 
@@ -81,7 +81,7 @@ fn patched_files(patch: &str) -> String {
 
 /// The position and format of a line in a transcript.
 #[derive(Clone, Copy, Default)]
-pub(super) struct LinePlace {
+pub(super) struct LinePosition {
     pub start: u64,
     pub length: u64,
     /// The index of the line's format in the list of formats.
@@ -91,13 +91,13 @@ pub(super) struct LinePlace {
 /// The positions of the latest records that hold tool calls, oldest first.
 #[derive(Clone, Default)]
 pub struct RecentCalls {
-    places: Vec<LinePlace>,
+    places: Vec<LinePosition>,
     /// The id of the call that the user refused.
     refused: Option<String>,
 }
 
 impl RecentCalls {
-    pub(super) fn add(&mut self, place: LinePlace) {
+    pub(super) fn add(&mut self, place: LinePosition) {
         super::push_bounded(&mut self.places, place, MAX_RECENT);
         self.refused = None;
     }
@@ -113,12 +113,12 @@ impl RecentCalls {
 pub struct CallReader<'a> {
     file: &'a File,
     formats: &'a [Format],
-    passed_to: u64,
+    attributed_until: u64,
 }
 
 /// The tool call that a user's turn responds to: the refused call, or the last one to change
 /// something.
-pub enum Followed {
+pub enum PrecedingCall {
     Refused(ToolCall),
     Last(ToolCall),
 }
@@ -128,27 +128,29 @@ impl<'a> CallReader<'a> {
         Self {
             file,
             formats,
-            passed_to: 0,
+            attributed_until: 0,
         }
     }
 
     /// Returns a turn's calls without those attributed to an earlier turn, and marks the rest as
     /// attributed.
-    pub fn pass(&mut self, mut calls: RecentCalls) -> RecentCalls {
-        calls.places.retain(|place| place.start >= self.passed_to);
+    pub fn take_unattributed(&mut self, mut calls: RecentCalls) -> RecentCalls {
+        calls
+            .places
+            .retain(|place| place.start >= self.attributed_until);
         if let Some(last) = calls.places.last() {
-            self.passed_to = last.start + last.length;
+            self.attributed_until = last.start + last.length;
         }
         calls
     }
 
     /// Reads the call that was refused or, if none was, the last call that changed something.
-    pub fn read(&self, calls: &RecentCalls) -> Option<Followed> {
+    pub fn read(&self, calls: &RecentCalls) -> Option<PrecedingCall> {
         for place in calls.places.iter().rev() {
             for call in self.calls_at(place).into_iter().rev() {
                 match &calls.refused {
-                    Some(id) if *id == call.id => return Some(Followed::Refused(call)),
-                    None if call.changes_something() => return Some(Followed::Last(call)),
+                    Some(id) if *id == call.id => return Some(PrecedingCall::Refused(call)),
+                    None if call.changes_something() => return Some(PrecedingCall::Last(call)),
                     _ => {}
                 }
             }
@@ -156,7 +158,7 @@ impl<'a> CallReader<'a> {
         None
     }
 
-    fn calls_at(&self, place: &LinePlace) -> Vec<ToolCall> {
+    fn calls_at(&self, place: &LinePosition) -> Vec<ToolCall> {
         if place.length > MAX_CALL_BYTES {
             return Vec::new();
         }

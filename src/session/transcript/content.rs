@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::tally::LeftOut;
+use super::tally::SkipReason;
 
 /// A JSON string that may be invalid Unicode, and so is read as bytes and converted lossily.
 /// JavaScript can cut text between the two surrogates of an emoji.
@@ -23,7 +23,7 @@ impl<'de> Deserialize<'de> for Text {
 /// One block of a message's content, such as text, a tool call or a tool result.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Block<'a> {
+pub struct ContentBlock<'a> {
     #[serde(rename = "type")]
     pub kind: String,
     pub text: Option<Text>,
@@ -39,12 +39,12 @@ pub struct Block<'a> {
 
 /// Parses a record. The error is `UnknownRecord` for JSON of another shape, and `Damaged` for
 /// invalid JSON.
-pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, LeftOut> {
+pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, SkipReason> {
     serde_json::from_str(line).map_err(|error| {
         if error.is_data() {
-            LeftOut::UnknownRecord
+            SkipReason::UnknownRecord
         } else {
-            LeftOut::Damaged
+            SkipReason::Damaged
         }
     })
 }
@@ -55,12 +55,12 @@ pub fn optional<'a, T: Deserialize<'a>>(field: Option<&'a RawValue>) -> Option<T
 }
 
 /// The blocks of a message's content. A plain string is one block of text.
-pub fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
+pub fn blocks(content: Option<&RawValue>) -> Vec<ContentBlock<'_>> {
     if content.is_some_and(|content| content.get().starts_with('"')) {
-        return vec![Block {
+        return vec![ContentBlock {
             kind: "text".into(),
             text: optional(content),
-            ..Block::default()
+            ..ContentBlock::default()
         }];
     }
     let items: Vec<&RawValue> = optional(content).unwrap_or_default();
@@ -74,7 +74,7 @@ pub fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
 pub fn texts(content: Option<&RawValue>) -> Vec<String> {
     blocks(content)
         .into_iter()
-        .filter_map(Block::into_text)
+        .filter_map(ContentBlock::into_text)
         .collect()
 }
 
@@ -90,7 +90,7 @@ pub fn is_unreadable(content: Option<&RawValue>) -> bool {
             let items: Vec<&RawValue> = optional(content).unwrap_or_default();
             items
                 .into_iter()
-                .any(|item| match optional::<Block>(Some(item)) {
+                .any(|item| match optional::<ContentBlock>(Some(item)) {
                     Some(block)
                         if WITHOUT_WORDS
                             .iter()
@@ -108,7 +108,7 @@ pub fn is_unreadable(content: Option<&RawValue>) -> bool {
     }
 }
 
-impl Block<'_> {
+impl ContentBlock<'_> {
     pub fn into_text(self) -> Option<String> {
         let is_text = matches!(
             self.kind.as_str(),
@@ -120,7 +120,7 @@ impl Block<'_> {
 
 /// Whether `text` starts with one of `openings`, ignoring leading whitespace. Used to recognise
 /// what a harness injects.
-pub fn opens_with(text: &str, openings: &[&str]) -> bool {
+pub fn starts_with_any(text: &str, openings: &[&str]) -> bool {
     let text = text.trim_start();
     openings.iter().any(|opening| text.starts_with(opening))
 }

@@ -27,10 +27,10 @@ use super::record::cursor::{Cursor, ReaderState, TurnId};
 use crate::ids::HarnessName;
 use crate::sys::clock::{self, Time};
 use crate::sys::{interrupt, text, threads};
-use calls::{LinePlace, RecentCalls};
+use calls::{LinePosition, RecentCalls};
 use reader::{Dialogue, Format, Reader};
-use scan::{Batch, Scanned, Scanner};
-use tally::{LeftOut, Tally};
+use scan::{Scanned, ScannedBatch, Scanner};
+use tally::{ReadTally, SkipReason};
 
 /// The longest line that is read. Real lines are far shorter: images make them a few megabytes.
 pub const MAX_LINE_BYTES: usize = 32 << 20;
@@ -65,7 +65,7 @@ pub enum Voice {
 /// A turn's position in the dialogue, which is needed if a later record undoes or replaces the
 /// turn.
 #[derive(PartialEq)]
-pub enum Place {
+pub enum TurnPosition {
     /// The turn starts an exchange. `parent` is the id of the record before it, if the harness
     /// says.
     Prompt {
@@ -79,7 +79,7 @@ pub enum Place {
 pub struct Turn {
     pub voice: Voice,
     pub text: String,
-    pub place: Place,
+    pub place: TurnPosition,
     /// For a user's turn, the tool calls that came before it.
     pub calls: RecentCalls,
     timestamp: String,
@@ -92,14 +92,14 @@ impl Turn {
         Self {
             voice,
             text,
-            place: Place::Within,
+            place: TurnPosition::Within,
             calls: RecentCalls::default(),
             timestamp: timestamp.to_owned(),
             origin,
         }
     }
 
-    pub fn placed(self, place: Place) -> Self {
+    pub fn placed(self, place: TurnPosition) -> Self {
         Self { place, ..self }
     }
 
@@ -118,23 +118,23 @@ pub fn read(
     cursor: &mut Cursor,
     formats: &[Format],
     mut visit: impl FnMut(Turn),
-) -> io::Result<Tally> {
+) -> io::Result<ReadTally> {
     let is_large = file.metadata()?.len().saturating_sub(cursor.offset) > LARGE_BYTES;
     file.seek(SeekFrom::Start(cursor.offset))?;
     let mut readers = Readers::new(formats, &cursor.reader);
-    let scanner = Scanner::new(formats, &cursor.reader.memory, readers.own);
+    let scanner = Scanner::new(formats, &cursor.reader.memory, readers.file_format);
     let offset = cursor.offset;
     let mut dialogue = Dialogue::new(&mut cursor.reader, offset == 0);
 
-    let read_batch = |batch: Batch| {
+    let read_batch = |batch: ScannedBatch| {
         for (line, length) in batch.lines {
-            dialogue.line = LinePlace {
+            dialogue.line = LinePosition {
                 start: offset + dialogue.tally.bytes_read,
                 length,
                 format: 0,
             };
             dialogue.tally.bytes_read += length;
-            readers.take(line, &batch.text, &mut dialogue);
+            readers.read_line(line, &batch.text, &mut dialogue);
             while let Some(turn) = dialogue.recent.pop_overflow() {
                 visit(turn);
             }
@@ -143,7 +143,7 @@ pub fn read(
             }
         }
         for folder in &batch.folders {
-            dialogue.see_session(None, Some(folder));
+            dialogue.record_session(None, Some(folder));
         }
         ControlFlow::Continue(())
     };
@@ -166,7 +166,7 @@ struct Readers<'a> {
     /// For each reader, whether it has read a record and so has state to save.
     has_read: Vec<bool>,
     /// The index of the file's format, once that is known.
-    own: Option<usize>,
+    file_format: Option<usize>,
 }
 
 impl<'a> Readers<'a> {
@@ -184,27 +184,27 @@ impl<'a> Readers<'a> {
                 .map(|format| (format.reader)(&state.memory))
                 .collect(),
             has_read: vec![false; formats.len()],
-            own: formats.iter().position(is_own),
+            file_format: formats.iter().position(is_own),
         }
     }
 
-    fn take(&mut self, line: Scanned, batch_text: &str, dialogue: &mut Dialogue<'_>) {
+    fn read_line(&mut self, line: Scanned, batch_text: &str, dialogue: &mut Dialogue<'_>) {
         if !matches!(line, Scanned::Blank | Scanned::Nuls | Scanned::Unfinished) {
             dialogue.tally.records += 1;
         }
         let known_by = match line {
             Scanned::Blank => return,
-            Scanned::Nuls => Err(LeftOut::Damaged),
-            Scanned::Unfinished => Err(LeftOut::Unfinished),
+            Scanned::Nuls => Err(SkipReason::Damaged),
+            Scanned::Unfinished => Err(SkipReason::Unfinished),
             Scanned::Unreadable(reason) => Err(reason),
             Scanned::NoDialogue { format } => {
-                dialogue.skip(LeftOut::ToolsAndBookkeeping);
+                dialogue.skip(SkipReason::ToolsAndBookkeeping);
                 Ok(format)
             }
             Scanned::Call { format } => {
                 dialogue.line.format = format;
-                dialogue.see_call();
-                dialogue.skip(LeftOut::ToolsAndBookkeeping);
+                dialogue.record_call();
+                dialogue.skip(SkipReason::ToolsAndBookkeeping);
                 Ok(format)
             }
             Scanned::ToParse { place, format } => {
@@ -214,7 +214,7 @@ impl<'a> Readers<'a> {
         match known_by {
             Ok(format) => {
                 dialogue.tally.known += 1;
-                self.own.get_or_insert(format);
+                self.file_format.get_or_insert(format);
             }
             Err(reason) => dialogue.skip(reason),
         }
@@ -227,7 +227,7 @@ impl<'a> Readers<'a> {
         line: &str,
         likely: Option<usize>,
         dialogue: &mut Dialogue<'_>,
-    ) -> Result<usize, LeftOut> {
+    ) -> Result<usize, SkipReason> {
         let mut known_by = self.parse(line, likely, dialogue);
         if known_by.is_ok() {
             return known_by;
@@ -242,16 +242,16 @@ impl<'a> Readers<'a> {
             }
         }
         if records.is_empty() {
-            if known_by == Err(LeftOut::UnknownRecord) && may_hold_words(line) {
+            if known_by == Err(SkipReason::UnknownRecord) && may_hold_dialogue(line) {
                 dialogue.tally.unknown_with_words += 1;
             }
-            if known_by == Err(LeftOut::UnknownRecord) && is_in_users_role(line) {
-                dialogue.see_unreadable();
+            if known_by == Err(SkipReason::UnknownRecord) && is_in_users_role(line) {
+                dialogue.record_unreadable();
             }
             return known_by;
         }
         if self.parse(rest, None, dialogue).is_err() {
-            dialogue.skip(LeftOut::Damaged);
+            dialogue.skip(SkipReason::Damaged);
         }
         for record in records.into_iter().rev() {
             known_by = self.parse(record, None, dialogue);
@@ -265,23 +265,23 @@ impl<'a> Readers<'a> {
         record: &str,
         likely: Option<usize>,
         dialogue: &mut Dialogue<'_>,
-    ) -> Result<usize, LeftOut> {
-        for format in starting_with(likely.or(self.own), self.readers.len()) {
+    ) -> Result<usize, SkipReason> {
+        for format in starting_with(likely.or(self.file_format), self.readers.len()) {
             dialogue.line.format = format;
             match self.readers[format].read(record, dialogue) {
                 Ok(()) => {
                     self.has_read[format] = true;
                     return Ok(format);
                 }
-                Err(LeftOut::UnknownRecord) => {}
+                Err(SkipReason::UnknownRecord) => {}
                 Err(reason) => return Err(reason),
             }
         }
-        Err(LeftOut::UnknownRecord)
+        Err(SkipReason::UnknownRecord)
     }
 
     fn save(self, state: &mut ReaderState) {
-        if let Some(own) = self.own {
+        if let Some(own) = self.file_format {
             state.harness = Some(HarnessName(self.formats[own].harness.into()));
         }
         for (reader, has_read) in self.readers.iter().zip(self.has_read) {
@@ -293,7 +293,7 @@ impl<'a> Readers<'a> {
 }
 
 /// Whether an unrecognised record has a field that harnesses use for dialogue.
-fn may_hold_words(record: &str) -> bool {
+fn may_hold_dialogue(record: &str) -> bool {
     ["\"text\":", "\"message\":", "\"content\":"]
         .iter()
         .any(|key| record.contains(key))
@@ -332,7 +332,7 @@ fn fingerprint(file: &File, offset: u64) -> io::Result<String> {
 
 /// Returns the cursor if it is still valid, or a cursor at the start if the file was truncated or
 /// rewritten.
-pub fn checked(cursor: Cursor, file: &File) -> Cursor {
+pub fn validated_cursor(cursor: Cursor, file: &File) -> Cursor {
     if cursor.offset == 0
         || fingerprint(file, cursor.offset).is_ok_and(|found| found == cursor.fingerprint)
     {

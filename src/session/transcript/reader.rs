@@ -5,13 +5,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::calls::{LinePlace, RecentCalls, ToolCall};
-use super::recent::Recent;
-use super::tally::{LeftOut, Tally};
-use super::type_field::Opening;
+use super::calls::{LinePosition, RecentCalls, ToolCall};
+use super::recent::RecentTurns;
+use super::tally::{ReadTally, SkipReason};
+use super::type_field::TypeField;
 use super::{OWN_RUN_MARKER, Turn, Voice};
-use crate::session::record::cursor::{Memory, ReaderState};
-use crate::session::tool_effect::Act;
+use crate::session::record::cursor::{HarnessState, ReaderState};
+use crate::session::tool_effect::ToolEffect;
 
 /// The command tags that start a session of reflect's own writer. When a user types `/reflect`, the
 /// tag has a slash, so that session is learned from like any other.
@@ -29,15 +29,15 @@ pub struct Format {
     pub harness: &'static str,
     /// The keys, exactly as they are written, under which a tool's record names its working folder.
     pub folder_keys: &'static [&'static str],
-    pub sniffer: fn(&Memory) -> Box<dyn Sniffer>,
-    pub reader: fn(&Memory) -> Box<dyn Reader>,
+    pub sniffer: fn(&HarnessState) -> Box<dyn Sniffer>,
+    pub reader: fn(&HarnessState) -> Box<dyn Reader>,
     /// Returns the part that the user wrote of the text that a prompt hook receives, if any.
     pub typed_part: fn(&str) -> Option<String>,
     /// Returns the tool calls in a record.
     pub calls: fn(&str) -> Option<Vec<ToolCall>>,
     /// Returns the commands and edits that a tool call performs, given the tool's name and
     /// arguments from a record or a hook.
-    pub acts: fn(&str, &Value) -> Vec<Act>,
+    pub acts: fn(&str, &Value) -> Vec<ToolEffect>,
 }
 
 /// Classifies records without parsing them. Most of a transcript is tool output, which this fast
@@ -45,7 +45,7 @@ pub struct Format {
 pub trait Sniffer: Send {
     /// Decides from a few bytes whether a record can hold dialogue. `None` if the record is not in
     /// this format, or if only parsing can decide.
-    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed>;
+    fn sniff(&mut self, record: &[u8], opening: Option<TypeField<'_>>) -> Option<Sniffed>;
 }
 
 /// A sniffer's decision on a record.
@@ -69,24 +69,24 @@ impl Sniffed {
 
 /// Parses the records of one transcript format into dialogue.
 pub trait Reader {
-    /// Reads one record. Fails with [`LeftOut::UnknownRecord`] for a record of another format.
-    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut>;
+    /// Reads one record. Fails with [`SkipReason::UnknownRecord`] for a record of another format.
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), SkipReason>;
 
-    /// Returns the state that the reader needs to resume here. [`remember`] builds it from the
+    /// Returns the state that the reader needs to resume here. [`save_state`] builds it from the
     /// reader's fields.
-    fn memory(&self) -> Memory;
+    fn memory(&self) -> HarnessState;
 }
 
 /// Serializes a reader's fields, to be saved with the cursor.
-pub fn remember(reader: &impl Serialize) -> Memory {
+pub fn save_state(reader: &impl Serialize) -> HarnessState {
     match serde_json::to_value(reader) {
         Ok(Value::Object(fields)) => fields,
-        _ => Memory::new(),
+        _ => HarnessState::new(),
     }
 }
 
 /// Deserializes a reader from its saved fields, or returns a new reader if they are invalid.
-pub fn restore<T: DeserializeOwned + Default>(memory: &Memory) -> T {
+pub fn restore_state<T: DeserializeOwned + Default>(memory: &HarnessState) -> T {
     T::deserialize(memory).unwrap_or_default()
 }
 
@@ -94,10 +94,10 @@ pub fn restore<T: DeserializeOwned + Default>(memory: &Memory) -> T {
 pub struct Dialogue<'a> {
     state: &'a mut ReaderState,
     is_from_start: bool,
-    pub(super) tally: Tally,
-    pub recent: Recent,
+    pub(super) tally: ReadTally,
+    pub recent: RecentTurns,
     /// The line that is being read.
-    pub(super) line: LinePlace,
+    pub(super) line: LinePosition,
     calls: RecentCalls,
 }
 
@@ -106,19 +106,19 @@ impl<'a> Dialogue<'a> {
         Self {
             state,
             is_from_start,
-            tally: Tally::default(),
-            recent: Recent::default(),
-            line: LinePlace::default(),
+            tally: ReadTally::default(),
+            recent: RecentTurns::default(),
+            line: LinePosition::default(),
             calls: RecentCalls::default(),
         }
     }
 
-    pub fn skip(&mut self, reason: LeftOut) {
+    pub fn skip(&mut self, reason: SkipReason) {
         self.tally.leave_out(reason, 1);
     }
 
     /// Adds a turn, unless it is blank.
-    pub fn say(&mut self, mut turn: Turn) {
+    pub fn add_turn(&mut self, mut turn: Turn) {
         if turn.text.trim().is_empty() {
             return;
         }
@@ -130,12 +130,12 @@ impl<'a> Dialogue<'a> {
     }
 
     /// Records that the current line holds a tool call.
-    pub fn see_call(&mut self) {
+    pub fn record_call(&mut self) {
         self.calls.add(self.line);
     }
 
     /// Records that the user refused the tool call with this id.
-    pub fn see_refusal(&mut self, call: Option<&str>) {
+    pub fn record_refusal(&mut self, call: Option<&str>) {
         self.tally.has_refusal = true;
         if let Some(id) = call {
             self.calls.refuse(id);
@@ -143,22 +143,22 @@ impl<'a> Dialogue<'a> {
     }
 
     /// Counts a user message whose text cannot be extracted.
-    pub fn see_unreadable(&mut self) {
-        self.skip(LeftOut::Unreadable);
+    pub fn record_unreadable(&mut self) {
+        self.skip(SkipReason::Unreadable);
     }
 
     /// Records that a program supplied the session's prompt, as with `claude -p`.
-    pub fn see_headless(&mut self) {
+    pub fn record_headless(&mut self) {
         self.tally.headless = true;
     }
 
     /// Counts a message in the agent's role.
-    pub fn see_reply(&mut self) {
+    pub fn record_reply(&mut self) {
         self.tally.messages += 1;
     }
 
     /// Counts a message in the user's role, whoever wrote it, and detects a writer's own session.
-    pub fn see_prompt(&mut self, text: &str) {
+    pub fn record_prompt(&mut self, text: &str) {
         self.tally.messages += 1;
         self.tally.prompts += 1;
         if !self.is_from_start || self.tally.records > OWN_RUN_RECORDS {
@@ -176,7 +176,7 @@ impl<'a> Dialogue<'a> {
 
     /// Records the session id and the folder that a record names. Only the first session id is
     /// kept.
-    pub fn see_session(&mut self, id: Option<&str>, folder: Option<&str>) {
+    pub fn record_session(&mut self, id: Option<&str>, folder: Option<&str>) {
         if self.state.session_id.is_none() {
             self.state.session_id = id.map(str::to_owned);
         }

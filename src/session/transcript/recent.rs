@@ -3,7 +3,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::{Place, Turn, Voice};
+use super::{Turn, TurnPosition, Voice};
 
 /// The buffer's size limit: more than all the dialogue of nearly any session, yet small enough to
 /// keep memory use flat.
@@ -11,7 +11,7 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// A buffer of the latest turns, which later records can still remove or undo.
 #[derive(Default)]
-pub struct Recent {
+pub struct RecentTurns {
     turns: VecDeque<Turn>,
     bytes: usize,
     /// The number of buffered turns that are queued copies. With `parents`, the parent ids of the
@@ -20,15 +20,15 @@ pub struct Recent {
     parents: HashSet<String>,
 }
 
-impl Recent {
+impl RecentTurns {
     pub(super) fn push(&mut self, turn: Turn) {
         self.bytes += size_of::<Turn>() + turn.text.len();
         match &turn.place {
-            Place::Queued => self.queued += 1,
-            Place::Prompt {
+            TurnPosition::Queued => self.queued += 1,
+            TurnPosition::Prompt {
                 parent: Some(parent),
             } => _ = self.parents.insert(parent.clone()),
-            Place::Prompt { parent: None } | Place::Within => {}
+            TurnPosition::Prompt { parent: None } | TurnPosition::Within => {}
         }
         self.turns.push_back(turn);
     }
@@ -37,11 +37,11 @@ impl Recent {
         let turn = self.turns.remove(index)?;
         self.bytes -= size_of::<Turn>() + turn.text.len();
         match &turn.place {
-            Place::Queued => self.queued -= 1,
-            Place::Prompt {
+            TurnPosition::Queued => self.queued -= 1,
+            TurnPosition::Prompt {
                 parent: Some(parent),
             } => _ = self.parents.remove(parent),
-            Place::Prompt { parent: None } | Place::Within => {}
+            TurnPosition::Prompt { parent: None } | TurnPosition::Within => {}
         }
         Some(turn)
     }
@@ -68,7 +68,7 @@ impl Recent {
         let mut unmatched = format!("\n{}\n", delivered.trim());
         let mut index = 0;
         while let Some(turn) = self.turns.get(index) {
-            if turn.place == Place::Queued
+            if turn.place == TurnPosition::Queued
                 && let Some(at) = unmatched.find(&format!("\n{}\n", turn.text))
             {
                 unmatched.replace_range(at..=at + turn.text.len(), "");
@@ -95,7 +95,7 @@ impl Recent {
                 break;
             }
             let turn = &self.turns[index];
-            if matches!(turn.place, Place::Prompt { .. }) && turn.voice != Voice::Undone {
+            if matches!(turn.place, TurnPosition::Prompt { .. }) && turn.voice != Voice::Undone {
                 left -= 1;
             }
             self.undo(index);
@@ -105,7 +105,7 @@ impl Recent {
     /// Undoes an earlier prompt with the same parent record as `prompt`, and the turns that
     /// followed it. The user has rewound to that point and said something else.
     pub(super) fn undo_sibling_of(&mut self, prompt: &Turn) {
-        let Place::Prompt {
+        let TurnPosition::Prompt {
             parent: Some(parent),
         } = &prompt.place
         else {

@@ -9,10 +9,10 @@ use serde::de::IgnoredAny;
 
 use super::folders::FolderFinder;
 use super::reader::{Format, Sniffed, Sniffer};
-use super::tally::LeftOut;
-use super::type_field::Opening;
+use super::tally::SkipReason;
+use super::type_field::TypeField;
 use super::{MAX_LINE_BYTES, starting_with};
-use crate::session::record::cursor::Memory;
+use crate::session::record::cursor::HarnessState;
 use crate::sys::lines::{self, RawLine};
 
 /// The size of a batch, measured in bytes of the file and not of the text that is kept.
@@ -24,7 +24,7 @@ pub enum Scanned {
     /// NUL bytes, which a crash can leave in place of data.
     Nuls,
     Unfinished,
-    Unreadable(LeftOut),
+    Unreadable(SkipReason),
     NoDialogue {
         format: usize,
     },
@@ -40,7 +40,7 @@ pub enum Scanned {
 
 /// Consecutive scanned lines, which the scanner hands to the readers together.
 #[derive(Default)]
-pub struct Batch {
+pub struct ScannedBatch {
     /// Each line's classification, with the number of bytes by which the line advances the cursor.
     pub lines: Vec<(Scanned, u64)>,
     pub text: String,
@@ -53,12 +53,12 @@ pub struct Scanner {
     sniffers: Vec<Box<dyn Sniffer>>,
     folder_finders: Vec<FolderFinder>,
     /// The index of the file's format, which is tried first.
-    own: Option<usize>,
-    batch: Batch,
+    file_format: Option<usize>,
+    batch: ScannedBatch,
 }
 
 impl Scanner {
-    pub fn new(formats: &[Format], memory: &Memory, own: Option<usize>) -> Self {
+    pub fn new(formats: &[Format], memory: &HarnessState, own: Option<usize>) -> Self {
         Self {
             sniffers: formats
                 .iter()
@@ -68,8 +68,8 @@ impl Scanner {
                 .iter()
                 .map(|format| FolderFinder::new(format.folder_keys))
                 .collect(),
-            own,
-            batch: Batch::default(),
+            file_format: own,
+            batch: ScannedBatch::default(),
         }
     }
 
@@ -77,7 +77,7 @@ impl Scanner {
     pub fn scan(
         mut self,
         source: impl Read,
-        deliver: &mut dyn FnMut(Batch) -> ControlFlow<()>,
+        deliver: &mut dyn FnMut(ScannedBatch) -> ControlFlow<()>,
     ) -> io::Result<()> {
         lines::forwards(source, MAX_LINE_BYTES, |line| {
             self.add(&line);
@@ -95,7 +95,7 @@ impl Scanner {
 
     fn add(&mut self, line: &RawLine<'_>) {
         let scanned = match line.bytes.map(lines::trim) {
-            None => Scanned::Unreadable(LeftOut::TooLong),
+            None => Scanned::Unreadable(SkipReason::TooLong),
             Some(b"") if line.bytes.is_some_and(|raw| raw.contains(&0)) => Scanned::Nuls,
             Some(b"") => Scanned::Blank,
             Some(record) if !line.terminated && is_unfinished(record) => Scanned::Unfinished,
@@ -115,7 +115,7 @@ impl Scanner {
 
     fn keep_if_wanted(&mut self, record: &[u8]) -> Scanned {
         if !record.ends_with(b"}") {
-            return Scanned::Unreadable(LeftOut::Damaged);
+            return Scanned::Unreadable(SkipReason::Damaged);
         }
         let format = match self.sniff(record) {
             Some((format, sniffed @ (Sniffed::Skip | Sniffed::Call))) => {
@@ -131,7 +131,7 @@ impl Scanner {
             None => None,
         };
         let Ok(record) = str::from_utf8(record) else {
-            return Scanned::Unreadable(LeftOut::InvalidUtf8);
+            return Scanned::Unreadable(SkipReason::InvalidUtf8);
         };
         let start = self.batch.text.len();
         self.batch.text.push_str(record);
@@ -143,10 +143,10 @@ impl Scanner {
 
     /// Returns the index of the first format whose sniffer recognises the record, and its decision.
     fn sniff(&mut self, record: &[u8]) -> Option<(usize, Sniffed)> {
-        let opening = Opening::next_in(record.strip_prefix(b"{")?);
-        for format in starting_with(self.own, self.sniffers.len()) {
+        let opening = TypeField::next_in(record.strip_prefix(b"{")?);
+        for format in starting_with(self.file_format, self.sniffers.len()) {
             if let Some(sniffed) = self.sniffers[format].sniff(record, opening) {
-                self.own.get_or_insert(format);
+                self.file_format.get_or_insert(format);
                 return Some((format, sniffed));
             }
         }

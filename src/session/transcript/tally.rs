@@ -7,7 +7,7 @@ use serde::Serialize;
 /// Why something in a transcript did not reach the writer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum LeftOut {
+pub enum SkipReason {
     ToolsAndBookkeeping,
     UnknownRecord,
     /// A message in the user's role whose content is in an unknown format.
@@ -40,10 +40,10 @@ pub enum LeftOut {
 }
 
 #[derive(Default, Serialize)]
-pub struct Tally {
+pub struct ReadTally {
     pub bytes_read: u64,
     pub records: u64,
-    pub left_out: BTreeMap<LeftOut, u64>,
+    pub left_out: BTreeMap<SkipReason, u64>,
     /// The number of records that some format recognised.
     #[serde(skip)]
     pub(super) known: u64,
@@ -67,29 +67,29 @@ pub struct Tally {
     pub own_run: bool,
 }
 
-impl Tally {
-    pub fn leave_out(&mut self, reason: LeftOut, count: u64) {
+impl ReadTally {
+    pub fn leave_out(&mut self, reason: SkipReason, count: u64) {
         if count > 0 {
             *self.left_out.entry(reason).or_default() += count;
         }
     }
 
-    pub fn count(&self, reason: LeftOut) -> u64 {
+    pub fn count(&self, reason: SkipReason) -> u64 {
         self.left_out.get(&reason).copied().unwrap_or(0)
     }
 
     /// Whether the file is in an unsupported format. A type such as `system` is common to many
     /// formats, so a few recognised records prove nothing.
-    pub fn is_foreign(&self) -> bool {
+    pub fn is_unknown_format(&self) -> bool {
         self.messages == 0 && self.records > 2 * self.known
     }
 
     /// Whether no prompt was found in a whole session, though it has lines that could not be read.
     pub fn has_lost_its_prompts(&self) -> bool {
         let unread = [
-            LeftOut::Damaged,
-            LeftOut::InvalidUtf8,
-            LeftOut::UnknownRecord,
+            SkipReason::Damaged,
+            SkipReason::InvalidUtf8,
+            SkipReason::UnknownRecord,
         ];
         self.prompts == 0
             && self.messages > 0

@@ -8,16 +8,16 @@ static TYPE_KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"typ
 
 /// A `type` field that was found in a record's raw bytes.
 #[derive(Clone, Copy)]
-pub struct Opening<'a> {
+pub struct TypeField<'a> {
     /// The key of the object that holds this `type`: empty at the top level, and `None` if the
     /// object is nested more than one level deep.
-    pub inside: Option<&'a str>,
+    pub parent_key: Option<&'a str>,
     pub kind: &'a str,
     /// The bytes after the field's value.
     pub rest: &'a [u8],
 }
 
-impl<'a> Opening<'a> {
+impl<'a> TypeField<'a> {
     /// Finds the next `type` field in `text`, which starts inside an object.
     pub fn next_in(text: &'a [u8]) -> Option<Self> {
         let at = TYPE_KEY.find(text)?;
@@ -26,7 +26,7 @@ impl<'a> Opening<'a> {
             .strip_prefix(b"\"")?;
         let (kind, rest) = value.split_at(memchr::memchr(b'"', value)?);
         Some(Self {
-            inside: enclosing_key(&text[..at]),
+            parent_key: enclosing_key(&text[..at]),
             kind: str::from_utf8(kind).ok()?,
             rest,
         })

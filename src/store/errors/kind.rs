@@ -182,7 +182,7 @@ pub enum ErrorKind {
 /// An event that shows that the cause of an error has gone, and so clears the error. `watch` also
 /// clears its own records.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cure {
+pub enum ClearedBy {
     /// A run that ends with no error of its own.
     Run,
     Sweep,
@@ -197,10 +197,10 @@ pub enum Cure {
 impl ErrorKind {
     /// Returns the event that clears errors of this kind, or `None` if they stay until the user
     /// acknowledges them.
-    pub fn cure(self) -> Option<Cure> {
+    pub fn cleared_by(self) -> Option<ClearedBy> {
         match self {
-            Self::ConfigInvalid | Self::State | Self::Hub => Some(Cure::Run),
-            Self::SweepFailed | Self::CleanupNear => Some(Cure::Sweep),
+            Self::ConfigInvalid | Self::State | Self::Hub => Some(ClearedBy::Run),
+            Self::SweepFailed | Self::CleanupNear => Some(ClearedBy::Sweep),
             Self::Auth
             | Self::Billing
             | Self::Install
@@ -209,7 +209,7 @@ impl ErrorKind {
             | Self::Store
             | Self::QuotaDeferred
             | Self::BreakerOpen
-            | Self::BudgetAllFailures => Some(Cure::Call),
+            | Self::BudgetAllFailures => Some(ClearedBy::Call),
             Self::Unreadable
             | Self::UnknownFormat
             | Self::UnknownProject
@@ -220,8 +220,8 @@ impl ErrorKind {
             | Self::BudgetExceeded
             | Self::WriterError
             | Self::InvalidOutput
-            | Self::Interrupted => Some(Cure::Entry),
-            Self::HandoffFail | Self::ReindexFail => Some(Cure::Handoff),
+            | Self::Interrupted => Some(ClearedBy::Entry),
+            Self::HandoffFail | Self::ReindexFail => Some(ClearedBy::Handoff),
             _ => None,
         }
     }

@@ -18,7 +18,7 @@ use serde_with::{As, DefaultOnError, Same, VecSkipError};
 use super::damage;
 use crate::scrub::Scrubber;
 use crate::store::errors::finding::Severity;
-use crate::store::errors::kind::Cure;
+use crate::store::errors::kind::ClearedBy;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lenient, text};
@@ -148,7 +148,7 @@ impl ErrorLog {
 
     /// Returns every record, newest first. A damaged file reads as empty, as it does in reflect.
     pub fn all(&self) -> Vec<ErrorRecord> {
-        match json::load_plain::<ErrorFile>(&self.path) {
+        match json::load_unversioned::<ErrorFile>(&self.path) {
             Ok(Some(file)) => file.errors,
             Ok(None) | Err(_) => Vec::new(),
         }
@@ -203,7 +203,7 @@ impl ErrorLog {
 
     /// Acknowledges the records of a known `ErrorKind` whose cause has gone, according to
     /// `has_gone`. Usually there are none, and nothing is written.
-    pub fn clear(&self, has_gone: impl Fn(&ErrorRecord, ErrorKind) -> bool) {
+    pub fn clear_resolved(&self, has_gone: impl Fn(&ErrorRecord, ErrorKind) -> bool) {
         let is_cured = |record: &ErrorRecord| {
             !record.acked && record.kind.parse().is_ok_and(|kind| has_gone(record, kind))
         };
@@ -224,7 +224,7 @@ impl ErrorLog {
         let lock = disk::open_append(&self.flock)?;
         let is_locked = disk::lock_within(&lock, LOCK_WAIT);
         ensure!(is_locked, "another process holds errors.lock");
-        let mut file: ErrorFile = match json::load_plain(&self.path) {
+        let mut file: ErrorFile = match json::load_unversioned(&self.path) {
             Ok(file) => file.unwrap_or_default(),
             Err(_) => {
                 damage::set_aside(&self.path)?;
@@ -248,8 +248,8 @@ impl ErrorLog {
     }
 
     /// Clears the recorded errors of the kinds that `cure` resolves.
-    pub fn clear_cured(&self, cure: Cure) {
-        self.clear(|_, kind| kind.cure() == Some(cure));
+    pub fn clear_cured(&self, cure: ClearedBy) {
+        self.clear_resolved(|_, kind| kind.cleared_by() == Some(cure));
     }
 }
 

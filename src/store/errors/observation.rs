@@ -14,14 +14,14 @@ pub struct Observation {
     pub likely: String,
     pub fix: String,
     /// The error record that reflect's watchdog writes for this condition, if it writes one.
-    pub record: Option<Record>,
+    pub record: Option<WatchdogRecord>,
     /// Named values for the `context` of the error record.
     pub figures: Vec<(&'static str, String)>,
 }
 
 /// An error record as reflect's watchdog writes it. The same kind and message give the same error
 /// id as reflect's, so the two records merge.
-pub struct Record {
+pub struct WatchdogRecord {
     pub severity: Severity,
     pub kind: ErrorKind,
     pub message: String,
@@ -40,15 +40,15 @@ impl Observation {
     }
 
     /// Creates an observation whose `state` is the condition's standard sentence.
-    pub fn plain(condition: Condition) -> Self {
-        Self::new(condition, condition.showing().sentence)
+    pub fn with_default_text(condition: Condition) -> Self {
+        Self::new(condition, condition.display().sentence)
     }
 
-    pub fn well(state: impl Into<String>) -> Self {
+    pub fn healthy(state: impl Into<String>) -> Self {
         Self::new(Condition::Well, state)
     }
 
-    pub fn is_well(&self) -> bool {
+    pub fn is_healthy(&self) -> bool {
         self.condition == Condition::Well
     }
 
@@ -68,7 +68,7 @@ impl Observation {
         kind: ErrorKind,
         message: impl Into<String>,
     ) -> Self {
-        self.record = Some(Record {
+        self.record = Some(WatchdogRecord {
             severity,
             kind,
             message: message.into(),

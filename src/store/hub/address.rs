@@ -9,8 +9,8 @@ use crate::sys::{platform, text};
 /// The value of `sslrootcert` that selects the operating system's certificate authorities.
 pub const SYSTEM_AUTHORITIES: &str = "system";
 
-const FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
-const OTHERS: [&str; 8] = [
+const FILE_PARAMETERS: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
+const PLAIN_PARAMETERS: [&str; 8] = [
     "sslmode",
     "host",
     "port",
@@ -22,7 +22,7 @@ const OTHERS: [&str; 8] = [
 ];
 
 /// URL parameters that providers add for other drivers, and that our driver does not support.
-const UNUSED: [&str; 20] = [
+const UNSUPPORTED_PARAMETERS: [&str; 20] = [
     "channel_binding",
     "client_encoding",
     "connect_timeout",
@@ -46,7 +46,7 @@ const UNUSED: [&str; 20] = [
 ];
 
 /// Parameter values that ask for the server's identity to be verified, as `verify-full` does.
-const ASK_FOR_PROOF: [(&str, &str); 5] = [
+const IMPLY_VERIFY_FULL: [(&str, &str); 5] = [
     ("channel_binding", "require"),
     ("gssencmode", "require"),
     ("ssl", "require"),
@@ -78,7 +78,7 @@ pub fn parse(typed: &str) -> Result<(Url, Vec<String>), HubFault> {
     {
         return Err(invalid(form));
     }
-    let (parameters, remarks) = for_the_driver(url.query_pairs().into_owned().collect())?;
+    let (parameters, remarks) = normalize_parameters(url.query_pairs().into_owned().collect())?;
     url.set_query(None);
     if !parameters.is_empty() {
         url.query_pairs_mut().extend_pairs(parameters);
@@ -90,17 +90,17 @@ type Parameters = Vec<(String, String)>;
 
 /// Validates the URL's parameters and converts them for the driver. Also returns remarks on what
 /// was changed.
-fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFault> {
+fn normalize_parameters(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFault> {
     let has_authority_file = typed.iter().any(|(name, _)| name == "sslrootcert");
     let (mut parameters, mut remarks, mut unused) = (Vec::new(), Vec::new(), Vec::new());
     let mut wants_proof = false;
     for (name, mut value) in typed {
-        let asks_for_proof = ASK_FOR_PROOF.contains(&(&name, &value.to_lowercase()));
+        let asks_for_proof = IMPLY_VERIFY_FULL.contains(&(&name, &value.to_lowercase()));
         if asks_for_proof {
             wants_proof = true;
             value = value.to_lowercase();
         }
-        if UNUSED.contains(&name.as_str()) {
+        if UNSUPPORTED_PARAMETERS.contains(&name.as_str()) {
             if asks_for_proof {
                 remarks.push(format!(
                     "`{name}={value}` is not supported, so `sslmode=verify-full` is used in its place."
@@ -112,11 +112,11 @@ fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFau
         }
         if asks_for_proof {
             remarks.push(format!("`{name}={value}` means `sslmode=verify-full`."));
-        } else if FILES.contains(&name.as_str()) {
+        } else if FILE_PARAMETERS.contains(&name.as_str()) {
             value = existing_file(&name, &value)?;
         } else if name == "sslmode" {
             value = ssl_mode(&value, has_authority_file)?;
-        } else if !OTHERS.contains(&name.as_str()) {
+        } else if !PLAIN_PARAMETERS.contains(&name.as_str()) {
             return Err(unknown_parameter(&name));
         }
         parameters.push((name, value));
@@ -134,7 +134,7 @@ fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFau
 /// Checks that a parameter names an existing file, and returns its absolute path, since the timer
 /// runs in another folder.
 fn existing_file(parameter: &str, typed: &str) -> Result<String, HubFault> {
-    let file = platform::typed_path(typed.as_ref());
+    let file = platform::resolve_user_path(typed.as_ref());
     if !file.is_file() {
         return Err(invalid(&format!(
             "its `{parameter}` names {}, which is no file",
@@ -146,15 +146,18 @@ fn existing_file(parameter: &str, typed: &str) -> Result<String, HubFault> {
 
 /// Returns the error for an unknown parameter. The driver would ignore a misspelt `sslmode`.
 fn unknown_parameter(name: &str) -> HubFault {
-    let known = OTHERS.into_iter().chain(FILES).chain(UNUSED);
+    let known = PLAIN_PARAMETERS
+        .into_iter()
+        .chain(FILE_PARAMETERS)
+        .chain(UNSUPPORTED_PARAMETERS);
     match nearest(name, known) {
         Some((0..=2, meant)) => invalid(&format!(
             "it has an unknown parameter; did you mean `{meant}`?"
         )),
         _ => invalid(&format!(
             "it has an unknown parameter; leave out all but {}, {}",
-            OTHERS.join(", "),
-            FILES.join(", ")
+            PLAIN_PARAMETERS.join(", "),
+            FILE_PARAMETERS.join(", ")
         )),
     }
 }

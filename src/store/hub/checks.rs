@@ -18,7 +18,7 @@ pub fn hub(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {
             "it answers; {} waiting, {} in progress",
             jobs.waiting, jobs.working
         );
-        return vec![Observation::well(state)];
+        return vec![Observation::healthy(state)];
     };
     let (condition, likely) = if fault.is_outage {
         (
@@ -40,7 +40,7 @@ pub fn hub(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {
 
 /// Reports hub roles whose privileges would let them read other members' data. A role can gain a
 /// privilege after `hub grant` has checked it.
-pub fn powerful_members(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {
+pub fn privileged_members(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {
     let members = hub_files
         .powerful_members
         .load()

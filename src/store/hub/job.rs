@@ -19,7 +19,7 @@ use crate::sys::clock::Time;
 /// since the transcript may be on another machine.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Origin {
+pub struct JobOrigin {
     pub machine: String,
     pub session: String,
     pub transcript: String,
@@ -31,7 +31,7 @@ pub struct Origin {
     pub is_one_turn: bool,
 }
 
-impl Origin {
+impl JobOrigin {
     pub fn priority(&self) -> Priority {
         Priority::of(&self.entry(""), self.is_one_turn)
     }
@@ -40,7 +40,7 @@ impl Origin {
     /// machine.
     pub fn entry(&self, transcript: impl Into<std::path::PathBuf>) -> Entry {
         // Only an entry of this machine's own queue may ask for work other than learning.
-        let trigger = match Trigger::from_written(&self.trigger) {
+        let trigger = match Trigger::parse_stored(&self.trigger) {
             Some(Trigger::SkillRefresh | Trigger::Tidy) => None,
             other => other,
         };
@@ -65,7 +65,7 @@ pub struct Submission {
     pub writer: String,
     /// Whether the job goes into the low-priority queue, as all but [`Priority::First`] do.
     pub is_backfill: bool,
-    pub origin: Origin,
+    pub origin: JobOrigin,
     pub excerpt: Excerpt,
 }
 
@@ -96,12 +96,12 @@ pub struct ListedJob {
         deserialize_with = "As::<DefaultOnError>::deserialize"
     )]
     pub project: Option<Project>,
-    pub origin: Origin,
+    pub origin: JobOrigin,
 }
 
 /// The number of a hub's jobs in each state.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct JobCounts {
     pub waiting: usize,
     pub working: usize,
     pub archived: usize,
@@ -109,15 +109,15 @@ pub struct Counts {
 
 /// A member's jobs, as they were when the hub was last asked.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Jobs {
-    pub by_writer: BTreeMap<String, Counts>,
+pub struct JobsSnapshot {
+    pub by_writer: BTreeMap<String, JobCounts>,
     /// The first jobs in list order, which may not be all of them.
     pub listed: Vec<ListedJob>,
 }
 
-impl Jobs {
-    pub fn total(&self) -> Counts {
-        let mut total = Counts::default();
+impl JobsSnapshot {
+    pub fn total(&self) -> JobCounts {
+        let mut total = JobCounts::default();
         for counts in self.by_writer.values() {
             total.waiting = total.waiting.saturating_add(counts.waiting);
             total.working = total.working.saturating_add(counts.working);
@@ -155,7 +155,7 @@ impl std::error::Error for HubFault {}
 
 /// What a sync did to the notes.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Synced {
+pub struct SyncCounts {
     pub sent: usize,
     pub received: usize,
     /// Edits that lost to another machine's, and wait for review.

@@ -8,12 +8,12 @@ use crate::config::Config;
 use crate::store::State;
 use crate::store::drain_lock;
 use crate::store::drain_lock::LockFolder;
-use crate::store::drain_lock::{Acquired, DrainLock};
+use crate::store::drain_lock::{AcquireResult, DrainLock};
 use crate::store::journal::QueueLock;
 use crate::sys::disk::{self, Durability};
 
 pub fn queue_here(state: &State, job: &Submission) -> Result<()> {
-    let file = state.hub.keep_returned(job)?;
+    let file = state.hub.save_returned_job(job)?;
     let queue = &state.queue;
     if queue.lines()?.iter().all(|line| line.transcript() != file) {
         queue.append(&[job.origin.entry(file)], Durability::Synced)?;
@@ -23,7 +23,7 @@ pub fn queue_here(state: &State, job: &Submission) -> Result<()> {
 
 /// The result of `hub leave`.
 #[derive(Default, Serialize)]
-pub struct Left {
+pub struct LeaveReport {
     /// How many of this machine's jobs were moved back to its local queue.
     pub returned: usize,
     /// How many jobs stay on the hub for the member's other machines. `None` if the hub could not
@@ -31,11 +31,11 @@ pub struct Left {
     pub staying: Option<usize>,
 }
 
-pub fn keep_drains_out(drain_lock: &LockFolder) -> Result<DrainLock> {
+pub fn acquire_drain_lock(drain_lock: &LockFolder) -> Result<DrainLock> {
     let pid = match drain_lock.acquire()? {
-        Acquired::Held { lock, .. } => return Ok(lock),
-        Acquired::Busy { pid } => pid,
-        Acquired::LostRace => None,
+        AcquireResult::Held { lock, .. } => return Ok(lock),
+        AcquireResult::Busy { pid } => pid,
+        AcquireResult::LostRace => None,
     };
     bail!(
         "{}; try again once it has ended",
@@ -49,16 +49,16 @@ pub fn leave(
     config: &Config,
     state: &State,
     force: bool,
-    take_jobs_back: impl FnOnce(&mut Left) -> Result<()>,
-) -> Result<Left> {
+    take_jobs_back: impl FnOnce(&mut LeaveReport) -> Result<()>,
+) -> Result<LeaveReport> {
     config.require_valid()?;
     ensure!(state.hub.is_joined(config), "this machine has no hub");
-    let _lock = keep_drains_out(&state.drain_lock)?;
+    let _lock = acquire_drain_lock(&state.drain_lock)?;
     ensure!(
         force || !state.hub.attempts.may_have_open(),
         "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
     );
-    let mut left = Left::default();
+    let mut left = LeaveReport::default();
     match take_jobs_back(&mut left) {
         Err(error) if error.is::<HubFault>() && force => {}
         Err(error) if error.is::<HubFault>() => {

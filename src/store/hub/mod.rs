@@ -22,7 +22,7 @@ use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
 use crate::sys::{disk, json};
-use job::{HubFault, Jobs, Submission};
+use job::{HubFault, JobsSnapshot, Submission};
 
 /// The folder, within the state folder, of all files that concern the hub.
 pub const FOLDER: &str = "hub";
@@ -38,7 +38,7 @@ pub struct Machine {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Batch {
+struct OutboxFile {
     jobs: Vec<Submission>,
 }
 
@@ -55,19 +55,19 @@ pub struct Mirror {
 
 /// A set of strings that is stored as a state file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Names {
+pub struct NameSet {
     pub names: BTreeSet<String>,
 }
 
 /// The hub members who could read other members' data, each with the reason why.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct PowerfulMembers {
+pub struct PrivilegedMembers {
     pub roles: BTreeMap<String, String>,
 }
 
 /// A snapshot of this machine at the end of a run that left nothing to do.
 #[derive(Serialize, Deserialize)]
-pub struct Idle {
+pub struct IdleSnapshot {
     pub since: Time,
     /// A hash that changes with the notes, and with what must be kept from the hub.
     pub fingerprint: u64,
@@ -83,11 +83,11 @@ pub struct HubFiles {
     /// The attempts of writer calls for hub jobs. An attempt's `line` is the job's id.
     pub attempts: Attempts,
     pub mirror: Document<Mirror>,
-    pub jobs: Document<Jobs>,
+    pub jobs: Document<JobsSnapshot>,
     /// The profiles that this machine has submitted jobs for.
-    pub profiles: Document<Names>,
-    pub powerful_members: Document<PowerfulMembers>,
-    pub idle: Document<Idle>,
+    pub profiles: Document<NameSet>,
+    pub powerful_members: Document<PrivilegedMembers>,
+    pub idle: Document<IdleSnapshot>,
     /// The latest hub failure. The file exists only while the last use of the hub has failed.
     pub fault: Document<HubFault>,
 }
@@ -97,16 +97,16 @@ impl HubFiles {
         let folder = root.join(FOLDER);
         Self {
             membership: folder.join("url.json"),
-            machine: Document::ours(folder.join("machine.json"), Synced),
+            machine: Document::versioned(folder.join("machine.json"), Synced),
             outbox: folder.join("outbox"),
             returned: folder.join("returned"),
             attempts: Attempts::new(&folder),
-            mirror: Document::ours(folder.join("mirror.json"), Cached),
-            jobs: Document::ours(folder.join("jobs.json"), Cached),
-            profiles: Document::ours(folder.join("profiles.json"), Synced),
-            powerful_members: Document::ours(folder.join("powerful-members.json"), Cached),
-            idle: Document::ours(folder.join("idle.json"), Cached),
-            fault: Document::ours(folder.join("fault.json"), Cached),
+            mirror: Document::versioned(folder.join("mirror.json"), Cached),
+            jobs: Document::versioned(folder.join("jobs.json"), Cached),
+            profiles: Document::versioned(folder.join("profiles.json"), Synced),
+            powerful_members: Document::versioned(folder.join("powerful-members.json"), Cached),
+            idle: Document::versioned(folder.join("idle.json"), Cached),
+            fault: Document::versioned(folder.join("fault.json"), Cached),
         }
     }
 
@@ -145,7 +145,7 @@ impl HubFiles {
     }
 
     /// Saves a settlement's jobs in the outbox, where they stay until the hub confirms them.
-    pub(super) fn post(
+    pub(super) fn add_to_outbox(
         &self,
         jobs: &[Submission],
         settlement: &str,
@@ -154,7 +154,7 @@ impl HubFiles {
         if jobs.is_empty() {
             return Ok(());
         }
-        let batch = Batch {
+        let batch = OutboxFile {
             jobs: jobs.to_vec(),
         };
         json::save(&json::path_for(&self.outbox, settlement), &batch, Synced)
@@ -169,13 +169,13 @@ impl HubFiles {
     }
 
     pub fn read_unsent(&self, file: &Path) -> Result<Vec<Submission>> {
-        Ok(json::load::<Batch>(file)?
+        Ok(json::load::<OutboxFile>(file)?
             .map(|batch| batch.jobs)
             .unwrap_or_default())
     }
 
     /// Saves a job that has come back from the hub, and returns the path for its queue entry.
-    pub fn keep_returned(&self, job: &Submission) -> Result<PathBuf> {
+    pub fn save_returned_job(&self, job: &Submission) -> Result<PathBuf> {
         let file = json::path_for(&self.returned, &job.id);
         json::save(&file, job, Synced)?;
         Ok(file)

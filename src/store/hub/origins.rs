@@ -3,21 +3,21 @@
 
 use std::path::{Path, PathBuf};
 
-use super::job::{ListedJob, Origin};
+use super::job::{JobOrigin, ListedJob};
 use crate::ids::LineId;
 use crate::store::State;
-use crate::store::queue::entry::Line;
+use crate::store::queue::entry::QueueLine;
 use crate::sys::text;
 
-pub type JobLine = (Line, ListedJob);
+pub type JobLine = (QueueLine, ListedJob);
 
 /// Maps the origins of hub jobs to local transcripts and queue lines.
-pub struct Places<'a> {
+pub struct OriginResolver<'a> {
     state: &'a State,
     tag: Option<String>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> OriginResolver<'a> {
     pub fn new(state: &'a State) -> Self {
         Self {
             state,
@@ -26,7 +26,7 @@ impl<'a> Places<'a> {
     }
 
     /// Whether this machine submitted the job with this origin.
-    pub fn is_ours(&self, origin: &Origin) -> bool {
+    pub fn is_ours(&self, origin: &JobOrigin) -> bool {
         self.tag
             .as_ref()
             .is_some_and(|tag| origin.machine.ends_with(tag))
@@ -34,9 +34,9 @@ impl<'a> Places<'a> {
 
     /// Returns the transcript's path if it is this machine's, or else a label such as
     /// `hub:laptop-1a2b3c4d:SESSION`.
-    pub fn transcript(&self, origin: &Origin) -> PathBuf {
+    pub fn transcript(&self, origin: &JobOrigin) -> PathBuf {
         let named = Path::new(&origin.transcript);
-        if self.is_ours(origin) && named.is_absolute() && self.state.cursors.knows(named) {
+        if self.is_ours(origin) && named.is_absolute() && self.state.cursors.has_cursor(named) {
             return named.to_owned();
         }
         let [machine, session] = [&origin.machine, &origin.session].map(|name| {
@@ -53,8 +53,8 @@ impl<'a> Places<'a> {
     }
 
     /// Builds a queue line that represents the job with the id `job`.
-    pub fn line(&self, job: &str, origin: &Origin) -> Line {
-        Line {
+    pub fn line(&self, job: &str, origin: &JobOrigin) -> QueueLine {
+        QueueLine {
             id: LineId(job.to_owned()),
             bytes: Vec::new(),
             entry: Some(Box::new(origin.entry(self.transcript(origin)))),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::address;
-use super::job::{Counts, JobState, ListedJob};
-use super::origins::{JobLine, Places};
+use super::job::{JobCounts, JobState, ListedJob};
+use super::origins::{JobLine, OriginResolver};
 use crate::config::Config;
 use crate::store::State;
 use crate::store::hub::HubFiles;
@@ -17,8 +17,8 @@ pub struct HubView {
     pub url: String,
     /// The signature of this machine's writer; `None` if it only submits and syncs.
     pub works_for: Option<String>,
-    pub jobs: Counts,
-    pub jobs_by_writer: BTreeMap<String, Counts>,
+    pub jobs: JobCounts,
+    pub jobs_by_writer: BTreeMap<String, JobCounts>,
     /// How many jobs the hub has not confirmed yet.
     pub unsent: usize,
     /// The last error from the hub. If it is set, the figures may be out of date.
@@ -94,5 +94,5 @@ pub fn jobs(config: &Config, state: &State) -> Vec<JobLine> {
     let mut unsent = unsent(&state.hub);
     unsent.retain(|job| jobs.iter().all(|listed| listed.id != job.id));
     jobs.append(&mut unsent);
-    Places::new(state).with_lines(jobs)
+    OriginResolver::new(state).with_lines(jobs)
 }

@@ -28,7 +28,7 @@ fn one() -> u64 {
     Option => #[serde(default, with = "As::<DefaultOnError>", skip_serializing_if = "Option::is_none")],
 )]
 #[derive(Serialize, Deserialize)]
-struct WrittenRow {
+struct SerializedRow {
     ts: String,
     day: String,
     #[serde_with(skip_apply)]
@@ -76,7 +76,7 @@ struct WrittenRow {
 impl Serialize for Row {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let row = self.clone();
-        let written = WrittenRow {
+        let written = SerializedRow {
             ts: row.at.map(clock::stamp).unwrap_or_default(),
             day: row.day.map(|day| day.to_string()).unwrap_or_default(),
             entries: row.bill.calls,
@@ -113,7 +113,7 @@ impl Serialize for Row {
 
 impl<'de> Deserialize<'de> for Row {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let written = WrittenRow::deserialize(from)?;
+        let written = SerializedRow::deserialize(from)?;
         let at = clock::parse(&written.ts).or_else(|| clock::parse(&written.day));
         let Ok(outcome) = written.outcome.parse();
         Ok(Self {
@@ -126,7 +126,7 @@ impl<'de> Deserialize<'de> for Row {
             line: written.line_id,
             session: written.session_id,
             queued_at: written.queued_at.as_deref().and_then(clock::parse),
-            trigger: written.trigger.as_deref().and_then(Trigger::from_written),
+            trigger: written.trigger.as_deref().and_then(Trigger::parse_stored),
             call: CallFacts {
                 writer: written.writer,
                 output_class: written.writer_class,
@@ -141,7 +141,7 @@ impl<'de> Deserialize<'de> for Row {
     }
 }
 
-impl WrittenRow {
+impl SerializedRow {
     /// Returns the row's bill. The token total and the cost are computed if missing, since reflect
     /// leaves them out of some rows.
     fn bill(&self) -> Bill {

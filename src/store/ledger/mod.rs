@@ -19,7 +19,7 @@ use super::journal::QueueLock;
 use crate::sys::clock::Time;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lines};
-use outcome::{Outcome, Recorded};
+use outcome::{Outcome, RecordedOutcome};
 use row::Row;
 
 /// How many consecutive rows older than the wanted days a backward scan reads before it stops. A
@@ -69,7 +69,7 @@ impl Ledger {
 
     /// Visits every row, newest first, until `visit` breaks.
     pub fn newest_first(&self, visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<()> {
-        self.that_may_hold("", visit)
+        self.scan_for_text("", visit)
     }
 
     /// Visits the rows with this outcome, newest first, until `visit` breaks.
@@ -78,8 +78,8 @@ impl Ledger {
         outcome: Outcome,
         mut visit: impl FnMut(Row) -> ControlFlow<()>,
     ) -> Result<()> {
-        self.that_may_hold(&format!("\"{outcome}\""), |row| {
-            if row.outcome == Recorded::Known(outcome) {
+        self.scan_for_text(&format!("\"{outcome}\""), |row| {
+            if row.outcome == RecordedOutcome::Known(outcome) {
                 visit(row)
             } else {
                 ControlFlow::Continue(())
@@ -99,7 +99,7 @@ impl Ledger {
             if candidates.remove(&row.transcript)
                 && matches!(
                     row.outcome,
-                    Recorded::Known(Outcome::SkipDropped | Outcome::Discarded)
+                    RecordedOutcome::Known(Outcome::SkipDropped | Outcome::Discarded)
                 )
             {
                 dropped.insert(row.transcript);
@@ -115,7 +115,7 @@ impl Ledger {
 
     /// Visits every row that contains `text`, and possibly others, newest first, until `visit`
     /// breaks.
-    pub fn that_may_hold(
+    pub fn scan_for_text(
         &self,
         text: &str,
         mut visit: impl FnMut(Row) -> ControlFlow<()>,
@@ -133,7 +133,7 @@ impl Ledger {
     }
 
     /// Visits the rows that reflect wrote after byte `offset`, and returns where the ledger ends.
-    pub(super) fn reflects_rows(&self, offset: u64, mut visit: impl FnMut(Row)) -> Result<u64> {
+    pub(super) fn rows_by_reflect(&self, offset: u64, mut visit: impl FnMut(Row)) -> Result<u64> {
         let only_in_ours = Finder::new("\"attempt_id\"");
         let start = if offset > self.length() { 0 } else { offset };
         json::each_line(&self.path, start, |line| {
@@ -157,7 +157,11 @@ impl Ledger {
             present.insert(row.id);
         })?;
         let missing = rows.iter().filter(|row| !present.contains(&row.id));
-        disk::append(&self.path, &json::rows(missing)?, Durability::Synced)
+        disk::append(
+            &self.path,
+            &json::serialize_rows(missing)?,
+            Durability::Synced,
+        )
     }
 
     fn scan(&self, visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {

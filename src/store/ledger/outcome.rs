@@ -57,7 +57,7 @@ pub enum Outcome {
 
 /// How an outcome counts in a summary, for `--strict` and in the session's marker.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Class {
+pub enum OutcomeClass {
     Success,
     /// There was nothing to learn.
     Empty,
@@ -96,7 +96,7 @@ pub enum Charge {
 /// Whether the outcome uses one of the entry's retries.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retry {
-    Spared,
+    NotUsed,
     Used,
     /// A retry is used only if the provider has answered another entry since this entry's last try.
     IfOthersSucceed,
@@ -120,8 +120,8 @@ pub enum Blame {
 
 /// What the run does next.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Then {
-    GoOn,
+pub enum RunEffect {
+    Continue,
     /// The run ends, since the next entry would only meet the same fault.
     EndRun,
 }
@@ -130,75 +130,78 @@ pub enum Then {
 pub struct Effects {
     /// The outcome's name. If it ends in `_`, the exit code is appended.
     name: &'static str,
-    pub class: Class,
+    pub class: OutcomeClass,
     pub queue: QueueEffect,
     pub charge: Charge,
     pub retry: Retry,
     pub blame: Blame,
-    pub then: Then,
+    pub then: RunEffect,
     pub error: Option<(Severity, ErrorKind)>,
 }
 
 impl Outcome {
     #[rustfmt::skip]
     pub fn effects(self) -> Effects {
-        use {Blame::*, Charge::*, Class::*, ErrorKind as Kind, QueueEffect::*, Retry::*, Then::*};
+        use {Blame::*, Charge::*, OutcomeClass::*, ErrorKind as Kind, QueueEffect::*, Retry::*, RunEffect::*};
         let error = |kind| Some((Severity::Error, kind));
         let warn = |kind| Some((Severity::Warn, kind));
         let (name, class, queue, charge, retry, blame, then, error) = match self {
-            Self::Ok                      => ("ok",                        Success,  Remove,  Charged, Spared, Nobody, GoOn,   None),
-            Self::PartialMaxTurns         => ("partial_max_turns",         Success,  Remove,  Charged, Spared, Nobody, GoOn,   warn(Kind::MaxTurnsPartial)),
-            Self::QuotaDeferred           => ("quota_deferred",            Deferred, Keep,    Free,    Spared, Nobody, EndRun, warn(Kind::QuotaDeferred)),
-            Self::Submitted               => ("submitted",                 Deferred, Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::Stale                   => ("stale",                     Failure,  Remove,  Free,    Spared, Entry,  GoOn,   warn(Kind::Stale)),
-            Self::SkipOwnRun              => ("skip_reflect_on_reflect",   Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::SkipNoSignal            => ("skip_no_signal",            Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::SkipNoNewTurns          => ("skip_no_new_turns",         Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::SkipExcluded            => ("skip_excluded",             Withheld, Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::SkipDisabled            => ("skip_disabled",             Withheld, Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::SkipHeadless            => ("skip_headless",             Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
-            Self::SkipDropped             => ("skip_dropped",              Withheld, Archive, Free,    Spared, Nobody, GoOn,   None),
-            Self::Discarded               => ("discarded",                 Withheld, Archive, Charged, Spared, Nobody, GoOn,   None),
-            Self::Poison                  => ("poison",                    Failure,  Archive, Free,    Spared, Entry,  GoOn,   error(Kind::Poison)),
-            Self::PoisonWriterDrift       => ("poison_writer_drift",       Failure,  Archive, Charged, Spared, Writer, GoOn,   error(Kind::Poison)),
-            Self::PoisonTimeout           => ("poison_timeout_exit_124",   Failure,  Archive, Charged, Used,   Writer, GoOn,   error(Kind::NoOutput)),
-            Self::PoisonBudget            => ("poison_budget",             Failure,  Archive, Charged, Spared, Writer, GoOn,   error(Kind::BudgetExceeded)),
-            Self::QuarantineOversized     => ("quarantine_oversized",      Failure,  Archive, Free,    Spared, Entry,  GoOn,   error(Kind::OversizedInput)),
-            Self::QuarantineMalformed     => ("quarantine_malformed",      Failure,  Archive, Free,    Spared, Entry,  GoOn,   warn(Kind::Malformed)),
-            Self::QuarantineUnknownFormat => ("quarantine_unknown_format", Failure,  Archive, Free,    Spared, Entry,  GoOn,   error(Kind::UnknownFormat)),
-            Self::QuarantineUnknownProject => ("quarantine_unknown_project", Failure, Archive, Free,   Spared, Entry,  GoOn,   warn(Kind::UnknownProject)),
-            Self::QuarantineSkillRefresh  => ("quarantine_skill_refresh",  Failure,  Archive, Free,    Spared, Entry,  GoOn,   warn(Kind::SkillRefresh)),
-            Self::FailUnreadable          => ("fail_unreadable",           Failure,  Tail,    Free,    Used,   Entry,  GoOn,   error(Kind::Unreadable)),
-            Self::FailNoOutput(_)         => ("fail_no_output_exit_",      Failure,  Tail,    Charged, Used,   Writer, GoOn,   error(Kind::NoOutput)),
-            Self::FailExit(_)             => ("fail_exit_",                Failure,  Tail,    Charged, Used,   Writer, GoOn,   warn(Kind::WriterError)),
-            Self::FailIsError             => ("fail_is_error",             Failure,  Tail,    Charged, Used,   Writer, GoOn,   warn(Kind::WriterError)),
-            Self::FailInvalidOutput       => ("fail_invalid_output",       Failure,  Tail,    Charged, Used,   Writer, GoOn,   warn(Kind::InvalidOutput)),
-            Self::FailUnknownCommand      => ("fail_unknown_command",      Failure,  Keep,    Charged, Spared, Writer, EndRun, error(Kind::UnknownCommand)),
-            Self::FailInterrupted         => ("fail_interrupted",          Failure,  Keep,    Charged, Used,   Nobody, GoOn,   warn(Kind::Interrupted)),
-            Self::FailStore               => ("fail_store",                Failure,  Keep,    Charged, Spared, Store,  EndRun, error(Kind::Store)),
-            Self::FailAuth                => ("fail_auth",                 Failure,  Keep,    Free,    Spared, Outage, EndRun, error(Kind::Auth)),
-            Self::FailBilling             => ("fail_billing",              Failure,  Keep,    Free,    Spared, Outage, EndRun, error(Kind::Billing)),
-            Self::FailInstall             => ("fail_install",              Failure,  Keep,    Free,    Spared, Outage, EndRun, error(Kind::Install)),
+            Self::Ok                      => ("ok",                        Success,  Remove,  Charged, NotUsed, Nobody, Continue,   None),
+            Self::PartialMaxTurns         => ("partial_max_turns",         Success,  Remove,  Charged, NotUsed, Nobody, Continue,   warn(Kind::MaxTurnsPartial)),
+            Self::QuotaDeferred           => ("quota_deferred",            Deferred, Keep,    Free,    NotUsed, Nobody, EndRun, warn(Kind::QuotaDeferred)),
+            Self::Submitted               => ("submitted",                 Deferred, Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::Stale                   => ("stale",                     Failure,  Remove,  Free,    NotUsed, Entry,  Continue,   warn(Kind::Stale)),
+            Self::SkipOwnRun              => ("skip_reflect_on_reflect",   Empty,    Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::SkipNoSignal            => ("skip_no_signal",            Empty,    Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::SkipNoNewTurns          => ("skip_no_new_turns",         Empty,    Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::SkipExcluded            => ("skip_excluded",             Withheld, Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::SkipDisabled            => ("skip_disabled",             Withheld, Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::SkipHeadless            => ("skip_headless",             Empty,    Remove,  Free,    NotUsed, Nobody, Continue,   None),
+            Self::SkipDropped             => ("skip_dropped",              Withheld, Archive, Free,    NotUsed, Nobody, Continue,   None),
+            Self::Discarded               => ("discarded",                 Withheld, Archive, Charged, NotUsed, Nobody, Continue,   None),
+            Self::Poison                  => ("poison",                    Failure,  Archive, Free,    NotUsed, Entry,  Continue,   error(Kind::Poison)),
+            Self::PoisonWriterDrift       => ("poison_writer_drift",       Failure,  Archive, Charged, NotUsed, Writer, Continue,   error(Kind::Poison)),
+            Self::PoisonTimeout           => ("poison_timeout_exit_124",   Failure,  Archive, Charged, Used,   Writer, Continue,   error(Kind::NoOutput)),
+            Self::PoisonBudget            => ("poison_budget",             Failure,  Archive, Charged, NotUsed, Writer, Continue,   error(Kind::BudgetExceeded)),
+            Self::QuarantineOversized     => ("quarantine_oversized",      Failure,  Archive, Free,    NotUsed, Entry,  Continue,   error(Kind::OversizedInput)),
+            Self::QuarantineMalformed     => ("quarantine_malformed",      Failure,  Archive, Free,    NotUsed, Entry,  Continue,   warn(Kind::Malformed)),
+            Self::QuarantineUnknownFormat => ("quarantine_unknown_format", Failure,  Archive, Free,    NotUsed, Entry,  Continue,   error(Kind::UnknownFormat)),
+            Self::QuarantineUnknownProject => ("quarantine_unknown_project", Failure, Archive, Free,   NotUsed, Entry,  Continue,   warn(Kind::UnknownProject)),
+            Self::QuarantineSkillRefresh  => ("quarantine_skill_refresh",  Failure,  Archive, Free,    NotUsed, Entry,  Continue,   warn(Kind::SkillRefresh)),
+            Self::FailUnreadable          => ("fail_unreadable",           Failure,  Tail,    Free,    Used,   Entry,  Continue,   error(Kind::Unreadable)),
+            Self::FailNoOutput(_)         => ("fail_no_output_exit_",      Failure,  Tail,    Charged, Used,   Writer, Continue,   error(Kind::NoOutput)),
+            Self::FailExit(_)             => ("fail_exit_",                Failure,  Tail,    Charged, Used,   Writer, Continue,   warn(Kind::WriterError)),
+            Self::FailIsError             => ("fail_is_error",             Failure,  Tail,    Charged, Used,   Writer, Continue,   warn(Kind::WriterError)),
+            Self::FailInvalidOutput       => ("fail_invalid_output",       Failure,  Tail,    Charged, Used,   Writer, Continue,   warn(Kind::InvalidOutput)),
+            Self::FailUnknownCommand      => ("fail_unknown_command",      Failure,  Keep,    Charged, NotUsed, Writer, EndRun, error(Kind::UnknownCommand)),
+            Self::FailInterrupted         => ("fail_interrupted",          Failure,  Keep,    Charged, Used,   Nobody, Continue,   warn(Kind::Interrupted)),
+            Self::FailStore               => ("fail_store",                Failure,  Keep,    Charged, NotUsed, Store,  EndRun, error(Kind::Store)),
+            Self::FailAuth                => ("fail_auth",                 Failure,  Keep,    Free,    NotUsed, Outage, EndRun, error(Kind::Auth)),
+            Self::FailBilling             => ("fail_billing",              Failure,  Keep,    Free,    NotUsed, Outage, EndRun, error(Kind::Billing)),
+            Self::FailInstall             => ("fail_install",              Failure,  Keep,    Free,    NotUsed, Outage, EndRun, error(Kind::Install)),
             Self::FailProvider            => ("fail_provider",             Failure,  Tail,    IfTokensUsed, IfOthersSucceed, Outage, EndRun, warn(Kind::Provider)),
         };
         Effects { name, class, queue, charge, retry, blame, then, error }
     }
 
     pub fn is_success(self) -> bool {
-        self.effects().class == Class::Success
+        self.effects().class == OutcomeClass::Success
     }
 
     pub fn is_skip(self) -> bool {
-        matches!(self.effects().class, Class::Empty | Class::Withheld)
+        matches!(
+            self.effects().class,
+            OutcomeClass::Empty | OutcomeClass::Withheld
+        )
     }
 
     /// Whether the outcome is a failure, for which `--strict` exits 1.
     pub fn is_failure(self) -> bool {
-        self.effects().class == Class::Failure
+        self.effects().class == OutcomeClass::Failure
     }
 
     pub fn ends_run(self) -> bool {
-        self.effects().then == Then::EndRun
+        self.effects().then == RunEffect::EndRun
     }
 
     /// Parses an outcome's name. Returns `None` if the name is not one of ours.
@@ -225,13 +228,13 @@ impl fmt::Display for Outcome {
 
 /// An outcome as read from the ledger. reflect writes there too, and has outcomes that we do not.
 #[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
-pub enum Recorded {
+pub enum RecordedOutcome {
     Known(Outcome),
     /// An outcome that we do not have, whose meaning is inferred from its name.
     Foreign(String),
 }
 
-impl Recorded {
+impl RecordedOutcome {
     pub fn is_success(&self) -> bool {
         match self {
             Self::Known(outcome) => outcome.is_success(),
@@ -247,7 +250,7 @@ impl Recorded {
     }
 
     /// Whether the entry failed and is to be tried again.
-    pub fn is_failure_that_waits(&self) -> bool {
+    pub fn is_retryable_failure(&self) -> bool {
         match self {
             Self::Known(outcome) => outcome.is_failure() && outcome.effects().queue.stays_queued(),
             Self::Foreign(name) => name.starts_with("fail_"),
@@ -255,7 +258,7 @@ impl Recorded {
     }
 }
 
-impl FromStr for Recorded {
+impl FromStr for RecordedOutcome {
     type Err = Infallible;
 
     fn from_str(name: &str) -> Result<Self, Infallible> {
@@ -266,7 +269,7 @@ impl FromStr for Recorded {
     }
 }
 
-impl fmt::Display for Recorded {
+impl fmt::Display for RecordedOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Known(outcome) => outcome.fmt(f),
@@ -320,7 +323,7 @@ mod tests {
                 Charge::IfTokensUsed => "if tokens were used",
             };
             let retry = match effects.retry {
-                Retry::Spared => "no",
+                Retry::NotUsed => "no",
                 Retry::Used => "yes",
                 Retry::IfOthersSucceed => "if another entry succeeded since its last try",
             };
@@ -336,7 +339,7 @@ mod tests {
                 assert_ne!(effects.retry, Retry::Used, "{}", effects.name);
                 assert!(effects.queue.stays_queued(), "{}", effects.name);
             }
-            if effects.class == Class::Failure {
+            if effects.class == OutcomeClass::Failure {
                 assert!(effects.error.is_some(), "{} would be silent", effects.name);
             }
         }
@@ -345,10 +348,13 @@ mod tests {
     #[test]
     fn every_name_reads_back_and_reflects_own_stay_foreign() {
         for outcome in Outcome::iter().chain([Outcome::FailNoOutput(124), Outcome::FailExit(-1)]) {
-            assert_eq!(outcome.to_string().parse(), Ok(Recorded::Known(outcome)));
+            assert_eq!(
+                outcome.to_string().parse(),
+                Ok(RecordedOutcome::Known(outcome))
+            );
         }
         for name in ["skip_dup_signal_hash", "fail_exit_", "fail_exit_x", ""] {
-            assert_eq!(name.parse(), Ok(Recorded::Foreign(name.into())));
+            assert_eq!(name.parse(), Ok(RecordedOutcome::Foreign(name.into())));
         }
     }
 

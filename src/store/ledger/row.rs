@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::outcome::{Outcome, Recorded};
+use super::outcome::{Outcome, RecordedOutcome};
 use super::usage::Usage;
 use crate::ids::{HarnessName, LineId, NoteId, WriterName};
 use crate::store::queue::entry::Trigger;
@@ -20,7 +20,7 @@ pub struct Row {
     pub at: Option<Time>,
     /// The UTC day whose caps the row counts against.
     pub day: Option<NaiveDate>,
-    pub outcome: Recorded,
+    pub outcome: RecordedOutcome,
     /// The entry's transcript, or empty if the row concerns no particular transcript.
     pub transcript: PathBuf,
     pub line: Option<LineId>,
@@ -109,7 +109,7 @@ impl Row {
             id: None,
             at: Some(at),
             day: Some(at.date_naive()),
-            outcome: Recorded::Known(outcome),
+            outcome: RecordedOutcome::Known(outcome),
             transcript: PathBuf::new(),
             line: None,
             session: None,
@@ -132,6 +132,6 @@ impl Row {
 
     /// Whether the entry was tried and that failed, whether or not it was charged.
     pub fn is_failed_try(&self) -> bool {
-        !self.is_success() && (self.is_charged() || self.outcome.is_failure_that_waits())
+        !self.is_success() && (self.is_charged() || self.outcome.is_retryable_failure())
     }
 }

@@ -17,13 +17,13 @@ const DAYS_KEPT: usize = 62;
 
 /// What was spent on one day.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Total {
+pub struct DayTotal {
     pub calls: u64,
     pub tokens: u64,
     pub usd: f64,
 }
 
-impl Total {
+impl DayTotal {
     pub fn at_least(self, other: Self) -> Self {
         Self {
             calls: self.calls.max(other.calls),
@@ -35,18 +35,18 @@ impl Total {
 
 #[derive(Default, Serialize, Deserialize)]
 struct SpentFile {
-    days: BTreeMap<NaiveDate, Total>,
+    days: BTreeMap<NaiveDate, DayTotal>,
     /// The id of the last settlement added, so that replaying it after a crash does not add it
     /// twice.
     settlement: String,
 }
 
 /// The handle to `spent.json`.
-pub struct Spent {
+pub struct DailyTotals {
     path: PathBuf,
 }
 
-impl Spent {
+impl DailyTotals {
     pub fn new(root: &Path) -> Self {
         Self {
             path: root.join("spent.json"),
@@ -60,10 +60,10 @@ impl Spent {
     /// Overwrites the file in place, since it changes with every call. While the file is partly
     /// written, only the ledger counts.
     fn save(&self, file: &SpentFile) -> Result<()> {
-        disk::overwrite(&self.path, &json::document(file)?)
+        disk::overwrite(&self.path, &json::serialize_document(file)?)
     }
 
-    pub fn by_day(&self) -> BTreeMap<NaiveDate, Total> {
+    pub fn by_day(&self) -> BTreeMap<NaiveDate, DayTotal> {
         self.load().days
     }
 
@@ -92,7 +92,7 @@ impl Spent {
 
     /// Raises a day's total to at least `total`, which comes from the ledger. reflect and older
     /// releases write to the ledger but not to this file.
-    pub fn raise(&self, day: NaiveDate, total: Total, _lock: &QueueLock<'_>) -> Result<()> {
+    pub fn raise(&self, day: NaiveDate, total: DayTotal, _lock: &QueueLock<'_>) -> Result<()> {
         let mut file = self.load();
         let known = file.days.get(&day).copied().unwrap_or_default();
         if known.at_least(total) == known {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::entry::{Entry, Line};
+use super::entry::{Entry, QueueLine};
 use super::format;
 use crate::ids::LineId;
 use crate::store::journal::QueueLock;
@@ -24,7 +24,7 @@ impl Archive {
         }
     }
 
-    pub fn lines(&self) -> Result<Vec<Line>> {
+    pub fn lines(&self) -> Result<Vec<QueueLine>> {
         let (lines, _) = format::read(&self.path, 0)?;
         Ok(lines)
     }
@@ -46,7 +46,7 @@ impl Archive {
     /// Appends `lines`, skipping any that an interrupted attempt already wrote after byte `since`.
     pub fn append_missing(
         &self,
-        mut lines: Vec<Line>,
+        mut lines: Vec<QueueLine>,
         since: u64,
         _lock: &QueueLock<'_>,
     ) -> Result<()> {

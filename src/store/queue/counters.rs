@@ -100,7 +100,7 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn of(&self, transcript: &Path) -> Tries {
+    pub fn tries_for(&self, transcript: &Path) -> Tries {
         let mut tries = Tries::default();
         if let Some(row) = self.retries.get(transcript) {
             tries.retries = row.count;
@@ -112,7 +112,7 @@ impl Counters {
         tries
     }
 
-    pub fn note_retry(&mut self, row: RetryRow) {
+    pub fn apply_retry(&mut self, row: RetryRow) {
         if row.count == 0 {
             self.retries.remove(&row.transcript);
         } else {
@@ -120,7 +120,7 @@ impl Counters {
         }
     }
 
-    pub fn note_streak(&mut self, row: StreakRow) {
+    pub fn apply_streak(&mut self, row: StreakRow) {
         if row.consecutive == 0 {
             self.streaks.remove(&row.transcript);
         } else {
@@ -145,8 +145,8 @@ impl CounterFiles {
 
     pub fn load(&self) -> Result<Counters> {
         let mut counters = Counters::default();
-        json::each_row(&self.retries, 0, |row| counters.note_retry(row))?;
-        json::each_row(&self.streaks, 0, |row| counters.note_streak(row))?;
+        json::each_row(&self.retries, 0, |row| counters.apply_retry(row))?;
+        json::each_row(&self.streaks, 0, |row| counters.apply_streak(row))?;
         Ok(counters)
     }
 
@@ -158,8 +158,16 @@ impl CounterFiles {
         streaks: &[StreakRow],
         _lock: &QueueLock<'_>,
     ) -> Result<()> {
-        disk::append(&self.retries, &json::rows(retries)?, Durability::Synced)?;
-        disk::append(&self.streaks, &json::rows(streaks)?, Durability::Cached)
+        disk::append(
+            &self.retries,
+            &json::serialize_rows(retries)?,
+            Durability::Synced,
+        )?;
+        disk::append(
+            &self.streaks,
+            &json::serialize_rows(streaks)?,
+            Durability::Cached,
+        )
     }
 
     /// Compacts the files once they are large. Keeps the last row of each transcript that still
@@ -173,12 +181,12 @@ impl CounterFiles {
         counters.streaks.retain(|transcript, _| transcript.exists());
         disk::replace(
             &self.retries,
-            &json::rows(counters.retries.values())?,
+            &json::serialize_rows(counters.retries.values())?,
             Durability::Synced,
         )?;
         disk::replace(
             &self.streaks,
-            &json::rows(counters.streaks.values())?,
+            &json::serialize_rows(counters.streaks.values())?,
             Durability::Synced,
         )
     }

@@ -45,9 +45,9 @@ pub struct Entry {
     pub project_root: Option<PathBuf>,
     /// Whether the transcript did not exist when the hook ran, as for a session that was opened and
     /// closed again.
-    pub unwritten: bool,
+    pub transcript_was_missing: bool,
     /// Whether the user named this very file, and not a folder that holds it.
-    pub is_named: bool,
+    pub is_named_by_user: bool,
     pub skill: Option<Box<SkillRequest>>,
 }
 
@@ -105,7 +105,7 @@ impl Entry {
 
 /// One line of the queue or of the archive.
 #[derive(Clone)]
-pub struct Line {
+pub struct QueueLine {
     pub id: LineId,
     /// The line's bytes as written, without the newline.
     pub bytes: Vec<u8>,
@@ -113,7 +113,7 @@ pub struct Line {
     pub entry: Option<Box<Entry>>,
 }
 
-impl Line {
+impl QueueLine {
     /// Returns the entry's transcript, or an empty path if the line is not a valid entry.
     pub fn transcript(&self) -> &Path {
         match &self.entry {
@@ -129,13 +129,13 @@ impl Line {
 }
 
 /// Returns the entries of the lines that could be parsed.
-pub fn entries(lines: &[Line]) -> impl Iterator<Item = &Entry> {
+pub fn entries(lines: &[QueueLine]) -> impl Iterator<Item = &Entry> {
     lines.iter().filter_map(|line| line.entry.as_deref())
 }
 
 impl Trigger {
     /// Parses a trigger as a file stores it. Returns `None` for empty text.
-    pub fn from_written(written: &str) -> Option<Self> {
+    pub fn parse_stored(written: &str) -> Option<Self> {
         if written.is_empty() {
             return None;
         }

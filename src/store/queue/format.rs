@@ -11,7 +11,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{As, DefaultOnError};
 
-use super::entry::{Entry, Line, SkillRequest, Trigger};
+use super::entry::{Entry, QueueLine, SkillRequest, Trigger};
 use crate::ids::{HarnessName, LineId};
 use crate::sys::{clock, disk, json, lines, text};
 
@@ -32,7 +32,7 @@ const TORN_AFTER: Duration = Duration::from_secs(60);
 /// The serialized form of an `Entry`. Only the path must be present and have the right type.
 #[serde_with::apply(_ => #[serde(default, with = "As::<DefaultOnError>")])]
 #[derive(Serialize, Deserialize)]
-struct WrittenEntry {
+struct SerializedEntry {
     ts: String,
     session_id: String,
     #[serde_with(skip_apply)]
@@ -62,7 +62,7 @@ struct WrittenEntry {
 impl Serialize for Entry {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let skill = *self.skill.clone().unwrap_or_default();
-        let written = WrittenEntry {
+        let written = SerializedEntry {
             ts: self.queued_at.map(clock::stamp).unwrap_or_default(),
             session_id: self.session.clone().unwrap_or_default(),
             transcript_path: self.transcript.clone(),
@@ -74,8 +74,8 @@ impl Serialize for Entry {
             speculative: self.is(&Trigger::Idle),
             cwd: self.cwd.clone(),
             harness: self.harness.clone(),
-            unwritten: self.unwritten,
-            named: self.is_named,
+            unwritten: self.transcript_was_missing,
+            named: self.is_named_by_user,
             project_root: self.project_root.clone(),
             skill_name: skill.name,
             learning_id: skill.learning_id,
@@ -87,7 +87,7 @@ impl Serialize for Entry {
 
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let written = WrittenEntry::deserialize(from)?;
+        let written = SerializedEntry::deserialize(from)?;
         if written.transcript_path.to_string_lossy().trim().is_empty() {
             return Err(D::Error::custom("no transcript_path"));
         }
@@ -96,12 +96,12 @@ impl<'de> Deserialize<'de> for Entry {
             // reflect's hooks write "unknown" where they have no id.
             session: text::non_empty(written.session_id).filter(|id| id != "unknown"),
             queued_at: clock::parse(&written.ts),
-            trigger: Trigger::from_written(&written.trigger),
+            trigger: Trigger::parse_stored(&written.trigger),
             harness: written.harness,
             cwd: written.cwd.filter(|folder| folder.is_absolute()),
             project_root: written.project_root,
-            unwritten: written.unwritten,
-            is_named: written.named,
+            transcript_was_missing: written.unwritten,
+            is_named_by_user: written.named,
             skill: None,
         };
         if entry.is(&Trigger::SkillRefresh) {
@@ -122,12 +122,12 @@ fn parse_entry(bytes: &[u8]) -> Option<Entry> {
     Some(entry)
 }
 
-fn parse_line(bytes: &[u8]) -> Line {
+fn parse_line(bytes: &[u8]) -> QueueLine {
     line_with(bytes, parse_entry(bytes))
 }
 
-fn line_with(bytes: &[u8], entry: Option<Entry>) -> Line {
-    Line {
+fn line_with(bytes: &[u8], entry: Option<Entry>) -> QueueLine {
+    QueueLine {
         id: LineId(text::digest(bytes, 24)),
         bytes: bytes.to_vec(),
         entry: entry.map(Box::new),
@@ -135,13 +135,13 @@ fn line_with(bytes: &[u8], entry: Option<Entry>) -> Line {
 }
 
 /// Returns the line that queueing `entry` would add.
-pub fn line_of(entry: &Entry) -> Result<Line> {
+pub fn line_of(entry: &Entry) -> Result<QueueLine> {
     Ok(parse_line(&serde_json::to_vec(entry)?))
 }
 
 /// Splits one physical line into queue lines. A producer that appends after a missing newline joins
 /// its entry to the previous one, which may be complete or truncated.
-fn split(physical: &[u8]) -> Vec<Line> {
+fn split(physical: &[u8]) -> Vec<QueueLine> {
     // Entries are taken off the end, so these are in reverse order.
     let mut found = Vec::new();
     let mut rest = physical;
@@ -180,7 +180,7 @@ fn end_of_first_entry(bytes: &[u8]) -> Option<usize> {
 }
 
 /// Joins `lines` into the bytes of a file, with a newline after each.
-pub(super) fn join(lines: &[Line]) -> Vec<u8> {
+pub(super) fn join(lines: &[QueueLine]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for line in lines {
         bytes.extend_from_slice(&line.bytes);
@@ -204,7 +204,7 @@ pub(super) fn open(path: &Path, offset: u64) -> Result<Option<File>> {
 }
 
 /// Returns the lines from byte `offset` on, and the offset after them.
-pub(super) fn read(path: &Path, offset: u64) -> Result<(Vec<Line>, u64)> {
+pub(super) fn read(path: &Path, offset: u64) -> Result<(Vec<QueueLine>, u64)> {
     let Some(mut file) = open(path, offset)? else {
         return Ok((Vec::new(), offset));
     };
@@ -285,11 +285,11 @@ mod tests {
             assert_eq!(parse_entry(line.as_bytes()).as_ref(), Some(&bare), "{line}");
         }
         assert_eq!(
-            Trigger::from_written("Session_End"),
+            Trigger::parse_stored("Session_End"),
             Some(Trigger::SessionEnd)
         );
         assert_eq!(
-            Trigger::from_written("auto"),
+            Trigger::parse_stored("auto"),
             Some(Trigger::Other("auto".into()))
         );
     }

@@ -35,7 +35,7 @@ use crate::ids;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{clock, fault, json};
 use archive::Archive;
-use entry::{Entry, Line};
+use entry::{Entry, QueueLine};
 
 /// How many bytes `first_entry` and `last_entries` read from their end of the queue.
 const PEEK_BYTES: u64 = 16 << 10;
@@ -67,7 +67,7 @@ struct Generation {
 
 impl Generation {
     /// Returns the lines appended since this generation was last read, and the offset after them.
-    fn unread(&self, offsets: &Offsets) -> Result<(Vec<Line>, u64)> {
+    fn unread(&self, offsets: &Offsets) -> Result<(Vec<QueueLine>, u64)> {
         let offset = offsets.of(self);
         if self.length <= offset {
             return Ok((Vec::new(), offset));
@@ -106,11 +106,11 @@ impl Queue {
 
     /// Appends as any producer does, with no lock.
     pub fn append(&self, entries: &[Entry], durability: Durability) -> Result<()> {
-        disk::append(&self.path, &json::rows(entries)?, durability)
+        disk::append(&self.path, &json::serialize_rows(entries)?, durability)
     }
 
     /// Returns every waiting line, oldest first. Changes nothing.
-    pub fn lines(&self) -> Result<Vec<Line>> {
+    pub fn lines(&self) -> Result<Vec<QueueLine>> {
         let (mut lines, _) = format::read(&self.path, 0)?;
         let junk = lines.iter().filter(|line| line.entry.is_none()).count();
         ensure!(
@@ -136,7 +136,7 @@ impl Queue {
         &self,
         generation: &Generation,
         offsets: &Offsets,
-        lines: &mut Vec<Line>,
+        lines: &mut Vec<QueueLine>,
     ) -> Result<u64> {
         let (mut late, read) = generation.unread(offsets)?;
         if !late.is_empty() && !offsets.generations.contains_key(&generation.name) {
@@ -153,7 +153,7 @@ impl Queue {
     }
 
     /// Whether `line` is still in the queue. Usually a byte search finds it, without parsing.
-    pub fn holds(&self, line: &Line, _lock: &QueueLock<'_>) -> Result<bool> {
+    pub fn contains(&self, line: &QueueLine, _lock: &QueueLock<'_>) -> Result<bool> {
         let live = disk::read(&self.path, format::MAX_FILE_BYTES)?.unwrap_or_default();
         if memchr::memmem::find(&live, &line.bytes).is_some() {
             return Ok(true);
@@ -236,8 +236,8 @@ impl Queue {
     }
 
     fn promote_intent(&self) -> Result<()> {
-        damage::make_way(&self.offsets)?;
-        damage::make_way(&self.intent)?;
+        damage::set_aside_if_folder(&self.offsets)?;
+        damage::set_aside_if_folder(&self.intent)?;
         if self.intent.exists() {
             disk::rename(&self.intent, &self.offsets)?;
         }
@@ -249,7 +249,7 @@ impl Queue {
         &self,
         settlement: &str,
         _lock: &QueueLock<'_>,
-        edit: impl FnOnce(Vec<Line>) -> Result<Vec<Line>>,
+        edit: impl FnOnce(Vec<QueueLine>) -> Result<Vec<QueueLine>>,
     ) -> Result<()> {
         let old = self.offsets();
         if old.settlement == settlement {
@@ -292,7 +292,7 @@ impl Queue {
             )?;
         }
         fault::kill_point("queue-renamed");
-        if fault::broken("retired-queues") {
+        if fault::is_disabled("retired-queues") {
             disk::remove(&self.retired.join(&live))?;
         }
         self.promote_intent()
@@ -314,7 +314,7 @@ impl Queue {
         let name = format!("{}.jsonl", ids::new_id());
         disk::create_folder(&self.retired)?;
         let retired = self.retired.join(&name);
-        if !fault::broken("hard-links")
+        if !fault::is_disabled("hard-links")
             && fs::canonicalize(&self.path)
                 .and_then(|real| fs::hard_link(real, &retired))
                 .is_ok()

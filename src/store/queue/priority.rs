@@ -32,13 +32,13 @@ impl Priority {
 
 /// The cached facts about each transcript that a run left waiting.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Waiting {
-    pub transcripts: BTreeMap<PathBuf, Known>,
+pub struct WaitingTranscripts {
+    pub transcripts: BTreeMap<PathBuf, WaitingTranscript>,
 }
 
 /// The cached facts about one waiting transcript.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Known {
+pub struct WaitingTranscript {
     /// The transcript's size when it was read. The other fields are stale once that changes.
     pub bytes: u64,
     pub harness: Option<HarnessName>,

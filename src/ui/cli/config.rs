@@ -9,7 +9,7 @@ use clap::Subcommand;
 use super::Context;
 use super::screen::{self, Screen, Tone};
 use crate::config::{self, Source};
-use crate::install::settings::set::{self, Changed};
+use crate::install::settings::set::{self, ChangedSetting};
 use crate::install::settings::show::{self, AllSettings, Validity};
 use crate::sys::platform;
 
@@ -17,7 +17,7 @@ use crate::sys::platform;
 #[command(after_help = "Examples:
   reflect-drain config set daily_usd 2
   reflect-drain config show --policy frugal")]
-pub enum Command {
+pub enum ConfigCommand {
     /// Print every value and where it comes from
     #[command(after_help = "Example:\n  reflect-drain config show")]
     Show,
@@ -40,21 +40,24 @@ pub enum Command {
     Schema,
 }
 
-pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
+pub fn run(command: &ConfigCommand, context: &mut Context) -> Result<ExitCode> {
     let app = context.app();
     let screen = &mut context.screen;
     let validity = show::validity(&app);
     match command {
-        Command::Schema => {
+        ConfigCommand::Schema => {
             screen.json(&config::schema())?;
             return Ok(ExitCode::SUCCESS);
         }
-        Command::Set { key, value } => {
-            screen.report(&set::set(&app, key, value, may_send)?, draw_changed)?;
+        ConfigCommand::Set { key, value } => {
+            screen.report(
+                &set::set(&app, key, value, confirm_lifted_exclusions)?,
+                draw_changed,
+            )?;
             return Ok(ExitCode::SUCCESS);
         }
-        Command::Check => screen.report(&validity, draw_validity)?,
-        Command::Show => screen.report(&show::all(&app), draw_settings)?,
+        ConfigCommand::Check => screen.report(&validity, draw_validity)?,
+        ConfigCommand::Show => screen.report(&show::all(&app), draw_settings)?,
     }
     if validity.valid {
         return Ok(ExitCode::SUCCESS);
@@ -69,7 +72,7 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
 
 /// Asks the user to confirm a change that lets excluded projects be sent, which `lifted` describes.
 /// If stdin is not a terminal, it returns true without asking, and a warning is printed afterwards.
-fn may_send(lifted: &str) -> Result<bool> {
+fn confirm_lifted_exclusions(lifted: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(true);
     }
@@ -80,8 +83,8 @@ fn may_send(lifted: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
-fn draw_changed(screen: &mut Screen, changed: &Changed) {
-    let Changed {
+fn draw_changed(screen: &mut Screen, changed: &ChangedSetting) {
+    let ChangedSetting {
         key,
         previous,
         value,

@@ -8,19 +8,19 @@ use clap::Args;
 use super::Context;
 use super::screen::{Screen, Tone};
 use super::sweep::draw_past_sessions;
-use crate::health::doctor::{self, Report};
+use crate::health::doctor::{self, DoctorReport};
 use crate::store::errors::condition::Level;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain doctor\n  reflect-drain doctor --all --json")]
-pub struct Arguments {
+pub struct DoctorArgs {
     /// Go on after the first thing that is broken
     #[arg(long)]
     all: bool,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<ExitCode> {
-    let report = doctor::report(&context.app_with_news(), arguments.all);
+pub fn run(arguments: &DoctorArgs, context: &mut Context) -> Result<ExitCode> {
+    let report = doctor::report(&context.app_with_hub_refreshed(), arguments.all);
     context.screen.report(&report, draw)?;
     Ok(if report.healthy {
         ExitCode::SUCCESS
@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<ExitCode> {
     })
 }
 
-fn draw(screen: &mut Screen, report: &Report) {
+fn draw(screen: &mut Screen, report: &DoctorReport) {
     for check in &report.checks {
         let (tone, mark) = match check.level {
             Level::Ok => (Tone::Good, '✓'),

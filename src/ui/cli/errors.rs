@@ -13,7 +13,7 @@ use crate::ui::wording::drain::error_heading;
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain errors list")]
-pub enum Command {
+pub enum ErrorsCommand {
     /// Print the number of unacknowledged records
     #[command(after_help = "Example:\n  reflect-drain errors count")]
     Count,
@@ -54,18 +54,18 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
+pub fn run(command: ErrorsCommand, context: &mut Context) -> Result<()> {
     let app = context.app();
     let errors = &app.state.errors;
     let screen = &mut context.screen;
     match command {
-        Command::Count => screen.json(&errors.unacked().len()),
-        Command::Ack { ids } => screen.json(&errors.ack(&ids)?),
-        Command::List { all } => {
+        ErrorsCommand::Count => screen.json(&errors.unacked().len()),
+        ErrorsCommand::Ack { ids } => screen.json(&errors.ack(&ids)?),
+        ErrorsCommand::List { all } => {
             let records = if all { errors.all() } else { errors.unacked() };
             screen.report(&records, |screen, records| draw(screen, records))
         }
-        Command::Append {
+        ErrorsCommand::Append {
             source,
             kind,
             message,

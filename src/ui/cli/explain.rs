@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::Context;
 use super::screen::{Screen, Tone};
-use crate::drain::report::explain::{self, Event, Story};
+use crate::drain::report::explain::{self, Explanation, SessionEvent};
 use crate::sys::platform;
 use crate::ui::wording::drain;
 
@@ -14,18 +14,18 @@ use crate::ui::wording::drain;
 #[command(
     after_help = "Examples:\n  reflect-drain explain d7db89ea\n  reflect-drain explain ~/.claude/projects/shop/d7db89ea.jsonl"
 )]
-pub struct Arguments {
+pub struct ExplainArgs {
     /// A transcript, or a session id or its start
     #[arg(value_name = "PATH|SESSION")]
     name: String,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let story = explain::explain(&context.app_with_news(), &arguments.name)?;
+pub fn run(arguments: &ExplainArgs, context: &mut Context) -> Result<()> {
+    let story = explain::explain(&context.app_with_hub_refreshed(), &arguments.name)?;
     context.screen.report(&story, draw)
 }
 
-fn draw(screen: &mut Screen, story: &Story) {
+fn draw(screen: &mut Screen, story: &Explanation) {
     screen.toned(Tone::Strong, platform::tilde(&story.transcript));
     if let Some(session) = &story.session {
         screen.line(format!("session {session}"));
@@ -46,7 +46,7 @@ fn draw(screen: &mut Screen, story: &Story) {
     screen.field("Next", platform::without_home(&story.next.to_string()));
 }
 
-fn draw_event(screen: &mut Screen, event: &Event) {
+fn draw_event(screen: &mut Screen, event: &SessionEvent) {
     let when = match event.at {
         Some(at) => at.with_timezone(&Local).format("%b %d %H:%M").to_string(),
         None => String::new(),

@@ -11,12 +11,12 @@ use super::screen;
 use crate::drain::writer::fence;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct FenceArgs {
     work: PathBuf,
     writable: PathBuf,
 }
 
-pub fn run(arguments: &Arguments) -> ExitCode {
+pub fn run(arguments: &FenceArgs) -> ExitCode {
     let mut payload = Vec::new();
     let _ = io::stdin().read_to_end(&mut payload);
     let Some(reason) = fence::refusal(&payload, &arguments.work, &arguments.writable) else {

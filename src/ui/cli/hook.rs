@@ -17,7 +17,7 @@ use crate::session::harness::{self, Harness};
 #[command(
     after_help = "Example:\n  reflect-drain hook --harness codex --event SessionEnd < payload.json"
 )]
-pub struct Arguments {
+pub struct HookArgs {
     /// The agent that calls
     #[arg(long, default_value = harness::ALL[0].name(), value_parser = harness_parser(), ignore_case = true)]
     harness: &'static dyn Harness,
@@ -26,7 +26,7 @@ pub struct Arguments {
     event: Option<String>,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) {
+pub fn run(arguments: &HookArgs, context: &mut Context) {
     if io::stdin().is_terminal() {
         return screen::warn("`hook` is for an agent to call, with a payload on stdin");
     }
@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) {
 
 /// Whether the first command name among the process's arguments is `hook`. For use when clap could
 /// not parse them.
-pub fn was_meant() -> bool {
+pub fn is_hook_invocation() -> bool {
     let cli = Cli::command();
     std::env::args_os()
         .skip(1)
@@ -50,7 +50,7 @@ pub fn was_meant() -> bool {
 
 /// Records a usage error in a `hook` command line, and returns success. clap's exit code 2 would
 /// make the harness run the model again.
-pub fn misused(error: &clap::Error) -> ExitCode {
+pub fn record_usage_error(error: &clap::Error) -> ExitCode {
     let sandbox = std::env::args_os()
         .skip_while(|word| word != "--sandbox")
         .nth(1)

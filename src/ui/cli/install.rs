@@ -7,8 +7,8 @@ use super::screen::{Screen, Tone};
 use super::sweep::draw_past_sessions;
 use super::{Context, harness_parser};
 use crate::config::{Dollars, HUB_URL, Settings, short_spelling};
-use crate::install::Options;
-use crate::install::command::{self, Caution, InstallReport, Receiver};
+use crate::install::InstallOptions;
+use crate::install::command::{self, Caution, InstallReport, WriterRoute};
 use crate::session::harness::Harness;
 use crate::store::installation::Scheduler;
 use crate::sys::feature::Feature;
@@ -18,7 +18,7 @@ use crate::sys::platform;
 #[command(
     after_help = "Examples:\n  reflect-drain install --dry-run\n  reflect-drain install --harness claude,codex --own-writers"
 )]
-pub struct Arguments {
+pub struct InstallArgs {
     /// Show the changes as a diff, and make none
     #[arg(long)]
     dry_run: bool,
@@ -41,15 +41,15 @@ pub struct Arguments {
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  reflect-drain uninstall --dry-run")]
-pub struct Removal {
+pub struct UninstallArgs {
     /// Show the changes as a diff, and make none
     #[arg(long)]
     dry_run: bool,
 }
 
-pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
+pub fn install(arguments: InstallArgs, context: &mut Context) -> Result<()> {
     let app = context.app();
-    let options = Options {
+    let options = InstallOptions {
         scheduler: arguments.scheduler,
         harnesses: arguments.harness,
         take_over: arguments.take_over,
@@ -69,7 +69,7 @@ pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
     })
 }
 
-pub fn uninstall(arguments: &Removal, context: &mut Context) -> Result<()> {
+pub fn uninstall(arguments: &UninstallArgs, context: &mut Context) -> Result<()> {
     let app = context.app();
     let report = command::uninstall(&app, arguments.dry_run)?;
     context.screen.report(&report, |screen, report| {
@@ -104,7 +104,7 @@ fn draw_changes(screen: &mut Screen, report: &InstallReport) {
     screen.blank();
 }
 
-fn draw_what_is_sent(screen: &mut Screen, receivers: &[Receiver], settings: &Settings) {
+fn draw_what_is_sent(screen: &mut Screen, receivers: &[WriterRoute], settings: &Settings) {
     let mut sentences = String::new();
     for receiver in receivers {
         let (harnesses, destination) = (receiver.harnesses.join(" or "), &receiver.destination);
@@ -178,7 +178,7 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
                 "Warning: ",
                 format!(
                     "no guard will stop anything, since {}.",
-                    Feature::Guards.left_out()
+                    Feature::Guards.missing_message()
                 ),
             ),
             Caution::CronLinesStay => (

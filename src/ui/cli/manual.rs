@@ -8,7 +8,7 @@ use clap_mangen::Man;
 use super::{Cli, Context};
 use crate::config::{DECLARATIONS, Declaration};
 
-const CLOSING: &str = r#".SH FILES
+const CLOSING_SECTIONS: &str = r#".SH FILES
 .TP
 ~/.reflect/drain.toml
 Settings, under the keys above. A variable beats the file, and a flag beats both.
@@ -25,13 +25,13 @@ The notes.
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  reflect-drain completions zsh > ~/.zfunc/_reflect-drain")]
-pub struct Completions {
+pub struct CompletionsArgs {
     /// The shell
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-pub fn completions(arguments: &Completions, context: &mut Context) {
+pub fn completions(arguments: &CompletionsArgs, context: &mut Context) {
     let mut script = Vec::new();
     clap_complete::generate(
         arguments.shell,
@@ -61,9 +61,9 @@ pub fn man(context: &mut Context) -> Result<()> {
     }
     page += ".SH ENVIRONMENT\n";
     for declaration in DECLARATIONS {
-        page += &variable(declaration);
+        page += &variable_entry(declaration);
     }
-    page += CLOSING;
+    page += CLOSING_SECTIONS;
     context.screen.verbatim(&page);
     Ok(())
 }
@@ -91,7 +91,7 @@ fn sections(command: &clap::Command) -> String {
     section + ".fi\n"
 }
 
-fn variable(declaration: &Declaration) -> String {
+fn variable_entry(declaration: &Declaration) -> String {
     let Declaration {
         key,
         variable,

@@ -11,12 +11,12 @@ pub fn run(context: &Context, project: Option<&Path>) -> Result<()> {
     use std::env;
 
     let by_claude = env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty());
-    let place = crate::ui::mcp::Place {
+    let place = crate::ui::mcp::ProjectLocator {
         named: match project {
-            Some(folder) => Some(crate::sys::platform::typed_folder(folder)?),
+            Some(folder) => Some(crate::sys::platform::resolve_user_folder(folder)?),
             None => by_claude.map(Into::into),
         },
-        started_in: env::current_dir()?,
+        working_dir: env::current_dir()?,
     };
     crate::ui::mcp::serve(context.flags.clone(), place)
 }

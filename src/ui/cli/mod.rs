@@ -60,14 +60,14 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    run: run::Arguments,
+    run: run::RunArgs,
     #[command(flatten)]
-    global: Global,
+    global: GlobalArgs,
 }
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]
-struct Global {
+struct GlobalArgs {
     /// Keep state in DIR/state and notes in DIR/learnings, and hand nothing to reflect
     #[arg(long, global = true, value_name = "DIR")]
     sandbox: Option<PathBuf>,
@@ -85,43 +85,43 @@ struct Global {
 #[command(defer = true)]
 enum Command {
     /// Drain the queue once, or the given transcripts now
-    Run(run::Arguments),
+    Run(run::RunArgs),
     /// Print exactly what the writer would be sent; changes nothing
-    Slice(slice::Arguments),
+    Slice(slice::SliceArgs),
     /// Take an agent's hook payload on stdin; always exits 0
-    Hook(hook::Arguments),
+    Hook(hook::HookArgs),
     /// Queue quiet transcripts that have unread turns
-    Sweep(sweep::Arguments),
+    Sweep(sweep::SweepArgs),
     /// Report a loop that has stopped, in errors.json
     #[command(after_help = "Example:\n  reflect-drain watch")]
     Watch,
     /// Show whether it is working, on one screen
-    Status(status::Arguments),
+    Status(status::StatusArgs),
     /// Find what is broken and say how to fix it; exits 1 if something is
-    Doctor(doctor::Arguments),
+    Doctor(doctor::DoctorArgs),
     /// Tell what became of one session, and what happens next
-    Explain(explain::Arguments),
+    Explain(explain::ExplainArgs),
     /// See and change what is waiting; safe while a drain runs
     #[command(subcommand)]
-    Queue(queue::Command),
+    Queue(queue::QueueCommand),
     /// Show what was spent
-    Cost(cost::Arguments),
+    Cost(cost::CostArgs),
     /// Show the last two hours: drains, outcomes and errors
-    Timeline(timeline::Arguments),
+    Timeline(timeline::TimelineArgs),
     /// See and acknowledge what went wrong
     #[command(subcommand)]
-    Errors(errors::Command),
+    Errors(errors::ErrorsCommand),
     /// Read and look after the notes
     #[command(subcommand)]
-    Notes(notes::Command),
+    Notes(notes::NotesCommand),
     /// Show which notes an agent would be given, which are cut, and why
-    Recall(recall::Arguments),
+    Recall(recall::RecallArgs),
     /// Stop the commands and edits that go against a note
     #[command(subcommand)]
-    Guards(guards::Command),
+    Guards(guards::GuardsCommand),
     /// Get the model that matches notes by meaning
     #[command(subcommand)]
-    Model(model::Command),
+    Model(model::ModelCommand),
     /// Serve a project's notes to an agent, over MCP on stdin and stdout
     #[command(after_help = "Examples:\n  reflect-drain mcp\n  reflect-drain install --mcp")]
     Mcp {
@@ -130,13 +130,13 @@ enum Command {
         project: Option<PathBuf>,
     },
     /// Show the notes, the review inbox and the drain in a web browser
-    Serve(serve::Arguments),
+    Serve(serve::ServeArgs),
     /// Share one queue, one budget and your notes between machines
     #[command(subcommand)]
-    Hub(hub::Command),
+    Hub(hub::HubCommand),
     /// See, change and check the settings
     #[command(subcommand)]
-    Config(config::Command),
+    Config(config::ConfigCommand),
     /// Stop all calls and spending; recall and guards go on
     #[command(after_help = "Example:\n  reflect-drain pause")]
     Pause,
@@ -144,17 +144,17 @@ enum Command {
     #[command(after_help = "Example:\n  reflect-drain resume")]
     Resume,
     /// Install the timer, the watchdog and the agent's hooks
-    Install(install::Arguments),
+    Install(install::InstallArgs),
     /// Undo `install`; notes and state are kept
-    Uninstall(install::Removal),
+    Uninstall(install::UninstallArgs),
     /// Print a shell's completion script
-    Completions(manual::Completions),
+    Completions(manual::CompletionsArgs),
     /// Print the manual page
     #[command(after_help = "Example:\n  reflect-drain man | man -l -")]
     Man,
     /// Decides on one tool call of the agentic writer
     #[command(hide = true)]
-    Guard(fence::Arguments),
+    Guard(fence::FenceArgs),
 }
 
 /// The global flags and the output buffer, which a command gets besides its own arguments.
@@ -175,7 +175,7 @@ impl Context {
     /// Returns the `App` after refreshing the local copy of the hub's state, if there is a hub. For
     /// commands that show jobs or spending. If the refresh fails, it warns and the old copy is
     /// used.
-    fn app_with_news(&self) -> App {
+    fn app_with_hub_refreshed(&self) -> App {
         let app = self.app();
         if !app.state.hub.is_joined(&app.config) {
             return app;
@@ -199,14 +199,16 @@ fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() && hook::was_meant() => return hook::misused(&error),
+        Err(error) if error.use_stderr() && hook::is_hook_invocation() => {
+            return hook::record_usage_error(&error);
+        }
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
             let grouped = help::with_groups().try_get_matches().err();
             grouped.unwrap_or(error).exit()
         }
         Err(error) => error.exit(),
     };
-    let Global {
+    let GlobalArgs {
         sandbox,
         policy,
         json,
@@ -247,14 +249,14 @@ impl std::error::Error for UsageError {}
 
 fn dispatch(
     command: Option<Command>,
-    bare: run::Arguments,
+    bare: run::RunArgs,
     context: &mut Context,
 ) -> Result<ExitCode> {
     match command {
         None => return run::run(bare, context),
         Some(Command::Hook(arguments)) => hook::run(&arguments, context),
         // `--dry-run install` must not install.
-        Some(_) if bare != run::Arguments::default() => {
+        Some(_) if bare != run::RunArgs::default() => {
             return Err(UsageError("a command's options go after its name".into()).into());
         }
         Some(Command::Run(arguments)) => return run::run(arguments, context),

@@ -12,13 +12,13 @@ use crate::sys::platform;
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain model fetch")]
-pub enum Command {
+pub enum ModelCommand {
     /// Download it from Hugging Face (24 MB); it then runs offline
     #[command(after_help = "Example:\n  reflect-drain model fetch")]
     Fetch,
 }
 
-pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
+pub fn run(ModelCommand::Fetch: &ModelCommand, context: &mut Context) -> Result<()> {
     Feature::ModelFetch.require()?;
     let app = context.app();
     let total = FILES.iter().map(|file| file.bytes).sum();
@@ -59,7 +59,7 @@ pub fn make_vectors(app: &App) -> Result<()> {
 /// Warns if the embedding model cannot be used, so that a command does not give worse results
 /// without saying why.
 pub fn warn_if_unusable(app: &App) {
-    if let Some(error) = vectors::model_fault(app.settings(), &app.notebook) {
+    if let Some(error) = vectors::model_error(app.settings(), &app.notebook) {
         screen::warn(&format!(
             "notes are matched by words alone, since {error:#}"
         ));

@@ -8,11 +8,11 @@ use crate::drain::summary::EntryResult;
 /// Prints the suggested commands. They repeat the program's path and `sandbox` as the user typed
 /// them, so they can be pasted even if the program is not on PATH.
 pub fn draw(screen: &mut Screen, sandbox: &Path, results: &[EntryResult]) {
-    let program = quoted(std::env::args_os().next().unwrap_or_default().as_ref());
-    let in_sandbox = format!("{program} --sandbox {}", quoted(sandbox));
+    let program = shell_quoted(std::env::args_os().next().unwrap_or_default().as_ref());
+    let in_sandbox = format!("{program} --sandbox {}", shell_quoted(sandbox));
     let mut steps = vec![("List the notes", format!("{in_sandbox} notes list"))];
     if let Some(id) = results.iter().flat_map(|it| &it.notes.created).next() {
-        let command = format!("{in_sandbox} notes show {}", quoted(id.0.as_ref()));
+        let command = format!("{in_sandbox} notes show {}", shell_quoted(id.0.as_ref()));
         steps.push(("Read one, with the words that it came from", command));
     }
     steps.push((
@@ -29,7 +29,7 @@ pub fn draw(screen: &mut Screen, sandbox: &Path, results: &[EntryResult]) {
 }
 
 /// Quotes `word` as one shell argument.
-fn quoted(word: &Path) -> String {
+fn shell_quoted(word: &Path) -> String {
     let word = word.to_string_lossy();
     shlex::try_quote(&word).unwrap_or_default().into_owned()
 }

@@ -23,7 +23,7 @@ pub fn run(paused: bool, context: &mut Context) -> Result<()> {
 
 /// Reports that a command did nothing because the drain is switched off. Without `--json` it prints
 /// only to a terminal, so a timer's job stays silent.
-pub fn say_off(screen: &mut Screen, off: &SwitchedOff) -> Result<()> {
+pub fn report_switched_off(screen: &mut Screen, off: &SwitchedOff) -> Result<()> {
     screen.report(off, |screen, off| {
         if io::stdout().is_terminal() {
             screen.line(format!("Nothing was done: {}.", off.reason));

@@ -16,7 +16,7 @@ use crate::ui::wording::drain::{line_name, why_archived};
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
-pub enum Command {
+pub enum QueueCommand {
     /// List the waiting entries
     #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
     List {
@@ -36,15 +36,15 @@ pub enum Command {
     },
     /// Move waiting entries to the archive
     #[command(after_help = "Example:\n  reflect-drain queue drop session.jsonl")]
-    Drop(Choice),
+    Drop(QueueSelectionArgs),
     /// Bring archived entries back, with clean counters
     #[command(after_help = "Example:\n  reflect-drain queue retry --all")]
-    Retry(Choice),
+    Retry(QueueSelectionArgs),
 }
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub struct Choice {
+pub struct QueueSelectionArgs {
     /// Transcripts, their folders or session ids
     #[arg(value_name = "PATH|SESSION")]
     names: Vec<String>,
@@ -53,22 +53,22 @@ pub struct Choice {
     all: bool,
 }
 
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
+pub fn run(command: QueueCommand, context: &mut Context) -> Result<()> {
     let app = match command {
-        Command::List { .. } => context.app_with_news(),
+        QueueCommand::List { .. } => context.app_with_hub_refreshed(),
         _ => context.app(),
     };
     let screen = &mut context.screen;
     let (lines, what_happened) = match command {
-        Command::List { poison: true } => {
+        QueueCommand::List { poison: true } => {
             let archived = queue::archived(&app)?;
             return screen.report(&archived, |screen, lines| draw_archive(screen, lines));
         }
-        Command::List { poison: false } => {
+        QueueCommand::List { poison: false } => {
             let waiting = queue::waiting(&app)?;
             return screen.report(&waiting, |screen, lines| draw_queue(screen, lines));
         }
-        Command::Add { paths, from_start } => {
+        QueueCommand::Add { paths, from_start } => {
             let entries = queue_commands::entries_for(&app, &paths)
                 .map_err(|error| UsageError(format!("{error:#}")))?;
             let added = queue_commands::add(&app.state, &entries, from_start)?;
@@ -78,11 +78,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
                 (added, "added to the queue")
             }
         }
-        Command::Drop(choice) => (
+        QueueCommand::Drop(choice) => (
             queue_commands::drop_lines(&app, HUB, &choice.names)?,
             "moved to the archive; `queue retry` undoes that",
         ),
-        Command::Retry(choice) => (
+        QueueCommand::Retry(choice) => (
             queue_commands::retry(&app, HUB, &choice.names)?,
             "queued again",
         ),

@@ -21,7 +21,7 @@ const LISTED: usize = 10;
 #[command(after_help = "Examples:
   reflect-drain recall
   reflect-drain recall ~/shop --prompt 'add a column to orders'")]
-pub struct Arguments {
+pub struct RecallArgs {
     /// The folder that the session works in
     #[arg(default_value = ".")]
     dir: PathBuf,
@@ -33,8 +33,8 @@ pub struct Arguments {
     harness: &'static dyn Harness,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let folder = platform::typed_folder(&arguments.dir)?;
+pub fn run(arguments: &RecallArgs, context: &mut Context) -> Result<()> {
+    let folder = platform::resolve_user_folder(&arguments.dir)?;
     let prompt = arguments.prompt.as_deref();
     let app = context.app();
     if prompt.is_some() {
@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let index = Index::open(&app.notebook)?;
     let view = preview::recall(&app, &index, arguments.harness, &folder, prompt)?;
     context.screen.report(&view, |screen, view| {
-        draw::warn_of(&view.skipped);
+        draw::warn_of_skipped(&view.skipped);
         if let Some(reason) = view.off_because {
             let warning = format!("the hooks give no notes at all, since {reason}. Otherwise:");
             screen.labelled(Tone::Note, "Warning: ", warning);

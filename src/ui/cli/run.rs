@@ -21,7 +21,7 @@ use crate::drain::{Progress, Request, queue_commands, writer};
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::session::harness::transcripts;
-use crate::store::hub::job::Synced;
+use crate::store::hub::job::SyncCounts;
 use crate::store::ledger::outcome::Outcome;
 use crate::sys::{clock, platform, text};
 use crate::ui::HUB;
@@ -35,7 +35,7 @@ const LISTED: usize = 50;
 #[command(after_help = "Examples:
   reflect-drain run --dry-run
   reflect-drain run --sandbox /tmp/try --writer rules ~/.claude/projects")]
-pub struct Arguments {
+pub struct RunArgs {
     /// Transcripts or folders of them; they skip the debounce and the per-run cap, never a budget
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -59,9 +59,9 @@ pub struct Arguments {
     strict: bool,
 }
 
-pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
+pub fn run(arguments: RunArgs, context: &mut Context) -> Result<ExitCode> {
     // A run with no options and no terminal is taken to be a timer's, and prints nothing.
-    let has_options = arguments != Arguments::default() || context.has_global_options();
+    let has_options = arguments != RunArgs::default() || context.has_global_options();
     let is_quiet = !has_options && !Screen::is_terminal();
     context.flags.writer = arguments.writer;
     context.flags.dry_run = arguments.dry_run;
@@ -69,7 +69,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     let request = Request {
         hub: HUB,
         entries: queue_commands::entries_for(&app, &arguments.paths)
-            .map_err(|error| misnamed(&arguments.paths, &error))?,
+            .map_err(|error| bad_path_error(&arguments.paths, &error))?,
         force: arguments.force,
         scheduled: arguments.scheduled,
         strict: arguments.strict,
@@ -114,7 +114,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
 
 /// Returns the usage error for a path that is not a transcript. A misspelt command is parsed as a
 /// path, so the error suggests a command with a similar name.
-fn misnamed(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
+fn bad_path_error(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
     let mut message = format!("{error:#}");
     let cli = Cli::command();
     let commands = cli.get_subcommands().map(clap::Command::get_name);
@@ -173,7 +173,10 @@ pub(super) fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook)
             None => "The queue is empty; nothing to do.",
         });
     }
-    if let Some(synced) = summary.synced.filter(|synced| *synced != Synced::default()) {
+    if let Some(synced) = summary
+        .synced
+        .filter(|synced| *synced != SyncCounts::default())
+    {
         hub::draw_synced(screen, synced);
     }
     // If a fault stopped the run, it was already printed with the entry that failed.
@@ -300,7 +303,7 @@ fn draw_result(
 }
 
 /// Returns a sentence with the calls, tokens and dollars that `results` were charged.
-pub(super) fn spent(results: &[EntryResult]) -> String {
+pub(super) fn cost_sentence(results: &[EntryResult]) -> String {
     let calls = results.iter().filter(|result| result.charged).count();
     if calls == 0 {
         return "Nothing was charged.".into();
@@ -317,7 +320,7 @@ pub(super) fn spent(results: &[EntryResult]) -> String {
 
 fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
     let results = &summary.results;
-    let spent = spent(results);
+    let spent = cost_sentence(results);
     let submitted = match summary.count(|outcome| outcome == Outcome::Submitted) {
         0 => String::new(),
         count => format!(", {count} waiting on the hub"),

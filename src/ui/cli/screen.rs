@@ -50,7 +50,7 @@ impl Tone {
 
 /// Replaces the spaces between backticks with no-break spaces, so that a command is not wrapped and
 /// can be pasted. A span too long for `room` is left alone unless it is a `reflect-drain` command.
-fn glue_commands(text: &str, room: usize) -> String {
+fn keep_commands_unwrapped(text: &str, room: usize) -> String {
     let mut parts = Vec::new();
     for (position, part) in text.split('`').enumerate() {
         let is_quoted = position % 2 == 1;
@@ -167,7 +167,7 @@ impl Screen {
         let options = textwrap::Options::new(room)
             .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let glued = glue_commands(&text::one_line(text.as_ref()), room);
+        let glued = keep_commands_unwrapped(&text::one_line(text.as_ref()), room);
         let wrapped = textwrap::wrap(&glued, options)
             .join(&format!("\n{:indent$}", ""))
             .replace(NO_BREAK, " ");

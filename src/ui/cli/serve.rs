@@ -12,9 +12,9 @@ use super::Context;
 #[command(after_help = "Examples:
   reflect-drain serve --open
   reflect-drain serve --read-only --port 9000")]
-pub struct Arguments {
+pub struct ServeArgs {
     /// A loopback address to listen on
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = loopback)]
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = parse_loopback)]
     host: IpAddr,
     /// 0 takes any free one
     #[arg(short, long, default_value_t = 8377)]
@@ -33,7 +33,7 @@ pub struct Arguments {
     token: bool,
 }
 
-fn loopback(typed: &str) -> Result<IpAddr, &'static str> {
+fn parse_loopback(typed: &str) -> Result<IpAddr, &'static str> {
     if typed.eq_ignore_ascii_case("localhost") {
         return Ok(Ipv4Addr::LOCALHOST.into());
     }
@@ -46,15 +46,15 @@ fn loopback(typed: &str) -> Result<IpAddr, &'static str> {
 }
 
 #[cfg(feature = "serve")]
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+pub fn run(arguments: &ServeArgs, context: &mut Context) -> Result<()> {
     use crate::sys::platform;
     use crate::ui::cli::UsageError;
     use crate::ui::cli::screen;
 
-    use crate::ui::web::{Options, Server};
+    use crate::ui::web::{ServeOptions, WebServer};
 
-    let repo = arguments.repo.as_deref().map(platform::typed_folder);
-    let server = Server::listen(Options {
+    let repo = arguments.repo.as_deref().map(platform::resolve_user_folder);
+    let server = WebServer::listen(ServeOptions {
         address: (arguments.host, arguments.port).into(),
         flags: context.flags.clone(),
         repo: repo
@@ -78,6 +78,6 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 }
 
 #[cfg(not(feature = "serve"))]
-pub fn run(_: &Arguments, _: &mut Context) -> Result<()> {
+pub fn run(_: &ServeArgs, _: &mut Context) -> Result<()> {
     crate::sys::feature::Feature::Serve.require()
 }

@@ -14,7 +14,7 @@ use crate::session::cascade::FilterResult;
 #[command(
     after_help = "Examples:\n  reflect-drain slice session.jsonl\n  reflect-drain slice --json --from-start session.jsonl"
 )]
-pub struct Arguments {
+pub struct SliceArgs {
     /// A transcript
     path: PathBuf,
     /// Include the turns that were sent before
@@ -22,7 +22,7 @@ pub struct Arguments {
     from_start: bool,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+pub fn run(arguments: &SliceArgs, context: &mut Context) -> Result<()> {
     let view = slice::slice(&context.app(), &arguments.path, arguments.from_start)?;
     context.screen.report(&view, |screen, view| {
         for (_, message) in view.report.iter().flat_map(reader::warnings) {

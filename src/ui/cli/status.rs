@@ -17,7 +17,7 @@ use crate::ui::wording::drain::{
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain status\n  reflect-drain status --line")]
-pub struct Arguments {
+pub struct StatusArgs {
     /// One short line, for a status bar
     #[arg(long)]
     line: bool,
@@ -26,7 +26,7 @@ pub struct Arguments {
     quota_from_stdin: bool,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+pub fn run(arguments: &StatusArgs, context: &mut Context) -> Result<()> {
     if arguments.line {
         let app = context.app();
         if arguments.quota_from_stdin && !io::stdin().is_terminal() {
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     } else {
         context
             .screen
-            .report(&status::status(&context.app_with_news()), draw)
+            .report(&status::status(&context.app_with_hub_refreshed()), draw)
     }
 }
 
@@ -61,7 +61,7 @@ fn draw_badge(screen: &mut Screen, badge: &Badge) {
 
 /// Returns a sparkline with one bar for each count, scaled to `largest`. Only zero is drawn as a
 /// dot.
-pub fn bars(counts: &[u64], largest: u64) -> String {
+pub fn sparkline(counts: &[u64], largest: u64) -> String {
     const BARS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let mut bars = String::new();
     for count in counts {
@@ -94,7 +94,7 @@ fn draw(screen: &mut Screen, status: &Status) {
     screen.field("Last success", last_success(status));
     screen.field("Work resumes", resumes(status));
     screen.field("Notes", notes(status));
-    stats::in_status(screen, &status.note_events);
+    stats::draw_in_status(screen, &status.note_events);
     screen.field("Errors", errors(status));
     screen.blank();
     draw_chart(screen, status);
@@ -106,7 +106,7 @@ fn draw_chart(screen: &mut Screen, status: &Status) {
     let largest = *successes.iter().chain(&failures).max().unwrap_or(&0);
     for (label, counts, what) in [("14 days", successes, "ok"), ("", failures, "failed")] {
         let total: u64 = counts.iter().sum();
-        let bars = bars(&counts, largest);
+        let bars = sparkline(&counts, largest);
         screen.field(label, format!("{bars} {total} {what}"));
     }
 }

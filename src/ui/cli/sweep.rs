@@ -19,7 +19,7 @@ const LISTED: usize = 20;
 #[command(
     after_help = "Examples:\n  reflect-drain sweep\n  reflect-drain sweep --since 30d --dry-run"
 )]
-pub struct Arguments {
+pub struct SweepArgs {
     /// Backfill every session of this span, such as 12h, 30d or 2w
     #[arg(long, value_name = "SPAN", value_parser = clock::parse_span)]
     since: Option<Duration>,
@@ -28,14 +28,14 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+pub fn run(arguments: &SweepArgs, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
     let is_backfill = arguments.since.is_some();
     match sweep::sweep(&context.app(), arguments.since)? {
         Ok(report) => context
             .screen
             .report(&report, |screen, report| draw(screen, report, is_backfill)),
-        Err(off) => pause::say_off(&mut context.screen, &off),
+        Err(off) => pause::report_switched_off(&mut context.screen, &off),
     }
 }
 
@@ -60,7 +60,7 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
     screen.line(format!("{sessions} {verb}, of {scanned} looked at."));
 
     if is_backfill && report.sessions > 0 {
-        screen.paragraph(cost(report.estimated_tokens, &report.forecast));
+        screen.paragraph(backfill_estimate(report.estimated_tokens, &report.forecast));
     }
     for reason in &report.unreadable {
         screen.labelled(Tone::Note, "Warning: ", reason);
@@ -76,7 +76,7 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
 }
 
 /// Returns the sentences that give a backfill's estimated tokens, price and duration.
-fn cost(estimated_tokens: u64, forecast: &Forecast) -> String {
+fn backfill_estimate(estimated_tokens: u64, forecast: &Forecast) -> String {
     let time = match forecast.days {
         Some(days) => format!("{} under the current budget", text::counted(days, "day")),
         None => "the current budget allows no call".into(),
@@ -93,6 +93,6 @@ pub(super) fn draw_past_sessions(screen: &mut Screen, past: &PastSessions) {
     screen.paragraph(format!(
         "{sessions} could be learned from, with `{}`. {}",
         past.command,
-        cost(past.estimated_tokens, &past.forecast)
+        backfill_estimate(past.estimated_tokens, &past.forecast)
     ));
 }

@@ -17,7 +17,7 @@ pub fn run(context: &mut Context) -> Result<()> {
         let off = SwitchedOff {
             reason: hold.reason,
         };
-        return pause::say_off(&mut context.screen, &off);
+        return pause::report_switched_off(&mut context.screen, &off);
     }
     let watched = watch::watch(&app);
     // The watchdog runs unattended, so it exits 0 even if it cannot record its findings.

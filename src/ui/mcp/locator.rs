@@ -9,16 +9,16 @@ use url::Url;
 
 use crate::sys::platform;
 
-const ROOTS_WAIT: Duration = Duration::from_secs(2);
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What the server knows at startup about the agent's project folder.
-pub struct Place {
+pub struct ProjectLocator {
     /// The folder given by `--project`, or else by `CLAUDE_PROJECT_DIR`.
     pub named: Option<PathBuf>,
-    pub started_in: PathBuf,
+    pub working_dir: PathBuf,
 }
 
-impl Place {
+impl ProjectLocator {
     /// Returns the folder that the agent works in: the named folder, or else one of the client's
     /// roots, or else the working directory unless that is the home folder or above it. It is never
     /// `/`.
@@ -26,11 +26,11 @@ impl Place {
         let mut folder = self.named.clone();
         if folder.is_none() {
             let roots = roots_of(client).await.unwrap_or_default();
-            let around = roots.iter().find(|root| self.started_in.starts_with(root));
+            let around = roots.iter().find(|root| self.working_dir.starts_with(root));
             folder = around.or(roots.first()).cloned();
         }
-        if folder.is_none() && !platform::home().starts_with(&self.started_in) {
-            folder = Some(self.started_in.clone());
+        if folder.is_none() && !platform::home().starts_with(&self.working_dir) {
+            folder = Some(self.working_dir.clone());
         }
         folder.filter(|folder| folder != Path::new("/"))
     }
@@ -41,7 +41,7 @@ impl Place {
 #[expect(deprecated, reason = "today's clients have no other way to say")]
 async fn roots_of(client: &Peer<RoleServer>) -> Option<Vec<PathBuf>> {
     client.peer_info()?.capabilities.roots.as_ref()?;
-    let listed = tokio::time::timeout(ROOTS_WAIT, client.list_roots()).await;
+    let listed = tokio::time::timeout(ROOTS_TIMEOUT, client.list_roots()).await;
     let mut folders = Vec::new();
     for root in listed.ok()?.ok()?.roots {
         folders.extend(

@@ -14,20 +14,20 @@ use serde::Deserialize;
 use crate::app::App;
 use crate::config::{Config, Flags};
 use crate::notes::edit::propose;
-use crate::notes::learn::offer::Holding;
+use crate::notes::learn::offer::HoldOutcome;
 use crate::project::Project;
 use crate::recall::on_request;
 use crate::scrub::tags;
-pub use locator::Place;
+pub use locator::ProjectLocator;
 
 /// The most notes that one server process may propose, so that an agent in a loop cannot flood the
 /// user's review.
 const MAX_PROPOSALS: usize = 20;
 
-struct Server {
+struct McpServer {
     flags: Flags,
     /// Determines the project. No tool lets the agent choose a different one.
-    place: Place,
+    place: ProjectLocator,
     proposals: AtomicUsize,
 }
 
@@ -53,18 +53,18 @@ struct Propose {
 }
 
 /// A tool's result. Both the success and the error are text for the agent.
-type Answer = Result<String, String>;
+type McpToolResult = Result<String, String>;
 
 #[tool_router]
-impl Server {
+impl McpServer {
     /// Find the notes of this project that bear on a task, closest first.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn search(
         &self,
         Parameters(asked): Parameters<Search>,
         client: Peer<RoleServer>,
-    ) -> Answer {
-        self.answer(&client, |app, project| {
+    ) -> McpToolResult {
+        self.run_tool(&client, |app, project| {
             on_request::search(app, project, &asked.query)
         })
         .await
@@ -72,8 +72,12 @@ impl Server {
 
     /// Read one note, with the reasons for its rule.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn show(&self, Parameters(asked): Parameters<Show>, client: Peer<RoleServer>) -> Answer {
-        self.answer(&client, |app, project| {
+    async fn show(
+        &self,
+        Parameters(asked): Parameters<Show>,
+        client: Peer<RoleServer>,
+    ) -> McpToolResult {
+        self.run_tool(&client, |app, project| {
             on_request::show(app, project, &asked.id)
         })
         .await
@@ -85,9 +89,9 @@ impl Server {
         &self,
         Parameters(asked): Parameters<Propose>,
         client: Peer<RoleServer>,
-    ) -> Answer {
-        self.answer(&client, |app, project| {
-            let project = project.context(on_request::UNKNOWN)?;
+    ) -> McpToolResult {
+        self.run_tool(&client, |app, project| {
+            let project = project.context(on_request::NO_PROJECT_MESSAGE)?;
             ensure!(
                 self.proposals.load(Ordering::Relaxed) < MAX_PROPOSALS,
                 "a session may propose no more than {MAX_PROPOSALS} notes"
@@ -99,13 +103,15 @@ impl Server {
                 &asked.rule,
                 &asked.applies_when,
             )? {
-                Holding::Held(_) => {
+                HoldOutcome::Held(_) => {
                     self.proposals.fetch_add(1, Ordering::Relaxed);
                     "It waits for the user, who can accept it with `reflect-drain notes review`."
                 }
-                Holding::InUse => "This rule is known already, so nothing was added.",
-                Holding::Waiting => "This rule waits for the user already, and is not in use yet.",
-                Holding::Retired => {
+                HoldOutcome::InUse => "This rule is known already, so nothing was added.",
+                HoldOutcome::AlreadyHeld => {
+                    "This rule waits for the user already, and is not in use yet."
+                }
+                HoldOutcome::Retired => {
                     "This rule was taken out of use, so it was not added. Do not follow it."
                 }
             };
@@ -115,22 +121,22 @@ impl Server {
     }
 }
 
-impl Server {
+impl McpServer {
     /// Runs a tool's `work` in the agent's project, then scrubs its result or error and defuses the
     /// tags in it. The settings are loaded for each call, since they may change while the server
     /// runs.
-    async fn answer(
+    async fn run_tool(
         &self,
         client: &Peer<RoleServer>,
         work: impl FnOnce(&App, Option<&Project>) -> Result<String>,
-    ) -> Answer {
+    ) -> McpToolResult {
         let folder = self.place.folder(client).await;
         let app = App::new(Config::load(self.flags.clone()));
         // A setting's error may quote a secret's pattern, so the agent gets no details.
         if !app.config.problems.is_empty() || app.settings().disabled {
             return Err("reflect-drain is switched off or has an invalid setting.".into());
         }
-        let safe = |text: &str| tags::defuse_tags(&app.scrubber.clean(text));
+        let safe = |text: &str| tags::escape_tags(&app.scrubber.clean(text));
         let project = folder.map(|folder| app.state.repositories.enter_project(&folder));
         match work(&app, project.as_ref()) {
             Ok(text) => Ok(safe(&text)),
@@ -143,11 +149,11 @@ impl Server {
     name = "reflect-drain",
     instructions = "Holds the user's rules for this project, learned in earlier sessions. Search them before you begin a task, and follow them unless the user says otherwise."
 )]
-impl ServerHandler for Server {}
+impl ServerHandler for McpServer {}
 
 /// Runs the MCP server until the agent closes stdin.
-pub fn serve(flags: Flags, place: Place) -> Result<()> {
-    let server = Server {
+pub fn serve(flags: Flags, place: ProjectLocator) -> Result<()> {
+    let server = McpServer {
         flags,
         place,
         proposals: AtomicUsize::new(0),

@@ -16,7 +16,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::serve::IncomingStream;
 use tokio::net::TcpListener;
 
-use super::request::Failure;
+use super::request::HttpError;
 use super::site::Site;
 use super::{html, owner};
 use crate::sys::text;
@@ -25,7 +25,7 @@ pub const MAX_BODY_BYTES: usize = 512 << 10;
 
 /// The security headers of every response. A page may load our own script, style sheet and images,
 /// and nothing from elsewhere.
-const HEADERS: [(&str, &str); 7] = [
+const SECURITY_HEADERS: [(&str, &str); 7] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -64,10 +64,10 @@ impl Admission {
     }
 
     /// Checks the connection's owner or the token, and returns the URI without the token.
-    fn admit(&self, peer: Peer, uri: &Uri) -> Result<Uri, Failure> {
+    fn admit(&self, peer: Peer, uri: &Uri) -> Result<Uri, HttpError> {
         let Self::Token(token) = self else {
             if !peer.is_ours {
-                return Err(Failure::forbidden("another user's connection"));
+                return Err(HttpError::forbidden("another user's connection"));
             }
             return Ok(uri.clone());
         };
@@ -81,7 +81,7 @@ impl Admission {
         {
             return Ok(rest);
         }
-        Err(Failure::forbidden(
+        Err(HttpError::forbidden(
             "use the whole address that `serve` printed",
         ))
     }
@@ -103,7 +103,7 @@ impl Connected<IncomingStream<'_, TcpListener>> for Peer {
 }
 
 /// The middleware that admits or rejects a request, adds the security headers and logs the result.
-pub async fn guard(
+pub async fn admit_request(
     State(site): State<Arc<Site>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
     request: Request,
@@ -115,7 +115,7 @@ pub async fn guard(
         .uri()
         .path()
         .replacen(&site.admission.prefix(), "", 1);
-    let mut response = match checked(&site, peer, request).await {
+    let mut response = match check_request(&site, peer, request).await {
         Ok(request) if [Method::GET, Method::POST].contains(&method) => next.run(request).await,
         Ok(_) => (
             StatusCode::NOT_IMPLEMENTED,
@@ -124,7 +124,7 @@ pub async fn guard(
             .into_response(),
         Err(failure) => failure.into_response(),
     };
-    for (name, value) in HEADERS {
+    for (name, value) in SECURITY_HEADERS {
         let value = HeaderValue::from_static(value);
         response.headers_mut().insert(name, value);
     }
@@ -138,17 +138,17 @@ pub async fn guard(
 
 /// Runs the admission checks. Returns the request ready for routing, with the token removed and the
 /// whole body read.
-async fn checked(site: &Site, peer: Peer, request: Request) -> Result<Request, Failure> {
+async fn check_request(site: &Site, peer: Peer, request: Request) -> Result<Request, HttpError> {
     let (mut head, body) = request.into_parts();
     head.uri = site.admission.admit(peer, &head.uri)?;
     let is_post = head.method == Method::POST;
     check_headers(&head.headers, is_post, head.uri.path())?;
     if is_post && site.options.is_read_only {
-        return Err(Failure::read_only());
+        return Err(HttpError::read_only());
     }
     let too_large = || {
         let message = format!("the body is over the limit of {MAX_BODY_BYTES} bytes");
-        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+        HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
     };
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(too_large());
@@ -162,21 +162,21 @@ async fn checked(site: &Site, peer: Peer, request: Request) -> Result<Request, F
 
 /// Rejects requests from other sites' pages, by `Host`, `Origin` and `X-Reflect`. The port is not
 /// compared with the server's, so that port forwarding works.
-fn check_headers(headers: &HeaderMap, is_post: bool, path: &str) -> Result<(), Failure> {
+fn check_headers(headers: &HeaderMap, is_post: bool, path: &str) -> Result<(), HttpError> {
     let host = headers.get(HOST).and_then(|it| it.to_str().ok());
     let Some(host) = host.filter(|host| is_loopback(host)) else {
-        return Err(Failure::forbidden("non-loopback Host"));
+        return Err(HttpError::forbidden("non-loopback Host"));
     };
     let origin = headers.get(ORIGIN).map(HeaderValue::as_bytes);
     let own_origin = format!("http://{host}");
     if origin.is_some_and(|origin| !origin.eq_ignore_ascii_case(own_origin.as_bytes())) {
-        return Err(Failure::forbidden("foreign Origin"));
+        return Err(HttpError::forbidden("foreign Origin"));
     }
     // An HTML form cannot set `X-Reflect`, so the `Origin` that was checked above is enough.
     let is_own_form = origin.is_some() && !path.starts_with("/api/");
     let has_the_header = headers.get("x-reflect").is_some_and(|it| !it.is_empty());
     if is_post && !is_own_form && !has_the_header {
-        return Err(Failure::forbidden("missing X-Reflect header"));
+        return Err(HttpError::forbidden("missing X-Reflect header"));
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::request::{Answer, Blocking, Call, Failure};
+use super::request::{Blocking, HttpError, HttpRequest, HttpResult};
 use super::site::Site;
 use crate::notes::file::front_matter::Confidence;
 use crate::reflect::compress_queue::{CompressQueue, Malformed};
@@ -32,57 +32,57 @@ pub fn routes() -> Router<Arc<Site>> {
         .route("/api/compress-queue", compress_queue)
 }
 
-fn reply(value: impl Serialize) -> Answer {
+fn reply(value: impl Serialize) -> HttpResult {
     Ok(Json(value).into_response())
 }
 
-fn library(call: &Call) -> anyhow::Result<FieldLibrary> {
+fn library(call: &HttpRequest) -> anyhow::Result<FieldLibrary> {
     let notes = call.site.library.current(&call.app.notebook)?;
     Ok(call.site.reflect_fields.add_to(notes))
 }
 
-fn memories(call: &Call) -> Answer {
+fn memories(call: &HttpRequest) -> HttpResult {
     reply(routes::memories(&library(call)?))
 }
 
-fn memory(call: &Call) -> Answer {
+fn memory(call: &HttpRequest) -> HttpResult {
     let library = library(call)?;
-    reply(routes::open(&library, call.segment("id"))?.ok_or_else(Failure::not_found)?)
+    reply(routes::open(&library, call.path_param("id"))?.ok_or_else(HttpError::not_found)?)
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Search {
+struct ApiSearchQuery {
     q: Vec<String>,
 }
 
-fn search(call: &Call) -> Answer {
-    let words = call.asked::<Search>()?.q.join(" ");
+fn search(call: &HttpRequest) -> HttpResult {
+    let words = call.parse_query::<ApiSearchQuery>()?.q.join(" ");
     let notes = call.site.library.recent(&call.app.notebook)?;
     let library = call.site.reflect_fields.add_to(notes);
     reply(routes::search(&library, &words)?)
 }
 
-fn graph(call: &Call) -> Answer {
+fn graph(call: &HttpRequest) -> HttpResult {
     reply(graph::graph(call.app.settings(), &library(call)?))
 }
 
-fn stats(call: &Call) -> Answer {
+fn stats(call: &HttpRequest) -> HttpResult {
     reply(stats::stats(&call.app.notebook, &library(call)?))
 }
 
-fn archived(call: &Call) -> Answer {
+fn archived(call: &HttpRequest) -> HttpResult {
     reply(routes::archived(&library(call)?))
 }
 
-fn compress_queue(call: &Call) -> Answer {
+fn compress_queue(call: &HttpRequest) -> HttpResult {
     let queue = CompressQueue::of(&call.app.notebook).load_strictly();
     reply(queue.map_err(|error| failure(error, StatusCode::INTERNAL_SERVER_ERROR))?)
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Posted {
+struct ApiBody {
     #[serde(deserialize_with = "lenient::text")]
     value: String,
     #[serde(deserialize_with = "lenient::texts")]
@@ -91,18 +91,18 @@ struct Posted {
 
 /// Parses the request's body as JSON, whatever its Content-Type. As in reflect, invalid JSON counts
 /// as an empty object.
-fn posted(call: &Call) -> anyhow::Result<Posted> {
+fn parse_json_body(call: &HttpRequest) -> anyhow::Result<ApiBody> {
     let body = String::from_utf8_lossy(&call.body);
     let Ok(value) = serde_json::from_str::<Value>(text::without_bom(&body)) else {
-        return Ok(Posted::default());
+        return Ok(ApiBody::default());
     };
     anyhow::ensure!(value.is_object(), "the body is not a JSON object");
-    Ok(Posted::deserialize(value)?)
+    Ok(ApiBody::deserialize(value)?)
 }
 
-fn change(call: &Call) -> Answer {
-    let (app, id) = (&call.app, call.segment("id"));
-    let (key, value) = match call.segment("action") {
+fn change(call: &HttpRequest) -> HttpResult {
+    let (app, id) = (&call.app, call.path_param("id"));
+    let (key, value) = match call.path_param("action") {
         "archive" => {
             changes::archive(app.editor(), id).map_err(refusal)?;
             ("archived", json!(true))
@@ -112,30 +112,31 @@ fn change(call: &Call) -> Answer {
             ("archived", json!(false))
         }
         "confidence" => {
-            let word = posted(call)?.value.trim().parse::<Confidence>();
-            let word = word.map_err(|_| Failure::refused(Refusal::NoConfidence))?;
+            let word = parse_json_body(call)?.value.trim().parse::<Confidence>();
+            let word = word.map_err(|_| HttpError::bad_request(Refusal::NoConfidence))?;
             changes::rate(app.editor(), id, word).map_err(refusal)?;
             ("confidence", json!(word))
         }
-        _ => return Err(Failure::new(StatusCode::NOT_FOUND, "unknown action")),
+        _ => return Err(HttpError::new(StatusCode::NOT_FOUND, "unknown action")),
     };
     reply(json!({"ok": true, "id": id, key: value, "graph_index_stale": true}))
 }
 
-fn queue_group(call: &Call) -> Answer {
-    let queued = changes::queue_group(call.app.editor(), posted(call)?.ids).map_err(refusal)?;
+fn queue_group(call: &HttpRequest) -> HttpResult {
+    let queued =
+        changes::queue_group(call.app.editor(), parse_json_body(call)?.ids).map_err(refusal)?;
     reply(json!({"ok": true, "queued": queued.ids, "groups": queued.groups}))
 }
 
-fn refusal(error: anyhow::Error) -> Failure {
+fn refusal(error: anyhow::Error) -> HttpError {
     failure(error, StatusCode::BAD_REQUEST)
 }
 
-/// Converts an error to a `Failure`. A `Refusal` or `Malformed`, which has one of reflect's
+/// Converts an error to a `HttpError`. A `Refusal` or `Malformed`, which has one of reflect's
 /// messages, is sent with `status` and no added context. Any other error is a 500.
-fn failure(error: anyhow::Error, status: StatusCode) -> Failure {
+fn failure(error: anyhow::Error, status: StatusCode) -> HttpError {
     if error.is::<Refusal>() || error.is::<Malformed>() {
-        Failure::new(status, error.root_cause().to_string())
+        HttpError::new(status, error.root_cause().to_string())
     } else {
         error.into()
     }

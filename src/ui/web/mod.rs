@@ -1,5 +1,5 @@
 //! The web server: HTML pages for the user, and reflect's JSON API for scripts. A request passes
-//! the admission checks in [`guard`], and is then handled on a thread that may block, by code that
+//! the admission checks in [`admit_request`], and is then handled on a thread that may block, by code that
 //! only renders views and calls operations.
 
 mod admission;
@@ -24,7 +24,7 @@ use tempfile::NamedTempFile;
 
 use crate::config::Flags;
 use admission::{Admission, Peer};
-use request::{Blocking, Failure};
+use request::{Blocking, HttpError};
 use site::Site;
 
 /// The most requests that are handled at once. Further requests wait.
@@ -32,7 +32,7 @@ const MAX_THREADS: usize = 16;
 
 const HUB_POLL: Duration = Duration::from_secs(10);
 
-pub struct Options {
+pub struct ServeOptions {
     pub address: SocketAddr,
     pub flags: Flags,
     pub repo: Option<PathBuf>,
@@ -42,12 +42,12 @@ pub struct Options {
     pub log: fn(&str),
 }
 
-pub struct Server {
+pub struct WebServer {
     listener: TcpListener,
     site: Arc<Site>,
     url: String,
     /// The temporary redirect page through which `--open` passes the token, if there is a token.
-    forwarder: OnceLock<NamedTempFile>,
+    redirect_file: OnceLock<NamedTempFile>,
 }
 
 /// What `serve` reports at startup: the notes' folder and the server's URL.
@@ -57,13 +57,13 @@ pub struct Listening {
     pub url: String,
 }
 
-impl Server {
-    pub fn listen(options: Options) -> Result<Self> {
+impl WebServer {
+    pub fn listen(options: ServeOptions) -> Result<Self> {
         let wanted = options.address;
         let listener = TcpListener::bind(wanted)
             .with_context(|| format!("cannot listen on {wanted} (--port takes another)"))?;
         let address = listener.local_addr()?;
-        let admission = if !options.wants_token && owner::can_be_told(address) {
+        let admission = if !options.wants_token && owner::is_detectable(address) {
             Admission::Owner
         } else {
             Admission::by_new_token()?
@@ -72,7 +72,7 @@ impl Server {
             listener,
             url: format!("http://{address}{}/", admission.prefix()),
             site: Arc::new(Site::new(options, admission)),
-            forwarder: OnceLock::new(),
+            redirect_file: OnceLock::new(),
         })
     }
 
@@ -89,8 +89,8 @@ impl Server {
         let mut target = PathBuf::from(&self.url);
         if matches!(self.site.admission, Admission::Token(_)) {
             let mut file = NamedTempFile::with_suffix(".html")?;
-            file.write_all(html::forwarder(&self.url).0.as_bytes())?;
-            target = self.forwarder.get_or_init(|| file).path().to_owned();
+            file.write_all(html::redirect_page(&self.url).0.as_bytes())?;
+            target = self.redirect_file.get_or_init(|| file).path().to_owned();
         }
         open::that_detached(target).context("cannot start a web browser")
     }
@@ -107,7 +107,7 @@ impl Server {
                 thread::sleep(HUB_POLL);
             }
         });
-        let not_found = Blocking(|_| Err(Failure::not_found()));
+        let not_found = Blocking(|_| Err(HttpError::not_found()));
         let routes = pages::routes()
             .merge(api::routes())
             .fallback(not_found)
@@ -117,7 +117,10 @@ impl Server {
         // before a route is chosen.
         let guarded = Router::new()
             .fallback_service(routes)
-            .layer(middleware::from_fn_with_state(self.site, admission::guard));
+            .layer(middleware::from_fn_with_state(
+                self.site,
+                admission::admit_request,
+            ));
 
         self.listener.set_nonblocking(true)?;
         let mut runtime = tokio::runtime::Builder::new_current_thread();

@@ -12,7 +12,7 @@ pub fn is_ours(client: SocketAddr, server: SocketAddr) -> bool {
 
 /// Whether a connection's owner can be determined on this system. It tests that by connecting to
 /// `server`.
-pub fn can_be_told(server: SocketAddr) -> bool {
+pub fn is_detectable(server: SocketAddr) -> bool {
     let Ok(connection) = TcpStream::connect(server) else {
         return false;
     };

@@ -22,25 +22,25 @@ use crate::app::App;
 use crate::sys::platform;
 
 /// One HTTP request with its whole body, and the `App` that was loaded for it.
-pub struct Call {
+pub struct HttpRequest {
     pub site: Arc<Site>,
     pub app: App,
     pub path: String,
     pub query: String,
     pub body: Bytes,
     /// The route's named path parameters, such as `{id}`.
-    segments: HashMap<String, String>,
+    path_params: HashMap<String, String>,
 }
 
-pub type Answer = Result<Response, Failure>;
+pub type HttpResult = Result<Response, HttpError>;
 
 /// An HTTP error response: a status and a message.
-pub struct Failure {
+pub struct HttpError {
     pub status: StatusCode,
     pub message: String,
 }
 
-impl Failure {
+impl HttpError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         let message = message.into();
         Self { status, message }
@@ -66,48 +66,48 @@ impl Failure {
     }
 
     /// Returns a 400 failure, for an operation that rejected the request.
-    pub fn refused(error: impl Into<anyhow::Error>) -> Self {
+    pub fn bad_request(error: impl Into<anyhow::Error>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, format!("{:#}", error.into()))
     }
 }
 
-impl From<anyhow::Error> for Failure {
+impl From<anyhow::Error> for HttpError {
     fn from(error: anyhow::Error) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.status, Json(json!({"error": self.message}))).into_response()
     }
 }
 
-impl Call {
+impl HttpRequest {
     /// Parses the query string. Fields that `T` does not have are ignored, so one query can be
     /// parsed as several types.
-    pub fn asked<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        serde_html_form::from_str(&self.query).map_err(Failure::refused)
+    pub fn parse_query<T: DeserializeOwned>(&self) -> Result<T, HttpError> {
+        serde_html_form::from_str(&self.query).map_err(HttpError::bad_request)
     }
 
     /// Parses the body as a URL-encoded form. Fields that `T` does not have are ignored.
-    pub fn posted<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        serde_html_form::from_bytes(&self.body).map_err(Failure::refused)
+    pub fn parse_form<T: DeserializeOwned>(&self) -> Result<T, HttpError> {
+        serde_html_form::from_bytes(&self.body).map_err(HttpError::bad_request)
     }
 
-    pub fn segment(&self, name: &str) -> &str {
-        self.segments.get(name).map_or("", String::as_str)
+    pub fn path_param(&self, name: &str) -> &str {
+        self.path_params.get(name).map_or("", String::as_str)
     }
 
     /// Returns an error message that is safe to show: scrubbed, and without the home folder's path.
-    pub fn cleaned(&self, message: &str) -> String {
+    pub fn scrub_message(&self, message: &str) -> String {
         platform::without_home(&self.app.scrubber.clean(message))
     }
 }
 
 /// Adapts a blocking function to an axum handler.
 #[derive(Clone, Copy)]
-pub struct Blocking(pub fn(&Call) -> Answer);
+pub struct Blocking(pub fn(&HttpRequest) -> HttpResult);
 
 /// Runs the function on the blocking thread pool, where it may wait for the disk and for locks.
 impl Handler<(), Arc<Site>> for Blocking {
@@ -120,17 +120,17 @@ impl Handler<(), Arc<Site>> for Blocking {
             let segments = Path::from_request_parts(&mut head, &()).await;
             let body = body::to_bytes(body, MAX_BODY_BYTES).await;
             let answered = tokio::task::spawn_blocking(move || {
-                let call = Call {
+                let call = HttpRequest {
                     app: site.app(),
                     site,
                     path: head.uri.path().to_owned(),
                     query: head.uri.query().unwrap_or_default().to_owned(),
                     body: body.unwrap_or_default(),
-                    segments: segments.map(|Path(found)| found).unwrap_or_default(),
+                    path_params: segments.map(|Path(found)| found).unwrap_or_default(),
                 };
-                (self.0)(&call).unwrap_or_else(|failure| explained(&call, &head, failure))
+                (self.0)(&call).unwrap_or_else(|failure| error_response(&call, &head, failure))
             });
-            let crashed = |error| Failure::from(anyhow::Error::new(error)).into_response();
+            let crashed = |error| HttpError::from(anyhow::Error::new(error)).into_response();
             answered.await.unwrap_or_else(crashed)
         })
     }
@@ -138,14 +138,18 @@ impl Handler<(), Arc<Site>> for Blocking {
 
 /// Turns a failure into a scrubbed response: an HTML page for a web browser, and JSON for a script
 /// or an `/api/` route.
-fn explained(call: &Call, head: &Parts, failure: Failure) -> Response {
+fn error_response(call: &HttpRequest, head: &Parts, failure: HttpError) -> Response {
     let accepted = head.headers.get(ACCEPT).and_then(|it| it.to_str().ok());
     let is_a_browser = accepted.is_some_and(|types| types.contains("text/html"));
     if !is_a_browser || head.uri.path().starts_with("/api/") {
         let message = call.app.scrubber.clean(&failure.message);
-        return Failure { message, ..failure }.into_response();
+        return HttpError { message, ..failure }.into_response();
     }
     let prefix = call.site.admission.prefix();
-    let page = html::failure(&prefix, failure.status, &call.cleaned(&failure.message));
+    let page = html::failure(
+        &prefix,
+        failure.status,
+        &call.scrub_message(&failure.message),
+    );
     (failure.status, html::reply(&page)).into_response()
 }

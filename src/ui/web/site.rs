@@ -3,23 +3,23 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Options;
+use super::ServeOptions;
 use super::admission::Admission;
 use crate::app::App;
 use crate::config::Config;
 use crate::health::dashboard::{self, Dashboard};
-use crate::notes::report::browse::library::{KeptLibrary, Library};
+use crate::notes::report::browse::library::{Library, LibraryCache};
 use crate::reflect::routes::fields::FieldCache;
 
 /// How long a cached dashboard is valid. Health also depends on the time and on files that the
 /// stamp does not cover, so it is assessed again this often.
-const DASHBOARD_LIFE: Duration = Duration::from_secs(30);
+const DASHBOARD_TTL: Duration = Duration::from_secs(30);
 
 /// The state that all requests share: the server's options, its admission mode and its caches.
 pub struct Site {
-    pub options: Options,
+    pub options: ServeOptions,
     pub admission: Admission,
-    pub library: KeptLibrary,
+    pub library: LibraryCache,
     pub reflect_fields: FieldCache,
     started: Instant,
     /// The cached dashboard, with the stamp at which it was built.
@@ -27,11 +27,11 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(options: Options, admission: Admission) -> Self {
+    pub fn new(options: ServeOptions, admission: Admission) -> Self {
         Self {
             options,
             admission,
-            library: KeptLibrary::default(),
+            library: LibraryCache::default(),
             reflect_fields: FieldCache::default(),
             started: Instant::now(),
             dashboard: Mutex::default(),
@@ -49,10 +49,10 @@ impl Site {
     }
 
     /// Returns a version string that changes whenever a page may need refreshing: when the notes or
-    /// the state change, and after each `DASHBOARD_LIFE`.
+    /// the state change, and after each `DASHBOARD_TTL`.
     pub fn stamp(&self, app: &App, library: &Library) -> String {
-        let period = self.started.elapsed().as_secs() / DASHBOARD_LIFE.as_secs();
-        let (notes, state) = (library.index.fingerprint(), app.state.stamp());
+        let period = self.started.elapsed().as_secs() / DASHBOARD_TTL.as_secs();
+        let (notes, state) = (library.index.fingerprint(), app.state.change_hash());
         format!("{notes:x}-{state:x}-{period}")
     }
 

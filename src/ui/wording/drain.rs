@@ -1,11 +1,11 @@
 //! Formats the drain's state as text.
 
 use crate::drain::gates::hold::Hold;
-use crate::drain::report::explain::{Event, What};
-use crate::drain::report::queue::{LineView, Reason};
+use crate::drain::report::explain::{SessionEvent, SessionEventKind};
+use crate::drain::report::queue::{ArchiveReason, LineView};
 use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
-use crate::store::hub::job::Counts;
+use crate::store::hub::job::JobCounts;
 use crate::store::hub::view::HubView;
 use crate::sys::clock::{self, Time};
 use crate::sys::{platform, text};
@@ -42,8 +42,8 @@ pub fn hub(hub: &HubView) -> String {
     line
 }
 
-pub fn jobs(counts: Counts) -> String {
-    let Counts {
+pub fn jobs(counts: JobCounts) -> String {
+    let JobCounts {
         waiting,
         working,
         archived,
@@ -122,11 +122,11 @@ pub fn resumes(status: &Status) -> String {
     line
 }
 
-pub fn event(event: &Event) -> String {
+pub fn event(event: &SessionEvent) -> String {
     match &event.what {
-        What::Queued => format!("queued {}", event.detail),
-        What::Settled(outcome) if event.detail.is_empty() => outcome.to_string(),
-        What::Settled(outcome) => format!("{outcome}: {}", event.detail),
+        SessionEventKind::Queued => format!("queued {}", event.detail),
+        SessionEventKind::Settled(outcome) if event.detail.is_empty() => outcome.to_string(),
+        SessionEventKind::Settled(outcome) => format!("{outcome}: {}", event.detail),
     }
 }
 
@@ -138,7 +138,7 @@ pub fn line_name(line: &LineView) -> String {
     }
 }
 
-pub fn why_archived(reason: &Reason) -> String {
+pub fn why_archived(reason: &ArchiveReason) -> String {
     let when = reason.at.map_or("at an unknown time".into(), relative);
     let mut why = format!("{}, {when}", reason.outcome);
     if !reason.detail.is_empty() {

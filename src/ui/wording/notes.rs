@@ -1,15 +1,15 @@
 //! Formats a note's state as text.
 
 use crate::guard::patterns::{GuardAction, Patterns};
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::Standing;
-use crate::notes::report::stats::{Counts, Totals};
-use crate::notes::report::{GuardView, NoteView, Target};
-use crate::recall::Cut;
+use crate::notes::report::stats::{EventCounts, Totals};
+use crate::notes::report::{GuardView, NoteView, TargetView};
+use crate::recall::OmissionReason;
 use crate::recall::preview::CutNote;
 use crate::sys::{clock, platform, text};
 
-pub fn kind(kind: Kind) -> String {
+pub fn kind(kind: ProposalKind) -> String {
     kind.to_string().replace('_', " ")
 }
 
@@ -36,7 +36,7 @@ pub fn facts(note: &NoteView) -> Vec<String> {
         (note.pinned, "pinned".into()),
         (note.by_person, "yours".into()),
         (note.speculative, "speculative".into()),
-        (note.kind != Kind::Note, kind(note.kind)),
+        (note.kind != ProposalKind::Note, kind(note.kind)),
         (note.standing != Standing::Live, note.standing.to_string()),
     ] {
         if holds {
@@ -75,20 +75,20 @@ pub fn guard(guard: &GuardView) -> Vec<(&'static str, String)> {
 /// Returns the verb for what a note does to its target at `position`, such as "merges".
 pub fn verb_for_target(note: &NoteView, position: usize) -> &'static str {
     match note.kind {
-        Kind::Exception => "sets aside here",
-        Kind::Merge if position == 0 && note.rule.is_empty() => "keeps",
-        Kind::Merge => "merges",
-        Kind::Guard => "guards",
+        ProposalKind::Exception => "sets aside here",
+        ProposalKind::Merge if position == 0 && note.rule.is_empty() => "keeps",
+        ProposalKind::Merge => "merges",
+        ProposalKind::Guard => "guards",
         _ => "retires",
     }
 }
 
-pub fn target(target: &Target) -> &str {
+pub fn target(target: &TargetView) -> &str {
     target.rule.as_deref().unwrap_or("a note that has gone")
 }
 
 /// Returns the labelled texts that the user needs, besides the targets, to review a held note.
-pub fn grounds(note: &NoteView) -> Vec<(&str, String)> {
+pub fn review_details(note: &NoteView) -> Vec<(&str, String)> {
     let mut grounds = Vec::new();
     if !note.applies_when.is_empty() {
         grounds.push(("applies when", note.applies_when.clone()));
@@ -108,7 +108,7 @@ pub fn grounds(note: &NoteView) -> Vec<(&str, String)> {
 }
 
 /// Formats the events that have occurred, each with its number of sessions.
-pub fn happened(counts: &Counts) -> String {
+pub fn event_counts(counts: &EventCounts) -> String {
     let mut parts = Vec::new();
     for (event, sessions) in counts.each() {
         if sessions > 0 {
@@ -120,7 +120,7 @@ pub fn happened(counts: &Counts) -> String {
 
 /// Formats the totals of all notes as labelled lines.
 pub fn totals(totals: &Totals) -> Vec<(&'static str, String)> {
-    let Counts {
+    let EventCounts {
         given,
         reminded,
         heeded,
@@ -146,7 +146,7 @@ pub fn totals(totals: &Totals) -> Vec<(&'static str, String)> {
 }
 
 /// Suggests a guard, or a stricter guard, for a note in use whose lesson had to be repeated.
-pub fn guard_offer(note: &NoteView) -> Option<String> {
+pub fn guard_suggestion(note: &NoteView) -> Option<String> {
     let counts = note.events?;
     if counts.repeated == 0 || note.standing != Standing::Live {
         return None;
@@ -176,17 +176,19 @@ pub fn cut_by_reason(cut: &[CutNote]) -> Vec<(String, Vec<&CutNote>)> {
     reasons
 }
 
-fn why_cut(why: &Cut) -> String {
+fn why_cut(why: &OmissionReason) -> String {
     match why {
-        Cut::NoRoom => "for want of room (a prompt may still find them)".into(),
-        Cut::GivenBefore => "as given before".into(),
-        Cut::SameAs(id) => format!("as the same rule as {id}"),
-        Cut::InRepository(file) => format!("as the agent reads it in {}", platform::tilde(file)),
-        Cut::Changed => "as the file has just changed".into(),
-        Cut::WeakMatch => "as too weak a match (1 is enough)".into(),
-        Cut::Outranked => "as others match better".into(),
-        Cut::Overridden => "as this project has an exception".into(),
-        Cut::Excluded => "as the `exclude` setting names this project".into(),
-        Cut::Held => "until you accept them (`reflect-drain notes review`)".into(),
+        OmissionReason::NoRoom => "for want of room (a prompt may still find them)".into(),
+        OmissionReason::GivenBefore => "as given before".into(),
+        OmissionReason::SameAs(id) => format!("as the same rule as {id}"),
+        OmissionReason::InRepository(file) => {
+            format!("as the agent reads it in {}", platform::tilde(file))
+        }
+        OmissionReason::Changed => "as the file has just changed".into(),
+        OmissionReason::WeakMatch => "as too weak a match (1 is enough)".into(),
+        OmissionReason::Outranked => "as others match better".into(),
+        OmissionReason::Overridden => "as this project has an exception".into(),
+        OmissionReason::Excluded => "as the `exclude` setting names this project".into(),
+        OmissionReason::Held => "until you accept them (`reflect-drain notes review`)".into(),
     }
 }

@@ -33,19 +33,19 @@ pub fn known(config: &Config, state: &State, name: &str) -> Result<Option<PathBu
     let (on_hub, _): (Vec<_>, Vec<_>) = view::jobs(config, state).into_iter().unzip();
     let lines = [state.queue.lines()?, state.archive.lines()?, on_hub];
     for entry in lines.iter().flatten().filter_map(|it| it.entry.as_deref()) {
-        if is_meant(name, entry.session.as_deref(), &entry.transcript) {
+        if matches_name(name, entry.session.as_deref(), &entry.transcript) {
             return Ok(Some(entry.transcript.clone()));
         }
     }
     for marker in state.markers.all().into_iter().rev() {
         let path = PathBuf::from(marker.transcript_path);
-        if is_meant(name, Some(&marker.session), &path) {
+        if matches_name(name, Some(&marker.session), &path) {
             return Ok(Some(path));
         }
     }
     let mut in_ledger = None;
-    state.ledger.that_may_hold(name, |row| {
-        if !is_meant(name, row.session.as_deref(), &row.transcript) {
+    state.ledger.scan_for_text(name, |row| {
+        if !matches_name(name, row.session.as_deref(), &row.transcript) {
             return ControlFlow::Continue(());
         }
         in_ledger = Some(row.transcript);
@@ -58,25 +58,25 @@ pub fn known(config: &Config, state: &State, name: &str) -> Result<Option<PathBu
         &installation::known_profiles(config, &state.installation),
         &config.settings,
     ) {
-        if is_meant(name, None, file.path.as_ref()) {
+        if matches_name(name, None, file.path.as_ref()) {
             return Ok(Some(file.path.into()));
         }
     }
     Ok(None)
 }
 
-fn is_meant(name: &str, session: Option<&str>, path: &Path) -> bool {
+fn matches_name(name: &str, session: Option<&str>, path: &Path) -> bool {
     if path.as_os_str().is_empty() {
         return false;
     }
-    if path.ends_with(name) || session.is_some_and(|session| fits(name, session)) {
+    if path.ends_with(name) || session.is_some_and(|session| matches_session_id(name, session)) {
         return true;
     }
     let from_path = Entry::for_file(path, Trigger::ByHand).session;
-    from_path.is_some_and(|session| fits(name, &session))
+    from_path.is_some_and(|session| matches_session_id(name, &session))
 }
 
-fn fits(name: &str, session: &str) -> bool {
+fn matches_session_id(name: &str, session: &str) -> bool {
     session == name
         || (name.len() >= MIN_PREFIX && session.to_lowercase().starts_with(&name.to_lowercase()))
 }

@@ -21,9 +21,9 @@ use crate::session::record::marker::Marker;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
 use crate::store::ledger::Ledger;
-use crate::store::ledger::outcome::Recorded;
+use crate::store::ledger::outcome::RecordedOutcome;
 use crate::store::ledger::row::Row;
-use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::sys::clock::Time;
 use crate::sys::disk;
 use locate::MIN_PREFIX;
@@ -31,31 +31,31 @@ use next::Next;
 
 /// Everything that `explain` reports about one session.
 #[derive(Serialize)]
-pub struct Story {
+pub struct Explanation {
     pub transcript: PathBuf,
     pub session: Option<String>,
     pub marker: Option<Marker>,
     /// Each time that the session was queued or settled, oldest first.
-    pub events: Vec<Event>,
+    pub events: Vec<SessionEvent>,
     pub notes: Vec<NoteNow>,
     pub next: Next,
 }
 
 #[derive(Serialize)]
-pub struct Event {
+pub struct SessionEvent {
     pub at: Option<Time>,
-    pub what: What,
+    pub what: SessionEventKind,
     pub detail: String,
 }
 
-/// The kind of an [`Event`]: the session was queued, or was settled with an outcome.
+/// The kind of an [`SessionEvent`]: the session was queued, or was settled with an outcome.
 #[derive(SerializeDisplay)]
-pub enum What {
+pub enum SessionEventKind {
     Queued,
-    Settled(Recorded),
+    Settled(RecordedOutcome),
 }
 
-impl fmt::Display for What {
+impl fmt::Display for SessionEventKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Queued => out.write_str("queued"),
@@ -73,12 +73,12 @@ pub struct NoteNow {
     pub standing: String,
 }
 
-pub fn explain(app: &App, name: &str) -> Result<Story> {
+pub fn explain(app: &App, name: &str) -> Result<Explanation> {
     ensure!(
         !name.trim().is_empty(),
         "give a transcript's path or a session id"
     );
-    story(
+    explanation(
         app,
         name,
         locate::transcript(&app.config, &app.state, name)?,
@@ -88,19 +88,19 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
 /// Explains a session only if the drain or a harness knows its transcript, so that `name` cannot
 /// select any other file.
 #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn explain_known(app: &App, name: &str) -> Result<Option<Story>> {
+pub fn explain_known(app: &App, name: &str) -> Result<Option<Explanation>> {
     if name.trim().is_empty() {
         return Ok(None);
     }
     let transcript = locate::known(&app.config, &app.state, name)?;
-    transcript.map(|it| story(app, name, it)).transpose()
+    transcript.map(|it| explanation(app, name, it)).transpose()
 }
 
-fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
+fn explanation(app: &App, name: &str, transcript: PathBuf) -> Result<Explanation> {
     let state = &app.state;
     let queued = state.queue.lines()?;
     let archived = state.archive.lines()?;
-    let is_its_line = |line: &Line| is_same(line.transcript(), &transcript);
+    let is_its_line = |line: &QueueLine| is_same(line.transcript(), &transcript);
 
     let rows = rows_of(&state.ledger, &transcript)?;
     let mut waiting: Vec<&Entry> = Vec::new();
@@ -132,7 +132,7 @@ fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
              {MIN_PREFIX} characters of its id"
         );
     };
-    Ok(Story {
+    Ok(Explanation {
         session: session_of(marker.as_ref(), &rows, &waiting),
         marker,
         events: events(&rows, &waiting),
@@ -152,7 +152,7 @@ fn is_same(path: &Path, transcript: &Path) -> bool {
 fn rows_of(ledger: &Ledger, transcript: &Path) -> Result<Vec<Row>> {
     let file_name = transcript.file_name().unwrap_or_default().to_string_lossy();
     let mut rows = Vec::new();
-    ledger.that_may_hold(&file_name, |row| {
+    ledger.scan_for_text(&file_name, |row| {
         if is_same(&row.transcript, transcript) {
             rows.push(row);
         }
@@ -170,7 +170,7 @@ fn session_of(marker: Option<&Marker>, rows: &[Row], waiting: &[&Entry]) -> Opti
     in_ledger.or_else(|| waiting.iter().find_map(|entry| entry.session.clone()))
 }
 
-fn events(rows: &[Row], waiting: &[&Entry]) -> Vec<Event> {
+fn events(rows: &[Row], waiting: &[&Entry]) -> Vec<SessionEvent> {
     let mut events = Vec::new();
     // An entry that was tried several times was queued once.
     let mut told = BTreeSet::new();
@@ -188,20 +188,20 @@ fn events(rows: &[Row], waiting: &[&Entry]) -> Vec<Event> {
     events
 }
 
-fn queued(at: Option<Time>, trigger: Option<&Trigger>) -> Event {
+fn queued(at: Option<Time>, trigger: Option<&Trigger>) -> SessionEvent {
     let detail = match trigger {
         None => "by an unknown producer".into(),
         Some(Trigger::ByHand) => "by hand".into(),
         Some(trigger) => format!("by {trigger}"),
     };
-    Event {
+    SessionEvent {
         at,
-        what: What::Queued,
+        what: SessionEventKind::Queued,
         detail,
     }
 }
 
-fn settled(row: &Row) -> Event {
+fn settled(row: &Row) -> SessionEvent {
     let mut parts = Vec::new();
     if let Some(chars) = row.call.prompt_chars {
         parts.push(format!("sliced to {chars} characters"));
@@ -216,9 +216,9 @@ fn settled(row: &Row) -> Event {
     if !row.detail.is_empty() {
         parts.push(row.detail.clone());
     }
-    Event {
+    SessionEvent {
         at: row.at,
-        what: What::Settled(row.outcome.clone()),
+        what: SessionEventKind::Settled(row.outcome.clone()),
         detail: parts.join("; "),
     }
 }
@@ -231,7 +231,7 @@ fn notes_now(notebook: &Notebook, rows: &[Row]) -> Vec<NoteNow> {
     if ids.is_empty() {
         return Vec::new();
     }
-    let index = Index::peek(notebook).ok();
+    let index = Index::open_read_only(notebook).ok();
     let mut notes = Vec::new();
     for id in ids {
         let (title, standing) = match index.as_ref().and_then(|index| index.get(id)) {

@@ -23,9 +23,9 @@ use crate::store::State;
 use crate::store::hub::job::{self, JobState, ListedJob};
 use crate::store::installation;
 use crate::store::installation::Installation;
-use crate::store::ledger::outcome::{Outcome, Recorded};
+use crate::store::ledger::outcome::{Outcome, RecordedOutcome};
 use crate::store::queue::entry::Entry;
-use crate::store::queue::entry::{Line, Trigger};
+use crate::store::queue::entry::{QueueLine, Trigger};
 use crate::store::queue::format;
 use crate::store::queue::priority::Priority;
 use crate::sys::clock::{self, Time};
@@ -35,32 +35,32 @@ use crate::sys::{disk, platform, text};
 /// Where a session is now, and what will happen to it.
 #[derive(SerializeDisplay)]
 pub enum Next {
-    Queued(Queued),
+    Queued(QueuedSession),
     /// The session is a job on the hub. The hold, if any, is what delays its call on this machine.
     OnHub(Box<ListedJob>, Option<Hold>),
     Archived(PathBuf),
-    NotQueued(NotQueued),
+    NotQueued(UnqueuedSession),
 }
 
 /// What will happen to a session that is in the local queue.
-pub struct Queued {
+pub struct QueuedSession {
     /// How many lines are ahead of the session in the queue.
     ahead: usize,
-    fate: Fate,
+    fate: DrainPrediction,
     hold: Option<Hold>,
     /// The outcome of the writer's last call and its fix, if that call failed.
-    last_fault: Option<(Recorded, String)>,
+    last_fault: Option<(RecordedOutcome, String)>,
     now: Time,
 }
 
 /// What a drain would do with the transcript.
-enum Fate {
+enum DrainPrediction {
     Send(Box<Job>),
     Record(Box<Verdict>),
 }
 
 /// What will happen to a session that is not in the queue, in the archive or on the hub.
-pub struct NotQueued {
+pub struct UnqueuedSession {
     transcript: PathBuf,
     was_ever_queued: bool,
     content: Content,
@@ -72,12 +72,12 @@ enum Content {
     Unread {
         /// The status in the session's marker. `None` if no hook has reported the session.
         status: Option<SessionStatus>,
-        sweep: Sweep,
+        sweep: SweepPrediction,
     },
 }
 
 /// What the sweep will do about a transcript with unread turns.
-enum Sweep {
+enum SweepPrediction {
     SwitchedOff,
     QueuesItNext,
     QueuesItWhenQuiet(Duration),
@@ -87,29 +87,34 @@ enum Sweep {
     BeforeTheInstall,
 }
 
-pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
+pub fn when_queued(app: &App, line: &QueueLine, ahead: usize) -> Result<Next> {
     let timer = installation::timer_settings(&app.config, &app.state.installation);
     let all = AllGates::of_timer(&app.config, &app.state, &timer)?;
-    let fate = fate_of(app, line)?;
+    let fate = predict_drain(app, line)?;
     let (gates, priority) = match &fate {
-        Fate::Send(job) => (
-            all.of(writer::for_harness(&timer, job.entry.harness_name()).account()),
+        DrainPrediction::Send(job) => (
+            all.for_account(writer::for_harness(&timer, job.entry.harness_name()).account()),
             job.priority,
         ),
-        Fate::Record(_) => (&all.first, Priority::First),
+        DrainPrediction::Record(_) => (&all.first, Priority::First),
     };
     let last_fault = gates.breaker.fault.as_ref();
-    Ok(Next::Queued(Queued {
+    Ok(Next::Queued(QueuedSession {
         ahead,
         fate,
-        hold: gates.wait_of(priority, app.state.last_run.read()),
+        hold: gates.hold_or_debounce(priority, app.state.last_run.read()),
         last_fault: last_fault
             .map(|fault| (fault.outcome.clone(), gates.writer.fix_for(fault.kind))),
         now: gates.now,
     }))
 }
 
-pub fn when_on_hub(config: &Config, state: &State, line: &Line, job: &ListedJob) -> Result<Next> {
+pub fn when_on_hub(
+    config: &Config,
+    state: &State,
+    line: &QueueLine,
+    job: &ListedJob,
+) -> Result<Next> {
     let hold = match job.state {
         JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
         JobState::Waiting => {
@@ -117,7 +122,7 @@ pub fn when_on_hub(config: &Config, state: &State, line: &Line, job: &ListedJob)
             let writer =
                 writer::for_harness(&timer, job.origin.harness.as_ref().map(|it| it.0.as_str()));
             AllGates::of_timer(config, state, &timer)?
-                .of(writer.account())
+                .for_account(writer.account())
                 .hold_for(job.origin.priority(), false)
         }
         JobState::Unsent | JobState::Working => None,
@@ -125,11 +130,11 @@ pub fn when_on_hub(config: &Config, state: &State, line: &Line, job: &ListedJob)
     Ok(Next::OnHub(Box::new(job.clone()), hold))
 }
 
-fn fate_of(app: &App, line: &Line) -> Result<Fate> {
+fn predict_drain(app: &App, line: &QueueLine) -> Result<DrainPrediction> {
     Ok(
         match Examiner::new(app)?.examine(line, &Sessions::default()) {
-            Need::Call(job) => Fate::Send(job),
-            Need::Nothing(verdict) => Fate::Record(verdict),
+            Need::Call(job) => DrainPrediction::Send(job),
+            Need::Nothing(verdict) => DrainPrediction::Record(verdict),
         },
     )
 }
@@ -140,7 +145,7 @@ pub fn when_not_queued(
     marker: Option<&Marker>,
     was_ever_queued: bool,
 ) -> Result<Next> {
-    Ok(Next::NotQueued(NotQueued {
+    Ok(Next::NotQueued(UnqueuedSession {
         transcript: transcript.to_owned(),
         was_ever_queued,
         content: content_of(app, transcript, marker.map(Marker::status))?,
@@ -152,11 +157,11 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
         return Ok(Content::NotOnDisk);
     };
     let line = format::line_of(&Entry::for_file(transcript, Trigger::Idle))?;
-    Ok(match fate_of(app, &line)? {
-        Fate::Record(verdict) => Content::NothingToSend(verdict),
-        Fate::Send(_) => Content::Unread {
+    Ok(match predict_drain(app, &line)? {
+        DrainPrediction::Record(verdict) => Content::NothingToSend(verdict),
+        DrainPrediction::Send(_) => Content::Unread {
             status,
-            sweep: sweep_of(
+            sweep: predict_sweep(
                 transcript,
                 modified,
                 status,
@@ -167,32 +172,32 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
     })
 }
 
-fn sweep_of(
+fn predict_sweep(
     transcript: &Path,
     modified: Time,
     status: Option<SessionStatus>,
     config: &Config,
     installation_file: &Document<Installation>,
-) -> Sweep {
+) -> SweepPrediction {
     let settings = &config.settings;
     if settings.idle_disabled {
-        return Sweep::SwitchedOff;
+        return SweepPrediction::SwitchedOff;
     }
     if status == Some(SessionStatus::Handoff) {
-        return Sweep::QueuesItNext;
+        return SweepPrediction::QueuesItNext;
     }
     let mut known = installation::known_profiles(config, installation_file).into_iter();
     let Some(profile) = known.find(|profile| profile.holds(transcript, settings)) else {
-        return Sweep::OutsideItsFolders;
+        return SweepPrediction::OutsideItsFolders;
     };
     if !installation::profiles(config, installation_file).contains(&profile) {
-        Sweep::SkipsItsHarness(profile.harness.name())
+        SweepPrediction::SkipsItsHarness(profile.harness.name())
     } else if HookedSince::of(config, installation_file).is_after(transcript, modified) {
-        Sweep::BeforeTheInstall
+        SweepPrediction::BeforeTheInstall
     } else if clock::older_than(modified, settings.idle_max_age_sec, clock::now()) {
-        Sweep::TooOld
+        SweepPrediction::TooOld
     } else {
-        Sweep::QueuesItWhenQuiet(settings.idle_threshold_sec)
+        SweepPrediction::QueuesItWhenQuiet(settings.idle_threshold_sec)
     }
 }
 
@@ -227,7 +232,7 @@ impl Display for Next {
     }
 }
 
-impl Display for Queued {
+impl Display for QueuedSession {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self.ahead {
             0 => write!(out, "It is first in the queue.")?,
@@ -237,12 +242,12 @@ impl Display for Queued {
             }
         }
         match &self.fate {
-            Fate::Send(job) => write!(
+            DrainPrediction::Send(job) => write!(
                 out,
                 " A drain will send about {} tokens of it to the writer.",
                 writer::estimate_tokens(&job.prompt)
             )?,
-            Fate::Record(verdict) => write!(
+            DrainPrediction::Record(verdict) => write!(
                 out,
                 " A drain will record {}: {}.",
                 verdict.outcome, verdict.message
@@ -262,7 +267,7 @@ impl Display for Queued {
     }
 }
 
-impl Display for NotQueued {
+impl Display for UnqueuedSession {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let path = platform::for_shell(&self.transcript);
         if self.was_ever_queued {
@@ -301,7 +306,7 @@ impl Display for NotQueued {
     }
 }
 
-impl Display for Sweep {
+impl Display for SweepPrediction {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::SwitchedOff => write!(out, "The sweep is switched off."),
@@ -309,7 +314,7 @@ impl Display for Sweep {
             Self::QueuesItWhenQuiet(span) => write!(
                 out,
                 "The sweep will queue it once it has been quiet for {}.",
-                clock::brief(*span)
+                clock::format_duration(*span)
             ),
             Self::OutsideItsFolders => {
                 write!(out, "It lies outside the folders that the sweep reads.")

@@ -11,14 +11,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reply::{Fault, Reply, Response};
-use super::{Ask, Call, Checkup, Login, Metering, Traits, process};
+use super::{Call, Checkup, Login, Metering, RunProgram, WriterProperties, process};
 use super::{Writer, agentic, extract};
 use crate::config::WriterKind;
 use crate::config::{Billing, Price, Settings};
 use crate::store::attempt::Attempt;
 use crate::store::attempt::Spool;
 use crate::store::queue::entry::Entry;
-use crate::store::quota::Readings;
+use crate::store::quota::QuotaReadings;
 use crate::sys::child::{self, Exit, Finished};
 use crate::sys::text;
 
@@ -38,8 +38,8 @@ pub enum Tools {
 pub struct ClaudeWriter(pub Tools);
 
 impl Writer for ClaudeWriter {
-    fn traits(&self) -> Traits {
-        Traits {
+    fn properties(&self) -> WriterProperties {
+        WriterProperties {
             kind: match self.0 {
                 Tools::None => WriterKind::Extract,
                 Tools::Allowed => WriterKind::Agentic,
@@ -51,7 +51,7 @@ impl Writer for ClaudeWriter {
                 key_variable: API_KEYS[0],
                 // Claude Code's transcripts hold no quota figures. Our status line receives and saves
                 // them.
-                free_readings: |_| Readings::new(),
+                saved_quota_readings: |_| QuotaReadings::new(),
                 command: "claude /login",
                 advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
             }),
@@ -69,7 +69,7 @@ impl Writer for ClaudeWriter {
     }
 
     fn signature(&self, _settings: &Settings) -> String {
-        <&str>::from(self.traits().kind).into()
+        <&str>::from(self.properties().kind).into()
     }
 
     fn destination(&self, settings: &Settings) -> String {
@@ -92,7 +92,7 @@ impl Writer for ClaudeWriter {
     }
 
     /// Returns the error for a run with no output, in reflect's wording so that it gets reflect's id.
-    fn describe_silence(&self, exit_code: i32, _stderr: &str) -> String {
+    fn describe_no_output(&self, exit_code: i32, _stderr: &str) -> String {
         format!("claude -p produced no output (exit={exit_code})")
     }
 
@@ -110,7 +110,7 @@ impl Writer for ClaudeWriter {
         }
     }
 
-    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
+    fn check(&self, settings: &Settings, ask: &RunProgram<'_>) -> Option<Checkup> {
         Some(check(settings, ask))
     }
 }
@@ -119,11 +119,11 @@ impl Writer for ClaudeWriter {
 pub fn command(call: &Call<'_>, tools: Tools) -> Result<Command> {
     let settings = call.settings;
     let mut command = process::command(&settings.claude_bin, call)?;
-    if settings.billing == Billing::Subscription && own_base_url(call).is_none() {
+    if settings.billing == Billing::Subscription && trusted_base_url(call).is_none() {
         command.env_remove(BASE_URL);
     }
     command
-        .envs(restraints(settings, tools))
+        .envs(restrictions(settings, tools))
         .args(["-p", "--model", &settings.model])
         .args(["--output-format", "stream-json", "--verbose"])
         .args(["--strict-mcp-config", "--no-session-persistence"])
@@ -133,7 +133,7 @@ pub fn command(call: &Call<'_>, tools: Tools) -> Result<Command> {
 }
 
 /// Returns the environment variables that limit what `claude` reads and spends.
-fn restraints(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> {
+fn restrictions(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> {
     let mut variables = vec![
         ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1".into()),
         ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1".into()),
@@ -153,7 +153,7 @@ fn restraints(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> 
 
 /// Returns the call's `ANTHROPIC_BASE_URL`, if the subscription's token may be sent there. A URL
 /// that comes with an API key is taken for a gateway and refused, unless it is on this machine.
-fn own_base_url(call: &Call<'_>) -> Option<String> {
+fn trusted_base_url(call: &Call<'_>) -> Option<String> {
     let url = call.variables.get(BASE_URL)?;
     let has_key = API_KEYS.iter().any(|key| call.variables.get(key).is_some());
     let (_, address) = url.split_once("://")?;
@@ -168,13 +168,13 @@ fn own_base_url(call: &Call<'_>) -> Option<String> {
 pub fn overrides(call: &Call<'_>, tools: Tools) -> Value {
     let settings = call.settings;
     let mut overrides = json!({"env": {}});
-    for (name, value) in restraints(settings, tools) {
+    for (name, value) in restrictions(settings, tools) {
         overrides["env"][name] = json!(value);
     }
     if settings.billing == Billing::Subscription {
         // Override the URL too: with its key cleared, a gateway in the user's settings would be
         // sent the login's token.
-        overrides["env"][BASE_URL] = json!(own_base_url(call).unwrap_or_default());
+        overrides["env"][BASE_URL] = json!(trusted_base_url(call).unwrap_or_default());
         for key in API_KEYS {
             overrides["env"][key] = json!("");
         }
@@ -191,7 +191,7 @@ pub fn read(spool: &Spool, finished: &Finished, tools: Tools) -> Result<Reply> {
 
 /// Changes the fault to `Fault::Install` if `claude` crashed before it began to work and
 /// `claude --version` fails too.
-pub fn blame_install(mut reply: Reply, call: &Call<'_>) -> Reply {
+pub fn detect_broken_install(mut reply: Reply, call: &Call<'_>) -> Reply {
     let has_crashed = matches!(reply.fault(), Some(Fault::NoOutput(_) | Fault::IsError));
     let had_begun = reply.spent.is_some() || reply.auth_source.is_some();
     if has_crashed
@@ -211,7 +211,7 @@ fn has_died(finished: &Finished) -> bool {
     match finished.exit {
         Exit::Code(code) => code != 0,
         Exit::NotStarted(_) => true,
-        Exit::TimedOut | Exit::Interrupted | Exit::Flooded => false,
+        Exit::TimedOut | Exit::Interrupted | Exit::TooMuchOutput => false,
     }
 }
 
@@ -237,7 +237,7 @@ impl AuthStatus {
 
 /// Checks the version and login of `claude`. The check sends no request, so only a call can show
 /// that a login has expired.
-fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
+fn check(settings: &Settings, ask: &RunProgram<'_>) -> Checkup {
     let (finished, printed) = ask(&["--version"]);
     if has_died(&finished) {
         return Checkup::DoesNotStart {

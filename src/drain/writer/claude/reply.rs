@@ -2,11 +2,11 @@
 //! by its HTTP status, then by its text.
 
 use super::Tools;
-use super::stream::{Event, Stream};
-use crate::drain::writer::reply::{Fault, OutputClass, Reply, Response, Spent};
+use super::stream::{ClaudeEvent, Stream};
+use crate::drain::writer::reply::{Fault, OutputClass, Reply, ReportedUsage, Response};
 use crate::drain::writer::{answer, phrases};
 use crate::notes::file::lesson::Answer;
-use crate::store::quota::{DEFAULT_WINDOW, Reading};
+use crate::store::quota::{DEFAULT_WINDOW, QuotaReading};
 use crate::sys::child::{Exit, Finished};
 
 const UNKNOWN_COMMAND_OPENINGS: [&str; 3] = [
@@ -19,10 +19,10 @@ pub fn interpret(stdout: &[u8], finished: &Finished, tools: Tools) -> Reply {
     let stream = Stream::parse(stdout);
     let mut reply = match &stream.result {
         Some(result) => from_result(result, &stream, finished, tools),
-        None => from_cut_stream(&String::from_utf8_lossy(stdout), &stream, finished, tools),
+        None => from_truncated_stream(&String::from_utf8_lossy(stdout), &stream, finished, tools),
     };
     if let Some(result) = stream.result {
-        reply.spent = Some(Spent {
+        reply.spent = Some(ReportedUsage {
             usage: result.usage(),
             cost_usd: result.total_cost_usd,
             turns: result.num_turns,
@@ -42,7 +42,7 @@ pub fn interpret(stdout: &[u8], finished: &Finished, tools: Tools) -> Reply {
     {
         reply
             .quota
-            .insert(DEFAULT_WINDOW.into(), Reading::rejected());
+            .insert(DEFAULT_WINDOW.into(), QuotaReading::rejected());
     }
     reply
 }
@@ -81,7 +81,7 @@ fn fault_of_new_kind(kind: &str) -> Fault {
 
 /// Parses the answer from the structured output, or else the streamed text, or else the result
 /// text.
-fn answer_in(result: &Event, stream: &Stream, said: &str) -> Result<Answer, String> {
+fn answer_in(result: &ClaudeEvent, stream: &Stream, said: &str) -> Result<Answer, String> {
     if let Some(structured) = &result.structured_output
         && let Ok(answer) = answer::parse(&structured.to_string())
     {
@@ -90,8 +90,8 @@ fn answer_in(result: &Event, stream: &Stream, said: &str) -> Result<Answer, Stri
     answer::parse(&stream.text).or_else(|_| answer::parse(said))
 }
 
-fn from_result(result: &Event, stream: &Stream, finished: &Finished, tools: Tools) -> Reply {
-    let said = result.said();
+fn from_result(result: &ClaudeEvent, stream: &Stream, finished: &Finished, tools: Tools) -> Reply {
+    let said = result.result_text();
     let answer = answer_in(result, stream, &said);
     let failed = |fault| Reply::failed(fault, OutputClass::Valid, &said);
 
@@ -145,7 +145,12 @@ fn from_result(result: &Event, stream: &Stream, finished: &Finished, tools: Tool
 }
 
 /// Builds the reply for a `claude` that exited, or was killed, before it printed its result.
-fn from_cut_stream(printed: &str, stream: &Stream, finished: &Finished, tools: Tools) -> Reply {
+fn from_truncated_stream(
+    printed: &str,
+    stream: &Stream,
+    finished: &Finished,
+    tools: Tools,
+) -> Reply {
     if tools == Tools::None
         && let Ok(answer) = answer::parse(&stream.text)
     {
@@ -160,7 +165,7 @@ fn from_cut_stream(printed: &str, stream: &Stream, finished: &Finished, tools: T
     }
     let exited = matches!(finished.exit, Exit::Code(_));
     if stream.has_events || printed.trim().is_empty() || !exited {
-        return Reply::silent(finished);
+        return Reply::no_output(finished);
     }
     let fault = phrases::fault_in(printed).or_else(|| phrases::fault_in(&finished.stderr));
     let detail = format!("not the CLI's JSON: {printed}");

@@ -7,13 +7,13 @@ use serde_json::Value;
 use serde_with::{As, DefaultOnError};
 
 use crate::store::ledger::usage::Usage;
-use crate::store::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::store::quota::{DEFAULT_WINDOW, QuotaReading, QuotaReadings};
 use crate::sys::{lenient, lines};
 
 /// The data collected from all the events that one run of `claude` printed.
 #[derive(Default)]
 pub struct Stream {
-    pub result: Option<Event>,
+    pub result: Option<ClaudeEvent>,
     /// The model's text, joined: an answer that was continued comes in several events.
     pub text: String,
     /// The kind of the last error, from an `assistant` event.
@@ -21,7 +21,7 @@ pub struct Stream {
     /// The status and kind of the last request that the CLI was retrying.
     pub retrying: Option<(u64, String)>,
     pub auth_source: Option<String>,
-    pub quota: Readings,
+    pub quota: QuotaReadings,
     /// Whether any event of the CLI's was recognised.
     pub has_events: bool,
 }
@@ -34,7 +34,7 @@ pub struct Stream {
 )]
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Event {
+pub struct ClaudeEvent {
     #[serde(rename = "type")]
     kind: String,
     subtype: String,
@@ -52,11 +52,11 @@ pub struct Event {
     #[serde(with = "As::<DefaultOnError>")]
     pub permission_denials: Vec<Denial>,
     #[serde(with = "As::<DefaultOnError>")]
-    usage: Tokens,
+    usage: ClaudeTokens,
     #[serde(rename = "modelUsage", with = "As::<DefaultOnError>")]
-    model_usage: BTreeMap<String, Tokens>,
+    model_usage: BTreeMap<String, ClaudeTokens>,
     #[serde(with = "As::<DefaultOnError>")]
-    message: Message,
+    message: AssistantMessage,
     error: String,
     #[serde(rename = "apiKeySource")]
     api_key_source: Option<String>,
@@ -73,7 +73,7 @@ pub struct Denial {
 #[serde_with::apply(u64 => #[serde(deserialize_with = "lenient::count")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Tokens {
+struct ClaudeTokens {
     #[serde(alias = "inputTokens")]
     input_tokens: u64,
     #[serde(alias = "outputTokens")]
@@ -86,26 +86,26 @@ struct Tokens {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Message {
+struct AssistantMessage {
     model: String,
-    content: Vec<Block>,
+    content: Vec<TextBlock>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Block {
+struct TextBlock {
     text: String,
 }
 
 #[derive(Deserialize)]
 struct RateLimit {
     #[serde(flatten)]
-    reading: Reading,
+    reading: QuotaReading,
     #[serde(default, rename = "unifiedWindows", with = "As::<DefaultOnError>")]
-    windows: Readings,
+    windows: QuotaReadings,
 }
 
-impl Tokens {
+impl ClaudeTokens {
     fn usage(&self) -> Usage {
         Usage {
             input: self.input_tokens,
@@ -116,7 +116,7 @@ impl Tokens {
     }
 }
 
-impl Event {
+impl ClaudeEvent {
     /// Returns a result's token usage. `usage` is zero after some failures that did spend tokens,
     /// so the sum by model is used unless it is smaller.
     pub fn usage(&self) -> Usage {
@@ -142,7 +142,7 @@ impl Event {
     }
 
     /// Returns a result's text, falling back to its errors and then, for a failure, to its subtype.
-    pub fn said(&self) -> String {
+    pub fn result_text(&self) -> String {
         let said = self
             .result
             .clone()
@@ -169,17 +169,17 @@ impl Stream {
         let mut stream = Self::default();
         for event in events {
             if event.is_object()
-                && let Ok(event) = Event::deserialize(event)
+                && let Ok(event) = ClaudeEvent::deserialize(event)
             {
-                stream.take(event);
+                stream.add_event(event);
             }
         }
         stream
     }
 
-    fn take(&mut self, mut event: Event) {
+    fn add_event(&mut self, mut event: ClaudeEvent) {
         if let Some(limit) = event.rate_limit_info.take() {
-            self.take_quota(limit);
+            self.add_quota(limit);
         }
         match (event.kind.as_str(), event.subtype.as_str()) {
             ("system", "init") => self.auth_source = event.api_key_source,
@@ -208,7 +208,7 @@ impl Stream {
     }
 
     /// Stores the quota reading of the window that the event is about, and of the others it lists.
-    fn take_quota(&mut self, limit: RateLimit) {
+    fn add_quota(&mut self, limit: RateLimit) {
         let RateLimit {
             mut reading,
             windows,

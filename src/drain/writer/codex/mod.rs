@@ -14,13 +14,13 @@ use anyhow::Result;
 
 use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
-use super::{Ask, Call, Checkup, Login, Metering, Traits, Writer};
+use super::{Call, Checkup, Login, Metering, RunProgram, Writer, WriterProperties};
 use crate::config::WriterKind;
 use crate::config::{Billing, Price, Settings};
 use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
 use crate::sys::{child, platform};
-use probe::{LoggedIn, Offer};
+use probe::{CodexCapabilities, LoggedIn};
 use provider::Provider;
 
 const API_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
@@ -30,18 +30,18 @@ const PROBE_DEADLINE: Duration = Duration::from_secs(30);
 /// The model family that is used by default. It costs a fifth of the flagship.
 const DEFAULT_FAMILY: &str = "sol";
 
-pub struct Codex;
+pub struct CodexWriter;
 
-impl Writer for Codex {
-    fn traits(&self) -> Traits {
-        Traits {
+impl Writer for CodexWriter {
+    fn properties(&self) -> WriterProperties {
+        WriterProperties {
             kind: WriterKind::Codex,
             account: "codex",
             metering: Metering::Estimated(Price::of_codex),
             login: Some(Login {
                 variables: &[API_KEYS[0], API_KEYS[1], "CODEX_ACCESS_TOKEN"],
                 key_variable: API_KEYS[0],
-                free_readings: usage_limits::readings,
+                saved_quota_readings: usage_limits::readings,
                 command: "codex login",
                 advice: "run `codex login`",
             }),
@@ -61,7 +61,7 @@ impl Writer for Codex {
     }
 
     fn signature(&self, _settings: &Settings) -> String {
-        <&str>::from(self.traits().kind).into()
+        <&str>::from(self.properties().kind).into()
     }
 
     fn destination(&self, settings: &Settings) -> String {
@@ -78,7 +78,7 @@ impl Writer for Codex {
         format!("{} exec on", settings.codex_bin)
     }
 
-    fn describe_silence(&self, exit_code: i32, _stderr: &str) -> String {
+    fn describe_no_output(&self, exit_code: i32, _stderr: &str) -> String {
         format!("codex exec gave no answer (exit={exit_code})")
     }
 
@@ -102,7 +102,7 @@ impl Writer for Codex {
     }
 
     fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
-        let mut reply = reply::read(spool, &process::cut_off())?;
+        let mut reply = reply::read(spool, &process::interrupted())?;
         // The model was chosen after the attempt was recorded, and may have been the most
         // expensive.
         if attempt.model == DEFAULT_FAMILY {
@@ -111,19 +111,19 @@ impl Writer for Codex {
         Ok(reply)
     }
 
-    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
+    fn check(&self, settings: &Settings, ask: &RunProgram<'_>) -> Option<Checkup> {
         Some(probe::check(settings, ask))
     }
 }
 
-struct Ready {
+struct PreparedCall {
     process: Process,
     model: String,
     login: LoggedIn,
 }
 
 /// Probes the installed Codex, and then builds the call. The prompt is not sent before the probe.
-fn prepare(call: &Call<'_>) -> Result<Ready> {
+fn prepare(call: &Call<'_>) -> Result<PreparedCall> {
     // Build the command first, so that a missing program is reported as such.
     let mut exec = command(call)?;
     let ask = |arguments: &[&str]| match command(call) {
@@ -134,9 +134,9 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
         Err(error) => (process::not_started(&error), String::new()),
     };
     let provider = Provider::of_profile(&profile_folder(call))?;
-    let offer = Offer::ask(call.settings, &provider, &ask)?;
+    let offer = CodexCapabilities::probe(call.settings, &provider, &ask)?;
     // `codex login status` does not see an API key in an environment variable.
-    let has_key = <dyn Writer>::key_in_use(&Codex, call.settings)
+    let has_key = <dyn Writer>::key_in_use(&CodexWriter, call.settings)
         .is_some_and(|key| call.variables.get(key).is_some());
     let login = if has_key {
         LoggedIn::ApiKey
@@ -147,10 +147,10 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
     restrictions::apply(&mut exec, &offer, call)?;
     provider.apply(&mut exec);
     exec.arg("-");
-    Ok(Ready {
+    Ok(PreparedCall {
         process: Process {
             command: exec,
-            stdin: restrictions::without_mentions(call.prompt),
+            stdin: restrictions::escape_dollars(call.prompt),
         },
         model: offer.model,
         login,
@@ -159,7 +159,7 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
 
 /// Builds a `codex` command that runs in an empty folder. The home folder is kept, since a
 /// launcher, a keychain or a cloud's login may be there. Codex reads a skill from there only if the
-/// prompt names it, which `without_mentions` prevents.
+/// prompt names it, which `escape_dollars` prevents.
 fn command(call: &Call<'_>) -> Result<Command> {
     let mut command = process::command(&call.settings.codex_bin, call)?;
     command.current_dir(process::work_folder(call.spool));

@@ -11,12 +11,12 @@ use super::DEFAULT_FAMILY;
 use super::provider::Provider;
 use super::restrictions::{TOOL_FEATURES, WASTEFUL_FEATURES};
 use crate::config::{Billing, Settings, is_of_family};
-use crate::drain::writer::{Ask, Checkup};
+use crate::drain::writer::{Checkup, RunProgram};
 use crate::sys::child::{Exit, Finished};
 use crate::sys::text;
 
 /// The features and model with which the installed Codex can make a call without tools.
-pub struct Offer {
+pub struct CodexCapabilities {
     /// The features to switch off.
     pub features: Vec<&'static str>,
     pub model: String,
@@ -29,10 +29,10 @@ struct Catalogue {
     models: Vec<Map<String, Value>>,
 }
 
-impl Offer {
-    pub fn ask(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<Self> {
-        let features = features_to_disable(&printed(ask, &["features", "list"])?)?;
-        let catalogue: Catalogue = serde_json::from_str(&printed(ask, &["debug", "models"])?)
+impl CodexCapabilities {
+    pub fn probe(settings: &Settings, provider: &Provider, ask: &RunProgram<'_>) -> Result<Self> {
+        let features = features_to_disable(&stdout_of(ask, &["features", "list"])?)?;
+        let catalogue: Catalogue = serde_json::from_str(&stdout_of(ask, &["debug", "models"])?)
             .context("codex's catalogue of models has an unknown shape")?;
         let name_of = |entry: &Map<String, Value>| Some(entry.get("slug")?.as_str()?.to_owned());
         let first = catalogue.models.first();
@@ -53,17 +53,21 @@ impl Offer {
     }
 }
 
-fn printed(ask: &Ask<'_>, arguments: &[&str]) -> Result<String> {
+fn stdout_of(ask: &RunProgram<'_>, arguments: &[&str]) -> Result<String> {
     let (finished, printed) = ask(arguments);
     if finished.exit != Exit::Code(0) {
-        bail!("`codex {}` failed: {}", arguments.join(" "), why(&finished));
+        bail!(
+            "`codex {}` failed: {}",
+            arguments.join(" "),
+            failure_reason(&finished)
+        );
     }
     Ok(printed)
 }
 
 /// Returns why a run of `codex` failed. The warnings that Codex prints before its error are
 /// unrelated, and are left out.
-pub fn why(finished: &Finished) -> String {
+pub fn failure_reason(finished: &Finished) -> String {
     match &finished.exit {
         Exit::NotStarted(reason) => reason.clone(),
         Exit::TimedOut => "it did not answer in time".into(),
@@ -120,7 +124,11 @@ impl std::error::Error for NoLogin {}
 
 /// Checks how Codex is logged in. Without a login, Codex would still send the prompt, only to be
 /// refused.
-pub fn login(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<LoggedIn, NoLogin> {
+pub fn login(
+    settings: &Settings,
+    provider: &Provider,
+    ask: &RunProgram<'_>,
+) -> Result<LoggedIn, NoLogin> {
     if !provider.needs_login {
         return Ok(LoggedIn::Provider);
     }
@@ -139,8 +147,8 @@ pub fn login(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<
 }
 
 /// Runs the probes that a call would run. Only a call can show that a login has expired.
-pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
-    let version = match printed(ask, &["--version"]) {
+pub fn check(settings: &Settings, ask: &RunProgram<'_>) -> Checkup {
+    let version = match stdout_of(ask, &["--version"]) {
         Ok(printed) => text::shorten(&text::one_line(&printed), 40),
         Err(error) => {
             return Checkup::DoesNotStart {
@@ -150,7 +158,7 @@ pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
         }
     };
     let asked = Provider::of_profile(&super::own_folder())
-        .and_then(|it| Ok((Offer::ask(settings, &it, ask)?, it)));
+        .and_then(|it| Ok((CodexCapabilities::probe(settings, &it, ask)?, it)));
     let (offer, provider) = match asked {
         Ok(asked) => asked,
         Err(error) => {

@@ -73,14 +73,14 @@ impl Provider {
         let asks_for_login = definition.get("requires_openai_auth");
         self.needs_login |= asks_for_login.and_then(Value::as_bool) == Some(true);
         if let Some(token) = definition.remove("experimental_bearer_token") {
-            definition.get_or_insert("env_key", self.hide(&token));
+            definition.get_or_insert("env_key", self.move_to_variable(&token));
         }
         if let Some(Value::InlineTable(headers)) = definition.remove("http_headers")
             && let Value::InlineTable(hidden) =
                 definition.get_or_insert("env_http_headers", InlineTable::new())
         {
             for (header, value) in &headers {
-                hidden.get_or_insert(header, self.hide(value));
+                hidden.get_or_insert(header, self.move_to_variable(value));
             }
         }
         let only = InlineTable::from_iter([(name, definition)]);
@@ -88,7 +88,7 @@ impl Provider {
     }
 
     /// Moves a secret value into a new environment variable, and returns that variable's name.
-    fn hide(&mut self, value: &Value) -> String {
+    fn move_to_variable(&mut self, value: &Value) -> String {
         let name = format!("CODEX_PROVIDER_SECRET_{}", self.variables.len());
         let value = value.as_str().unwrap_or_default();
         self.variables.push((name.clone(), value.to_owned()));

@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::{probe, restrictions};
-use crate::drain::writer::reply::{Fault, OutputClass, Reply, Spent};
+use crate::drain::writer::reply::{Fault, OutputClass, Reply, ReportedUsage};
 use crate::drain::writer::{answer, phrases, process};
 use crate::store::attempt::Spool;
 use crate::store::ledger::usage::Usage;
-use crate::store::quota::{DEFAULT_WINDOW, Reading};
+use crate::store::quota::{DEFAULT_WINDOW, QuotaReading};
 use crate::sys::child::{Exit, Finished};
 
 /// Phrases in a lower-cased error, and the fault that each means. The first match wins.
@@ -35,29 +35,29 @@ const ERRORS: [(&str, Fault); 18] = [
 ];
 
 /// The item types that a run can have without using a tool.
-const WORDS_ONLY: [&str; 3] = ["agent_message", "reasoning", "error"];
+const NON_TOOL_ITEMS: [&str; 3] = ["agent_message", "reasoning", "error"];
 
 #[derive(Deserialize)]
 #[serde(tag = "type")]
-enum Event {
+enum CodexEvent {
     #[serde(rename = "thread.started")]
     Started,
     #[serde(rename = "item.completed", alias = "item.started")]
-    Item { item: Item },
+    Item { item: EventItem },
     #[serde(rename = "turn.completed")]
     Completed {
         #[serde(default)]
-        usage: Tokens,
+        usage: CodexTokens,
     },
     #[serde(rename = "turn.failed")]
-    Failed { error: Failure },
+    Failed { error: CodexError },
     /// An error event, which can occur in a successful run too.
     #[serde(rename = "error")]
-    Trouble(Failure),
+    Trouble(CodexError),
 }
 
 #[derive(Deserialize)]
-struct Item {
+struct EventItem {
     #[serde(rename = "type")]
     kind: String,
     #[serde(default)]
@@ -65,36 +65,36 @@ struct Item {
 }
 
 #[derive(Deserialize)]
-struct Failure {
+struct CodexError {
     message: String,
 }
 
 /// A turn's token counts. The input includes cached tokens, and the output includes reasoning.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Tokens {
+struct CodexTokens {
     input_tokens: u64,
     cached_input_tokens: u64,
     output_tokens: u64,
 }
 
 #[derive(Default)]
-struct Run {
+struct ExecOutput {
     has_started: bool,
-    said: Option<String>,
+    last_message: Option<String>,
     /// The type of the first item that shows a tool was used.
     tool: Option<String>,
     usage: Option<Usage>,
     failure: Option<String>,
-    last_trouble: String,
+    last_error: String,
 }
 
 pub fn read(spool: &Spool, finished: &Finished) -> Result<Reply> {
     process::read(spool, finished, |stdout| {
-        let run = Run::parse(&String::from_utf8_lossy(stdout));
+        let run = ExecOutput::parse(&String::from_utf8_lossy(stdout));
         let mut reply = run.reply(finished);
         if let Some(usage) = run.usage.filter(|usage| usage.total() > 0) {
-            reply.spent = Some(Spent {
+            reply.spent = Some(ReportedUsage {
                 usage,
                 cost_usd: 0.0,
                 turns: 1,
@@ -102,14 +102,14 @@ pub fn read(spool: &Spool, finished: &Finished) -> Result<Reply> {
         }
         // Codex gives the reset time only in prose, so this reading lasts for `quota_ttl_sec`.
         if reply.fault() == Some(Fault::Limit) {
-            let rejected = Reading::rejected();
+            let rejected = QuotaReading::rejected();
             reply.quota.insert(DEFAULT_WINDOW.into(), rejected);
         }
         reply
     })
 }
 
-impl Run {
+impl ExecOutput {
     fn parse(stdout: &str) -> Self {
         let mut run = Self::default();
         for line in stdout.lines() {
@@ -118,11 +118,13 @@ impl Run {
             };
             run.has_started = true;
             match event {
-                Event::Started => {}
-                Event::Item { item } if item.kind == "agent_message" => run.said = Some(item.text),
-                Event::Item { item } if WORDS_ONLY.contains(&item.kind.as_str()) => {}
-                Event::Item { item } => _ = run.tool.get_or_insert(item.kind),
-                Event::Completed { usage } => {
+                CodexEvent::Started => {}
+                CodexEvent::Item { item } if item.kind == "agent_message" => {
+                    run.last_message = Some(item.text)
+                }
+                CodexEvent::Item { item } if NON_TOOL_ITEMS.contains(&item.kind.as_str()) => {}
+                CodexEvent::Item { item } => _ = run.tool.get_or_insert(item.kind),
+                CodexEvent::Completed { usage } => {
                     run.usage = Some(Usage {
                         input: usage.input_tokens.saturating_sub(usage.cached_input_tokens),
                         output: usage.output_tokens,
@@ -130,8 +132,8 @@ impl Run {
                         cache_creation: 0,
                     });
                 }
-                Event::Failed { error } => run.failure = Some(error.message),
-                Event::Trouble(trouble) => run.last_trouble = trouble.message,
+                CodexEvent::Failed { error } => run.failure = Some(error.message),
+                CodexEvent::Trouble(trouble) => run.last_error = trouble.message,
             }
         }
         run
@@ -144,8 +146,8 @@ impl Run {
             let detail = format!("codex used a tool ({tool}), so its answer is not used");
             return failed(Fault::IsError, &detail);
         }
-        let said = self.said.as_deref().unwrap_or_default();
-        let reason = match answer::parse(&restrictions::with_dollars(said)) {
+        let said = self.last_message.as_deref().unwrap_or_default();
+        let reason = match answer::parse(&restrictions::unescape_dollars(said)) {
             // A complete answer was paid for, so use it whatever ended the run afterwards.
             Ok(answer) => return Reply::answered(answer),
             Err(reason) => reason,
@@ -157,15 +159,19 @@ impl Run {
             return Reply::invalid(&reason, said);
         }
         if finished.exit == Exit::TimedOut
-            && let Some(fault) = fault_in(&self.last_trouble)
+            && let Some(fault) = fault_in(&self.last_error)
         {
-            return failed(fault, &self.last_trouble);
+            return failed(fault, &self.last_error);
         }
         // Codex rejected a flag or a setting, and so sent nothing.
         if !self.has_started && matches!(finished.exit, Exit::Code(1..)) {
-            return Reply::failed(Fault::Install, OutputClass::Idle, &probe::why(finished));
+            return Reply::failed(
+                Fault::Install,
+                OutputClass::Idle,
+                &probe::failure_reason(finished),
+            );
         }
-        Reply::silent(finished)
+        Reply::no_output(finished)
     }
 }
 

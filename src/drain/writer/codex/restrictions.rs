@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::json;
 
-use super::probe::Offer;
+use super::probe::CodexCapabilities;
 use crate::drain::writer::{Call, instructions};
 use crate::sys::disk::{self, Durability};
 
@@ -56,7 +56,7 @@ const TOOL_KEYS: [&str; 3] = ["tool_mode", "multi_agent_version", "apply_patch_t
 /// The JSON escape for `$`.
 const ESCAPED_DOLLAR: &str = "\\u0024";
 
-pub fn apply(command: &mut Command, offer: &Offer, call: &Call<'_>) -> Result<()> {
+pub fn apply(command: &mut Command, offer: &CodexCapabilities, call: &Call<'_>) -> Result<()> {
     command.arg("exec").args(FLAGS);
     command.arg(format!("--model={}", offer.model));
     for setting in SETTINGS {
@@ -82,7 +82,7 @@ pub fn apply(command: &mut Command, offer: &Offer, call: &Call<'_>) -> Result<()
 }
 
 /// Returns a catalogue that holds only the chosen model, with its tools removed.
-fn catalogue(offer: &Offer) -> String {
+fn catalogue(offer: &CodexCapabilities) -> String {
     let mut entry = offer.entry.clone();
     for key in TOOL_KEYS {
         entry.remove(key);
@@ -95,13 +95,13 @@ fn catalogue(offer: &Offer) -> String {
 
 /// Escapes each `$` in a prompt. Codex reads `$name` as the name of a skill, and uploads that
 /// skill.
-pub fn without_mentions(prompt: &str) -> String {
+pub fn escape_dollars(prompt: &str) -> String {
     prompt.replace('$', ESCAPED_DOLLAR)
 }
 
 /// Restores each escaped `$` in an answer. A model that copies the escape into a JSON string may
 /// double its backslash.
-pub fn with_dollars(answer: &str) -> String {
+pub fn unescape_dollars(answer: &str) -> String {
     let mut restored = String::new();
     let mut rest = answer;
     while let Some((before, after)) = rest.split_once(ESCAPED_DOLLAR) {
@@ -127,7 +127,7 @@ mod tests {
             (r#""\\\u0024HOME""#, r"\$HOME"),
             (r#""\\\\u0024HOME""#, r"\$HOME"),
         ] {
-            let restored: String = serde_json::from_str(&with_dollars(written)).unwrap();
+            let restored: String = serde_json::from_str(&unescape_dollars(written)).unwrap();
             assert_eq!(restored, read, "{written}");
         }
     }

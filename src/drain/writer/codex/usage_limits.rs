@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use serde::Deserialize;
 
-use crate::store::quota::{DEFAULT_WINDOW, FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
+use crate::store::quota::{
+    DEFAULT_WINDOW, FIVE_HOUR_WINDOW, QuotaReading, QuotaReadings, SEVEN_DAY_WINDOW,
+};
 use crate::sys::{clock, disk, lines};
 
 /// Limits on the search, which a status line runs too: only the sessions that began on the last
@@ -18,32 +20,32 @@ const SESSIONS: usize = 3;
 const TAIL_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
-struct Record {
+struct TokenCountRecord {
     timestamp: String,
     payload: TokenCount,
 }
 
 #[derive(Deserialize)]
 struct TokenCount {
-    rate_limits: Limits,
+    rate_limits: CodexRateLimits,
 }
 
 #[derive(Deserialize)]
-struct Limits {
+struct CodexRateLimits {
     /// The id of the limit. Some models have their own limit, under an id other than `codex`.
     limit_id: Option<String>,
-    primary: Option<Window>,
-    secondary: Option<Window>,
+    primary: Option<CodexLimitWindow>,
+    secondary: Option<CodexLimitWindow>,
 }
 
 #[derive(Deserialize)]
-struct Window {
+struct CodexLimitWindow {
     used_percent: f64,
     window_minutes: Option<u64>,
     resets_at: Option<serde_json::Number>,
 }
 
-pub fn readings(profile: Option<&Path>) -> Readings {
+pub fn readings(profile: Option<&Path>) -> QuotaReadings {
     let folder = profile.map_or_else(super::own_folder, Path::to_owned);
     let mut rollouts = Vec::new();
     for day in newest_folders(&folder.join("sessions"), 3) {
@@ -73,7 +75,7 @@ fn newest_folders(folder: &Path, depth: usize) -> Vec<PathBuf> {
     days.take(DAYS).collect()
 }
 
-fn last_in(rollout: &Path) -> Option<Readings> {
+fn last_in(rollout: &Path) -> Option<QuotaReadings> {
     let mut found = None;
     let mut searched = 0;
     let visit = |line: &[u8]| {
@@ -91,8 +93,8 @@ fn last_in(rollout: &Path) -> Option<Readings> {
     found
 }
 
-fn readings_in(line: &[u8]) -> Option<Readings> {
-    let record: Record = serde_json::from_slice(lines::trim(line)).ok()?;
+fn readings_in(line: &[u8]) -> Option<QuotaReadings> {
+    let record: TokenCountRecord = serde_json::from_slice(lines::trim(line)).ok()?;
     let limits = record.payload.rate_limits;
     if limits.limit_id.is_some_and(|id| id != "codex") {
         return None;
@@ -101,14 +103,14 @@ fn readings_in(line: &[u8]) -> Option<Readings> {
     let mut windows = Vec::from_iter(limits.primary.into_iter().chain(limits.secondary));
     // If two windows get the same name, the fuller one is inserted last and wins.
     windows.sort_by(|a, b| a.used_percent.total_cmp(&b.used_percent));
-    let mut readings = Readings::new();
+    let mut readings = QuotaReadings::new();
     for window in windows {
         let name = match window.window_minutes {
             Some(300) => FIVE_HOUR_WINDOW,
             Some(10_080) => SEVEN_DAY_WINDOW,
             _ => DEFAULT_WINDOW,
         };
-        let reading = Reading::of_percent(window.used_percent, window.resets_at);
+        let reading = QuotaReading::of_percent(window.used_percent, window.resets_at);
         readings.insert(name.into(), reading.observed(at));
     }
     Some(readings)

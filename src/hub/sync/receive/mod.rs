@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use tracing::info;
 
-use super::choice::{Choice, Side, choose};
-use super::fetch::Fetched;
+use super::choice::{MergeWinner, Side, choose};
+use super::fetch::FetchedRows;
 use super::newcomers::Newcomers;
 use super::outbound::Outbound;
-use super::survey::Survey;
+use super::survey::FileScan;
 use super::synced::{Edits, Fingerprint, RowId, SyncedNotes, TrackedNote};
 use super::transfer::{self, Transfer};
 use super::{local, reconcile};
@@ -66,9 +66,9 @@ impl Version {
     /// Whether the note is pinned after this version has won over `loser`.
     fn pin_after(&self, loser: &Self) -> bool {
         let [ours, its] = [self, loser].map(|it| it.note.front.is_pinned());
-        if !loser.edits.changes_state(&self.edits) || self.standing().has_ended() {
+        if !loser.edits.has_state_change_not_in(&self.edits) || self.standing().has_ended() {
             ours
-        } else if self.edits.changes_state(&loser.edits) {
+        } else if self.edits.has_state_change_not_in(&loser.edits) {
             ours || its
         } else {
             its
@@ -88,7 +88,7 @@ impl Version {
 
 /// The circumstances in which a hub row is merged with a local note.
 #[derive(Clone, Copy, PartialEq)]
-enum Meeting {
+enum MergeKind {
     Usual,
     /// The row and the note have never been synced, so they have no shared history.
     First,
@@ -96,10 +96,10 @@ enum Meeting {
     AfterRestore,
 }
 
-struct Receiver<'a> {
+struct RowMerger<'a> {
     app: &'a App,
     known: &'a mut SyncedNotes,
-    survey: &'a Survey,
+    survey: &'a FileScan,
     outbound: &'a Outbound<'a>,
     transfer: Transfer<'a>,
     /// The row id of each tracked file, including files that cannot be read now.
@@ -108,9 +108,9 @@ struct Receiver<'a> {
 }
 
 pub(super) fn apply(
-    fetched: Fetched,
+    fetched: FetchedRows,
     known: &mut SyncedNotes,
-    survey: &Survey,
+    survey: &FileScan,
     outbound: &Outbound<'_>,
     lock: &QueueLock<'_>,
 ) -> Result<Received> {
@@ -129,12 +129,12 @@ pub(super) fn apply(
     }
     // If two notes want the same path, the one with the older revision gets it.
     rows.sort_by_key(|row| row.revision);
-    tell_reflect(&app.config, &app.state.handoff, &rows, known, lock)?;
+    record_handoff(&app.config, &app.state.handoff, &rows, known, lock)?;
     let files = known
         .notes
         .iter()
         .map(|(id, note)| (note.file.clone(), id.clone()));
-    let mut receiver = Receiver {
+    let mut receiver = RowMerger {
         app,
         by_file: files.collect(),
         known,
@@ -150,7 +150,7 @@ pub(super) fn apply(
 }
 
 /// Forgets the rows that the hub has lost, and marks their notes to be sent again.
-fn forget_lost_rows(everything: &Fetched, known: &mut SyncedNotes) {
+fn forget_lost_rows(everything: &FetchedRows, known: &mut SyncedNotes) {
     known.rows.retain(|id, _| everything.rows.contains_key(id));
     for (id, note) in &mut known.notes {
         note.is_unsent |= !everything.rows.contains_key(id);
@@ -159,14 +159,14 @@ fn forget_lost_rows(everything: &Fetched, known: &mut SyncedNotes) {
 
 /// Records the incoming changes for the hand-off to reflect. Called before the files change, so
 /// that a crash causes at worst a needless reindex and never a stale index.
-fn tell_reflect(
+fn record_handoff(
     config: &Config,
     handoff_files: &HandoffFiles,
     rows: &[NoteRow],
     known: &SyncedNotes,
     lock: &QueueLock<'_>,
 ) -> Result<()> {
-    let Some(owed) = handoff_files.owed(config) else {
+    let Some(owed) = handoff_files.pending_if_in_use(config) else {
         return Ok(());
     };
     let mut changes = NoteChanges::default();
@@ -181,7 +181,7 @@ fn tell_reflect(
     handoff_files.save(&owed.with(&changes), lock)
 }
 
-impl Receiver<'_> {
+impl RowMerger<'_> {
     fn apply(&mut self, rows: Vec<NoteRow>) -> Result<()> {
         let (mut unknown, mut orphans) = (Vec::new(), Vec::new());
         for row in rows {
@@ -203,9 +203,9 @@ impl Receiver<'_> {
                     &row.id,
                     theirs,
                     if went_back {
-                        Meeting::AfterRestore
+                        MergeKind::AfterRestore
                     } else {
-                        Meeting::Usual
+                        MergeKind::Usual
                     },
                 )?;
             } else {
@@ -224,9 +224,9 @@ impl Receiver<'_> {
     fn their_version(&self, row: &NoteRow) -> Option<Version> {
         let reveal = |text: &str| self.outbound.aliases.reveal(&text::printable(text));
         let (text, hub_path) = (reveal(row.text.as_ref()?), reveal(&row.path));
-        let [place, spare] = transfer::places(&hub_path);
-        let mut note = local::check(&self.app.notebook, &spare, &text)
-            .inspect_err(|error| self.leave_out(error))
+        let [place, spare] = transfer::candidate_paths(&hub_path);
+        let mut note = local::parse_validated(&self.app.notebook, &spare, &text)
+            .inspect_err(|error| self.warn_skipped(error))
             .ok()?;
         note.path = place.into();
         Some(Version {
@@ -256,7 +256,7 @@ impl Receiver<'_> {
         })
     }
 
-    fn leave_out(&self, error: &anyhow::Error) {
+    fn warn_skipped(&self, error: &anyhow::Error) {
         local::warn(
             &self.app.state.errors,
             &self.app.scrubber,
@@ -303,7 +303,7 @@ impl Receiver<'_> {
     /// rewording or a move that this machine has not seen, that overrides the deletion.
     fn replace_deleted(&mut self, id: &RowId, mut theirs: Version) -> Result<()> {
         let deletion_counts = self.forget(id).is_some_and(|ours| {
-            !theirs.edits.rewords(&ours.edits)
+            !theirs.edits.has_rewording_not_in(&ours.edits)
                 && transfer::top_folder(ours.path()) == transfer::top_folder(&theirs.hub_path)
         });
         if deletion_counts && !theirs.standing().has_ended() {
@@ -337,18 +337,18 @@ impl Receiver<'_> {
     /// Gives a newcomer the id of its matching hub row, and merges the two versions.
     fn adopt(&mut self, id: &RowId, mut ours: TrackedNote, theirs: Version) -> Result<()> {
         let its = Fingerprint::of(&theirs.note.path, &theirs.note);
-        if ours.fingerprint.says_the_same_as(&its) && ours.fingerprint.state == its.state {
+        if ours.fingerprint.has_same_wording_as(&its) && ours.fingerprint.state == its.state {
             ours.edits = theirs.edits.clone();
         }
         if transfer::top_folder(&ours.file) == transfer::top_folder(&theirs.hub_path) {
             ours.hub_path = Some(theirs.hub_path.clone());
         }
         self.track(id, ours);
-        self.merge(id, theirs, Meeting::First)
+        self.merge(id, theirs, MergeKind::First)
     }
 
-    fn merge(&mut self, id: &RowId, theirs: Version, meeting: Meeting) -> Result<()> {
-        let hub_went_back = meeting == Meeting::AfterRestore;
+    fn merge(&mut self, id: &RowId, theirs: Version, meeting: MergeKind) -> Result<()> {
+        let hub_went_back = meeting == MergeKind::AfterRestore;
         let Some(mut ours) = self.our_version(id) else {
             self.known.wanted.insert(id.clone());
             return Ok(());
@@ -361,20 +361,22 @@ impl Receiver<'_> {
             let sent = sent.as_ref().unwrap_or(note);
             Fingerprint::of(&sent.path, sent)
         });
-        let say_the_same = ours_as_sent.says_the_same_as(&theirs_as_sent);
+        let say_the_same = ours_as_sent.has_same_wording_as(&theirs_as_sent);
         let choice = choose(ours.side(), theirs.side(), say_the_same, hub_went_back);
         let (mut winner, loser) = match choice {
-            Choice::Ours | Choice::OursOverTheirs => (ours, theirs),
-            Choice::Theirs | Choice::TheirsOverOurs => (theirs, ours),
+            MergeWinner::Ours | MergeWinner::OursOverTheirs => (ours, theirs),
+            MergeWinner::Theirs | MergeWinner::TheirsOverOurs => (theirs, ours),
         };
-        if matches!(choice, Choice::OursOverTheirs | Choice::TheirsOverOurs)
-            && !fault::broken("sync-conflict")
+        if matches!(
+            choice,
+            MergeWinner::OursOverTheirs | MergeWinner::TheirsOverOurs
+        ) && !fault::is_disabled("sync-conflict")
         {
             self.keep_loser(&loser, &winner, meeting)?;
         }
         let is_concurrent = !winner.edits.includes(&loser.edits);
         let is_pinned = winner.pin_after(&loser);
-        if let Some(note) = reconcile::with_gains(&winner.note, &loser.note, is_pinned) {
+        if let Some(note) = reconcile::merge_into_winner(&winner.note, &loser.note, is_pinned) {
             (winner.note, winner.is_unsent) = (note, true);
         }
         if is_concurrent {
@@ -386,18 +388,16 @@ impl Receiver<'_> {
     }
 }
 
-impl Receiver<'_> {
+impl RowMerger<'_> {
     pub(super) fn keep_loser(
         &mut self,
         loser: &Version,
         winner: &Version,
-        meeting: Meeting,
+        meeting: MergeKind,
     ) -> Result<()> {
-        let (mut file, text) = reconcile::as_other_edit(&loser.note, &winner.note);
+        let (mut file, text) = reconcile::loser_as_proposal(&loser.note, &winner.note);
         // An unedited copy of a note that has since been retired needs no review.
-        if meeting == Meeting::First
-            && winner.standing().has_ended()
-            && is_as_first_written(&loser.note)
+        if meeting == MergeKind::First && winner.standing().has_ended() && is_unedited(&loser.note)
         {
             file = transfer::in_archive(&file);
         }
@@ -420,12 +420,12 @@ impl Receiver<'_> {
         let is_linked = old
             .as_ref()
             .is_some_and(|it| notebook.is_in_a_linked_folder(Path::new(&it.file)));
-        let as_sent = |path: &str| self.outbound.other_text(path);
+        let as_sent = |path: &str| self.outbound.scrub_plain_text(path);
         let file = match &old {
             Some(old) if is_linked || as_sent(old.path()) == as_sent(&version.hub_path) => {
                 old.file.clone()
             }
-            _ => self.place_for(id, &version),
+            _ => self.path_for(id, &version),
         };
         // A sidecar is replaced only along with the wording, and none is added to a linked folder.
         if let Some(old) = &old {
@@ -451,7 +451,7 @@ impl Receiver<'_> {
         }
         let (note, stamp) = match self.write(old.as_ref(), &file, &version) {
             Err(error) if is_linked => {
-                self.leave_out(&error);
+                self.warn_skipped(&error);
                 self.known.wanted.insert(id.clone());
                 return Ok(());
             }
@@ -472,13 +472,13 @@ impl Receiver<'_> {
         Ok(())
     }
 
-    fn place_for(&self, id: &RowId, version: &Version) -> String {
-        let [file, spare] = transfer::places(&version.hub_path);
+    fn path_for(&self, id: &RowId, version: &Version) -> String {
+        let [file, spare] = transfer::candidate_paths(&version.hub_path);
         let is_fit = match self.by_file.get(&file) {
             Some(owner) => owner == id,
             None => {
                 self.transfer.is_free(&file)
-                    && local::check(&self.app.notebook, &file, &version.note.text).is_ok()
+                    && local::parse_validated(&self.app.notebook, &file, &version.note.text).is_ok()
             }
         };
         if is_fit { file } else { spare }
@@ -501,15 +501,15 @@ impl Receiver<'_> {
             return Ok((Note::parse(Path::new(file), text)?, stamp));
         };
         let ours = local::read(&self.app.notebook, &old.file)?.text;
-        let sent = self.outbound.note_text(&ours);
-        let is_new_text = sent != self.outbound.note_text(&text);
+        let sent = self.outbound.scrub_note_text(&ours);
+        let is_new_text = sent != self.outbound.scrub_note_text(&text);
         let mut stamp = old.stamp;
         if is_new_text {
             let redactions = |text: &str| text.matches(REDACTED).count();
             if self.outbound.aliases.reveal(&sent) != text::printable(&ours)
                 || redactions(&text) > redactions(&ours)
             {
-                let kept = SyncFiles::at(&self.app.state.root).keep_replaced(&ours)?;
+                let kept = SyncFiles::at(&self.app.state.root).back_up_replaced_note(&ours)?;
                 info!(
                     "{} held text that the hub lacks; it is kept as {}",
                     old.file,
@@ -530,7 +530,7 @@ impl Receiver<'_> {
 
 /// Whether the note is unedited: its id still matches the hash of its title and body, and its
 /// rule is unchanged.
-fn is_as_first_written(note: &Note) -> bool {
+fn is_unedited(note: &Note) -> bool {
     note.front.id == NoteId::of_stem(&file_stem(note.title(), note.body())).0
-        && !note.has_a_new_rule()
+        && !note.has_hand_edited_rule()
 }

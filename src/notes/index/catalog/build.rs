@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
-use super::{ENTRIES_PER_BLOCK, Entry, Group, Head, Number, Posting, block_of};
+use super::{
+    CatalogEntry, CatalogGroup, CatalogHeader, ENTRIES_PER_BLOCK, NoteNumber, Posting, block_of,
+};
 use crate::guard::Guard;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::{Index, signature};
@@ -25,7 +27,7 @@ pub fn build(index: &Index) -> Result<Vec<u8>> {
     let postings = postings(&cards);
     let mut writer = BlockWriter::default();
     writer.add_value(&signature(index.root()))?;
-    writer.add_value(&Head {
+    writer.add_value(&CatalogHeader {
         fingerprint: index.fingerprint(),
         is_complete: index.is_complete(),
         groups,
@@ -46,7 +48,7 @@ pub fn build(index: &Index) -> Result<Vec<u8>> {
 
 /// Groups the cards, and returns the groups and the cards in catalog order. The order is
 /// deterministic.
-fn grouped(cards: &[Card]) -> (Vec<Group>, Vec<&Card>) {
+fn grouped(cards: &[Card]) -> (Vec<CatalogGroup>, Vec<&Card>) {
     let mut by_group = BTreeMap::<_, Vec<&Card>>::new();
     for card in cards {
         let group = (card.standing, card.has_rule, card.project.as_ref());
@@ -56,20 +58,20 @@ fn grouped(cards: &[Card]) -> (Vec<Group>, Vec<&Card>) {
     let mut ordered = Vec::with_capacity(cards.len());
     for ((standing, has_rule, project), mut members) in by_group {
         members.sort_unstable_by_key(|card| &card.file);
-        let first = ordered.len() as Number;
+        let first = ordered.len() as NoteNumber;
         ordered.extend(members);
-        groups.push(Group {
+        groups.push(CatalogGroup {
             project: project.cloned(),
             standing,
             has_rule,
-            notes: first..ordered.len() as Number,
+            notes: first..ordered.len() as NoteNumber,
         });
     }
     (groups, ordered)
 }
 
-fn entry(card: &Card) -> Entry {
-    Entry {
+fn entry(card: &Card) -> CatalogEntry {
+    CatalogEntry {
         id: card.id.clone(),
         file: card.file.clone(),
         rule_key: card.rule_key,
@@ -83,7 +85,7 @@ fn entry(card: &Card) -> Entry {
     }
 }
 
-fn guards<'a>(cards: &[&'a Card]) -> Vec<(Number, &'a Guard)> {
+fn guards<'a>(cards: &[&'a Card]) -> Vec<(NoteNumber, &'a Guard)> {
     let mut guards = Vec::new();
     for (card, number) in cards.iter().zip(0..) {
         if card.standing == Standing::Live
@@ -101,7 +103,7 @@ fn pairs<'a>(
     cards: &[&'a Card],
     standing: Standing,
     other_of: impl Fn(&'a Card) -> Option<&'a Card>,
-) -> Vec<(Number, Number)> {
+) -> Vec<(NoteNumber, NoteNumber)> {
     let mut pairs = Vec::new();
     for (card, number) in cards.iter().zip(0..) {
         if card.standing == standing
@@ -113,7 +115,7 @@ fn pairs<'a>(
     if pairs.is_empty() {
         return Vec::new();
     }
-    let numbers: HashMap<_, Number> = cards.iter().map(|card| &card.id).zip(0..).collect();
+    let numbers: HashMap<_, NoteNumber> = cards.iter().map(|card| &card.id).zip(0..).collect();
     let with_number = |(note, other)| Some((note, *numbers.get(other)?));
     pairs.into_iter().filter_map(with_number).collect()
 }
@@ -127,7 +129,7 @@ fn postings(cards: &[&Card]) -> Vec<Vec<Posting>> {
     for (number, card) in cards.iter().enumerate() {
         let length = card.terms().len() as f32;
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
-        let [e, f, g, h] = (number as Number).to_le_bytes();
+        let [e, f, g, h] = (number as NoteNumber).to_le_bytes();
         for (term, count) in card.terms() {
             let count = f32::from(count);
             let weight = count * (SATURATION + 1.0) / (count + damping);

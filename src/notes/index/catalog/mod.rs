@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::card::{NoteProject, Standing};
-use super::coverage::Reach;
+use super::coverage::ProjectMatcher;
 use super::{Index, signature};
 use crate::guard::Guard;
 use crate::ids::NoteId;
@@ -42,22 +42,22 @@ const ENTRIES_PER_BLOCK: usize = 128;
 type Posting = [u8; 9];
 
 /// A note's position in one catalog.
-pub type Number = u32;
+pub type NoteNumber = u32;
 
 #[derive(Serialize, Deserialize)]
-struct Head {
+struct CatalogHeader {
     /// The fingerprint of the note files that the catalog was built from.
     fingerprint: u64,
     is_complete: bool,
-    groups: Vec<Group>,
+    groups: Vec<CatalogGroup>,
     /// Each exception, with the wider note that it overrides.
-    exceptions: Vec<(Number, Number)>,
+    exceptions: Vec<(NoteNumber, NoteNumber)>,
     /// Each merged note, with the note that it ended up in.
-    merges: Vec<(Number, Number)>,
+    merges: Vec<(NoteNumber, NoteNumber)>,
     posting_blocks: usize,
 }
 
-impl Head {
+impl CatalogHeader {
     fn count(&self) -> usize {
         self.groups.last().map_or(0, |last| last.notes.end as usize)
     }
@@ -69,17 +69,17 @@ fn block_of(term: Term, posting_blocks: usize) -> usize {
 
 /// A range of notes with the same project, status and `has_rule`.
 #[derive(Serialize, Deserialize)]
-pub struct Group {
+pub struct CatalogGroup {
     /// The project that the notes are filed under, or `None` for global notes.
     pub project: Option<NoteProject>,
     pub standing: Standing,
     pub has_rule: bool,
-    pub notes: Range<Number>,
+    pub notes: Range<NoteNumber>,
 }
 
 /// The part of a note's card that the catalog stores.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct CatalogEntry {
     pub id: NoteId,
     /// The note's path, relative to the knowledge base.
     pub file: String,
@@ -96,24 +96,24 @@ pub struct Entry {
 
 /// The notes that `Catalog::select` found for a project, in ascending order of number.
 #[derive(Default)]
-pub struct Selection {
-    pub notes: Vec<Number>,
+pub struct CatalogSelection {
+    pub notes: Vec<NoteNumber>,
     /// The notes left out because an exception in the project overrides them.
-    pub overridden: Vec<Number>,
+    pub overridden: Vec<NoteNumber>,
 }
 
 /// An open catalog, whose blocks are read on demand.
 pub struct Catalog {
     root: PathBuf,
     blocks: Blocks,
-    head: Head,
+    head: CatalogHeader,
 }
 
 /// The error context that marks the saved catalog as damaged.
 #[derive(Debug)]
-pub struct Damaged;
+pub struct DamagedCatalog;
 
-impl std::fmt::Display for Damaged {
+impl std::fmt::Display for DamagedCatalog {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("the index of the notes is damaged")
     }
@@ -123,10 +123,10 @@ impl Catalog {
     /// Opens the saved catalog. Returns `None` if there is none, or it is for another folder or
     /// build.
     pub fn open(notebook: &Notebook) -> Result<Option<Self>> {
-        let Some(blocks) = Blocks::open(&notebook.catalog).context(Damaged)? else {
+        let Some(blocks) = Blocks::open(&notebook.catalog).context(DamagedCatalog)? else {
             return Ok(None);
         };
-        let saved_for: u64 = blocks.read_value(SIGNATURE_BLOCK).context(Damaged)?;
+        let saved_for: u64 = blocks.read_value(SIGNATURE_BLOCK).context(DamagedCatalog)?;
         if saved_for != signature(&notebook.root) {
             return Ok(None);
         }
@@ -136,7 +136,7 @@ impl Catalog {
     pub(super) fn new(root: &Path, blocks: Blocks) -> Result<Self> {
         Ok(Self {
             root: root.to_owned(),
-            head: blocks.read_value(HEAD_BLOCK).context(Damaged)?,
+            head: blocks.read_value(HEAD_BLOCK).context(DamagedCatalog)?,
             blocks,
         })
     }
@@ -150,9 +150,12 @@ impl Catalog {
     ) -> Result<T> {
         let result = Self::open(notebook).and_then(|saved| match saved {
             Some(catalog) => read(&catalog),
-            None => Index::open_by(notebook, Some(deadline))?.with_catalog(&read),
+            None => Index::open_with_deadline(notebook, Some(deadline))?.with_catalog(&read),
         });
-        if result.as_ref().is_err_and(anyhow::Error::is::<Damaged>) {
+        if result
+            .as_ref()
+            .is_err_and(anyhow::Error::is::<DamagedCatalog>)
+        {
             let _ = disk::remove(&notebook.catalog);
         }
         result
@@ -160,7 +163,7 @@ impl Catalog {
 
     /// Calls `read` with the saved catalog if that is undamaged and complete, and else with a
     /// rebuilt one.
-    pub fn with_whole<T>(
+    pub fn with_complete<T>(
         notebook: &Notebook,
         deadline: Instant,
         read: impl Fn(&Self) -> Result<T>,
@@ -189,11 +192,11 @@ impl Catalog {
             && will_do(&saved)?
         {
             match read(&saved) {
-                Err(error) if error.is::<Damaged>() => {}
+                Err(error) if error.is::<DamagedCatalog>() => {}
                 result => return result,
             }
         }
-        Index::open_by(notebook, Some(deadline))?.with_catalog(read)
+        Index::open_with_deadline(notebook, Some(deadline))?.with_catalog(read)
     }
 
     /// The fingerprint of the note files that the catalog was built from.
@@ -210,18 +213,18 @@ impl Catalog {
         self.head.count()
     }
 
-    pub fn groups(&self) -> &[Group] {
+    pub fn groups(&self) -> &[CatalogGroup] {
         &self.head.groups
     }
 
-    pub fn reach<'a>(&'a self, project: Option<&'a Project>) -> Reach<'a> {
+    pub fn project_matcher<'a>(&'a self, project: Option<&'a Project>) -> ProjectMatcher<'a> {
         let in_use = self.groups().iter();
         let in_use = in_use.filter(|group| group.standing == Standing::Live);
-        Reach::new(project, in_use.filter_map(|group| group.project.as_ref()))
+        ProjectMatcher::new(project, in_use.filter_map(|group| group.project.as_ref()))
     }
 
     /// Returns the notes in the groups that `is_wanted` accepts, in any project.
-    pub fn select_anywhere(&self, is_wanted: impl Fn(&Group) -> bool) -> Vec<Number> {
+    pub fn select_anywhere(&self, is_wanted: impl Fn(&CatalogGroup) -> bool) -> Vec<NoteNumber> {
         let mut notes = Vec::new();
         for group in self.groups() {
             if is_wanted(group) {
@@ -236,16 +239,16 @@ impl Catalog {
     pub fn select(
         &self,
         project: Option<&Project>,
-        is_wanted: impl Fn(&Group) -> bool,
-    ) -> Selection {
-        let reach = self.reach(project);
-        let applies = |group: &Group| reach.covers(group.project.as_ref());
-        let mut selection = Selection {
+        is_wanted: impl Fn(&CatalogGroup) -> bool,
+    ) -> CatalogSelection {
+        let reach = self.project_matcher(project);
+        let applies = |group: &CatalogGroup| reach.covers(group.project.as_ref());
+        let mut selection = CatalogSelection {
             notes: self.select_anywhere(|group| applies(group) && is_wanted(group)),
             overridden: Vec::new(),
         };
         for (exception, wider) in &self.head.exceptions {
-            let has_it = |group: &&Group| group.notes.contains(exception);
+            let has_it = |group: &&CatalogGroup| group.notes.contains(exception);
             if self.groups().iter().find(has_it).is_some_and(applies)
                 && let Ok(position) = selection.notes.binary_search(wider)
             {
@@ -257,7 +260,7 @@ impl Catalog {
 
     /// Returns the notes that have been merged into any of `notes`, which must be in ascending
     /// order.
-    pub fn merged_into(&self, notes: &[Number]) -> Vec<Number> {
+    pub fn merged_into(&self, notes: &[NoteNumber]) -> Vec<NoteNumber> {
         let mut merged = Vec::new();
         for (note, survivor) in &self.head.merges {
             if notes.binary_search(survivor).is_ok() {
@@ -268,17 +271,17 @@ impl Catalog {
     }
 
     /// Returns the entries of `notes`, in the same order. Ascending order is fastest.
-    pub fn entries(&self, notes: &[Number]) -> Result<Vec<Entry>> {
-        let block_of = |note: &Number| FIRST_ENTRY_BLOCK + *note as usize / ENTRIES_PER_BLOCK;
+    pub fn entries(&self, notes: &[NoteNumber]) -> Result<Vec<CatalogEntry>> {
+        let block_of = |note: &NoteNumber| FIRST_ENTRY_BLOCK + *note as usize / ENTRIES_PER_BLOCK;
         let mut entries = Vec::with_capacity(notes.len());
         for neighbours in notes.chunk_by(|a, b| block_of(a) == block_of(b)) {
             let block = self
                 .blocks
-                .read_value::<Vec<Entry>>(block_of(&neighbours[0]));
-            let block = block.context(Damaged)?;
+                .read_value::<Vec<CatalogEntry>>(block_of(&neighbours[0]));
+            let block = block.context(DamagedCatalog)?;
             for note in neighbours {
                 let entry = block.get(*note as usize % ENTRIES_PER_BLOCK);
-                entries.push(entry.context(Damaged)?.clone());
+                entries.push(entry.context(DamagedCatalog)?.clone());
             }
         }
         Ok(entries)
@@ -286,12 +289,12 @@ impl Catalog {
 
     /// The key of each note's vector, by the note's number.
     pub fn gist_keys(&self) -> Result<Vec<Option<GistKey>>> {
-        self.blocks.read_value(GIST_BLOCK).context(Damaged)
+        self.blocks.read_value(GIST_BLOCK).context(DamagedCatalog)
     }
 
     /// The guards of the notes in use, in the order of their numbers.
-    pub fn guards(&self) -> Result<Vec<(Number, Guard)>> {
-        self.blocks.read_value(GUARD_BLOCK).context(Damaged)
+    pub fn guards(&self) -> Result<Vec<(NoteNumber, Guard)>> {
+        self.blocks.read_value(GUARD_BLOCK).context(DamagedCatalog)
     }
 
     /// Calls `visit` for each posting of the sorted `terms`, with the note's number, the term's
@@ -299,7 +302,7 @@ impl Catalog {
     pub fn each_posting(
         &self,
         terms: &[Term],
-        mut visit: impl FnMut(Number, usize, f32),
+        mut visit: impl FnMut(NoteNumber, usize, f32),
     ) -> Result<()> {
         let first_block = FIRST_ENTRY_BLOCK + self.count().div_ceil(ENTRIES_PER_BLOCK);
         let block_of = |term: &Term| first_block + block_of(*term, self.head.posting_blocks);
@@ -308,11 +311,11 @@ impl Catalog {
             let block = self
                 .blocks
                 .read(block_of(&neighbours[0]))
-                .context(Damaged)?;
+                .context(DamagedCatalog)?;
             let postings: &[Posting] = block.as_chunks().0;
             for &[a, b, c, d, e, f, g, h, weight] in postings {
                 if let Ok(position) = neighbours.binary_search(&Term::from_le_bytes([a, b, c, d])) {
-                    let note = Number::from_le_bytes([e, f, g, h]);
+                    let note = NoteNumber::from_le_bytes([e, f, g, h]);
                     visit(note, terms_before + position, f32::from(weight) / 100.0);
                 }
             }
@@ -322,12 +325,12 @@ impl Catalog {
     }
 
     /// Reads a note's file, which may have changed since the catalog was made.
-    pub fn read(&self, entry: &Entry) -> Result<Note> {
+    pub fn read(&self, entry: &CatalogEntry) -> Result<Note> {
         Note::read(&self.root.join(&entry.file))
     }
 
     /// Reads a note's file. Returns `None` if it is unreadable or the note is no longer in use.
-    pub fn read_if_live(&self, entry: &Entry) -> Option<Note> {
+    pub fn read_if_live(&self, entry: &CatalogEntry) -> Option<Note> {
         let note = self.read(entry).ok()?;
         (Standing::of(Path::new(&entry.file), &note.front) == Standing::Live).then_some(note)
     }

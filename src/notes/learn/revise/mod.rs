@@ -5,22 +5,22 @@ mod reversal;
 
 use anyhow::Result;
 
-use super::draft::{Change, Draft, MAX_RULE_CHARS, SENTENCE_CHARS};
+use super::draft::{Draft, MAX_RULE_CHARS, ProposedChange, SENTENCE_CHARS};
 use super::mentions::{self, Mention};
 use super::originals::{self, Originals};
-use super::quote::{Said, Speaker};
-use super::trust::{self, Decision, NewNote, Past, Proposed, Source};
+use super::quote::{Attribution, Speaker};
+use super::trust::{self, Decision, NewNote, Proposed, Proposer, RuleHistory};
 use crate::config::Review;
 use crate::guard::patterns::Patterns;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
-use crate::notes::edit::operations::{FILING_TIME, Operations, Proof};
-use crate::notes::file::lesson::{Action, Answer, Kind, Lesson, Provenance, Scope};
-use crate::notes::guard::arming::{self, Wish};
+use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT, ProofOutcome};
+use crate::notes::file::lesson::{Answer, Lesson, ProposalKind, Provenance, Scope, WriterAction};
+use crate::notes::guard::arming::{self, ProposedGuard};
 use crate::notes::index::card::Standing;
-use crate::notes::index::{Found, KeptIndex};
+use crate::notes::index::{CachedIndex, IndexedNote};
 use crate::scrub::Scrubber;
-use crate::session::cascade::shown::Shown;
+use crate::session::cascade::shown::ShownToWriter;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
 use crate::sys::{clock, text};
@@ -40,7 +40,7 @@ pub struct Applied {
 /// A writer's answer, with the context needed to decide what to apply.
 pub struct Revision<'a> {
     pub answer: &'a Answer,
-    pub shown: &'a Shown,
+    pub shown: &'a ShownToWriter,
     pub provenance: &'a Provenance,
     pub review: Review,
     pub scrubber: &'a Scrubber,
@@ -49,7 +49,7 @@ pub struct Revision<'a> {
 pub fn apply(
     revision: &Revision<'_>,
     notebook: &Notebook,
-    kept: &mut KeptIndex,
+    kept: &mut CachedIndex,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
     let applied = Applied {
@@ -66,20 +66,22 @@ pub fn apply(
         guards: Vec::new(),
     };
     if let Some(project) = &revision.provenance.project {
-        reviser.notes.add_project_keys(project, FILING_TIME);
+        reviser
+            .notes
+            .add_project_keys(project, PROJECT_KEYS_TIME_LIMIT);
     }
 
     let mut lessons = reviser.lessons();
     let mut to_retire = Vec::new();
     for deletion in revision.answer.deletions() {
-        to_retire.extend(reversal::weigh(&mut reviser, deletion, &mut lessons)?);
+        to_retire.extend(reversal::decide(&mut reviser, deletion, &mut lessons)?);
     }
     // Write new notes first, so that a crash never leaves a rule reversed without its replacement.
     for lesson in lessons {
         reviser.create(lesson)?;
     }
     for action in &revision.answer.actions {
-        if let Action::Update {
+        if let WriterAction::Update {
             target,
             evidence,
             guard,
@@ -88,8 +90,8 @@ pub fn apply(
             reviser.update(target, evidence, guard)?;
         }
     }
-    for wish in std::mem::take(&mut reviser.guards) {
-        arming::weigh(&mut reviser, &wish)?;
+    for proposal in std::mem::take(&mut reviser.guards) {
+        arming::decide(&mut reviser, &proposal)?;
     }
     for reversed in to_retire {
         reversal::retire(&mut reviser, reversed)?;
@@ -99,28 +101,28 @@ pub fn apply(
 }
 
 impl<'a> Revision<'a> {
-    pub fn said(&self, quote: &str) -> Said {
-        Said::of(quote, self.shown, self.provenance.at)
+    pub fn said(&self, quote: &str) -> Attribution {
+        Attribution::of(quote, self.shown, self.provenance.at)
     }
 
     pub fn decide(&self, proposed: Proposed) -> Decision {
-        trust::decide(Source::Session, proposed, self.review)
+        trust::decide(Proposer::Session, proposed, self.review)
     }
 
-    pub fn draft(&self, lesson: &Lesson, change: Change) -> Option<Draft<'a>> {
+    pub fn draft(&self, lesson: &Lesson, change: ProposedChange) -> Option<Draft<'a>> {
         let said = self.said(&lesson.evidence);
         Draft::new(lesson, said, change, self.provenance, self.scrubber)
     }
 
     /// Returns the trust decision for a lesson whose quote is by `speaker`.
-    fn decide_on(&self, lesson: &Lesson, speaker: Speaker, past: Past) -> Decision {
-        let rule = lesson.told();
+    fn decide_on(&self, lesson: &Lesson, speaker: Speaker, past: RuleHistory) -> Decision {
+        let rule = lesson.text_for_agent();
         let mentions = mentions::mentions(&rule);
         let is_seen = |mention: &Mention<'_>| mention.is_in(self.shown);
         let has_url = mentions.iter().any(|it| matches!(it, Mention::Url(_)));
         self.decide(Proposed::Note(NewNote {
             speaker,
-            names_the_unseen: !mentions.iter().all(is_seen),
+            has_unseen_mention: !mentions.iter().all(is_seen),
             lacks_its_project: lesson.scope == Scope::Project && self.provenance.project.is_none(),
             is_too_long: text::char_count(&rule) > SENTENCE_CHARS,
             is_far_reaching: lesson.scope == Scope::Global || has_url || mentions::has_pipe(&rule),
@@ -141,7 +143,7 @@ pub struct Reviser<'a> {
     pub notes: Operations<'a>,
     applied: Applied,
     /// The proposed guards, which are decided on after their notes are written.
-    guards: Vec<Wish>,
+    guards: Vec<ProposedGuard>,
 }
 
 fn record(ids: &mut Vec<NoteId>, id: NoteId) {
@@ -166,15 +168,15 @@ impl<'a> Reviser<'a> {
         }
     }
 
-    fn record_teaching(&mut self, id: &NoteId, said: Said) {
+    fn record_teaching(&mut self, id: &NoteId, said: Attribution) {
         if said.by == Speaker::Person {
             record(&mut self.applied.taught, id.clone());
         }
     }
 
-    fn wish_guard(&mut self, note: &NoteId, patterns: &Patterns, evidence: &str) {
+    fn queue_guard(&mut self, note: &NoteId, patterns: &Patterns, evidence: &str) {
         if !patterns.is_empty() && self.guards.len() < MAX_CREATES {
-            self.guards.push(Wish {
+            self.guards.push(ProposedGuard {
                 note: note.clone(),
                 patterns: patterns.clone(),
                 evidence: evidence.to_owned(),
@@ -198,13 +200,16 @@ impl<'a> Reviser<'a> {
     }
 
     fn create(&mut self, lesson: &Lesson) -> Result<()> {
-        let Some(draft) = self.revision.draft(lesson, Change::default()) else {
+        let Some(draft) = self.revision.draft(lesson, ProposedChange::default()) else {
             self.record_dropped(format!(
                 "a CREATE has no title, or a rule of over {MAX_RULE_CHARS} characters"
             ));
             return Ok(());
         };
-        let Originals { same, past } = self.originals(&draft);
+        let Originals {
+            duplicate: same,
+            past,
+        } = self.originals(&draft);
         // Judge by the scope that the writer asked for, since a draft with no project is always
         // global.
         let meant = Lesson {
@@ -219,7 +224,7 @@ impl<'a> Reviser<'a> {
     fn create_unless_repeat(
         &mut self,
         draft: &Draft<'_>,
-        same: Option<Found>,
+        same: Option<IndexedNote>,
         decision: Decision,
     ) -> Result<()> {
         match same {
@@ -227,8 +232,8 @@ impl<'a> Reviser<'a> {
                 self.release(held, draft)
             }
             Some(original) if !matches!(decision, Decision::Drop(_)) => {
-                self.wish_guard(&original.id, &draft.lesson.guard, &draft.lesson.evidence);
-                self.repeat(original, draft.said)
+                self.queue_guard(&original.id, &draft.lesson.guard, &draft.lesson.evidence);
+                self.count_as_repeat(original, draft.said)
             }
             _ => self.store(draft, decision),
         }
@@ -248,8 +253,11 @@ impl<'a> Reviser<'a> {
         if self.notes.index().get(&draft.id()).is_none() {
             self.notes.create(draft, doubt)?;
         }
-        self.wish_guard(&draft.id(), &draft.lesson.guard, &draft.lesson.evidence);
-        if matches!(draft.change.kind, Kind::Note | Kind::Exception) {
+        self.queue_guard(&draft.id(), &draft.lesson.guard, &draft.lesson.evidence);
+        if matches!(
+            draft.change.kind,
+            ProposalKind::Note | ProposalKind::Exception
+        ) {
             self.record_teaching(&draft.id(), draft.said);
         }
         self.record_new(draft.id(), doubt.is_some());
@@ -259,31 +267,31 @@ impl<'a> Reviser<'a> {
     /// Handles a trusted draft that repeats a held note. The held note is put into use if a session
     /// proposed it for the same scope and the new quote would have sufficed for it. Otherwise it
     /// stays held, and the draft is written.
-    fn release(&mut self, mut held: Found, draft: &Draft<'_>) -> Result<()> {
+    fn release(&mut self, mut held: IndexedNote, draft: &Draft<'_>) -> Result<()> {
         let front = &held.note.front;
-        let is_the_same_proposal = front.kind() == Kind::Note
+        let is_the_same_proposal = front.kind() == ProposalKind::Note
             && !front.session_id.is_empty()
             && front.lesson.scope == draft.lesson.scope;
         let decision = self
             .revision
-            .decide_on(&front.lesson, draft.said.by, Past::None);
+            .decide_on(&front.lesson, draft.said.by, RuleHistory::None);
         // A writer's answer may not lift reflect's quarantine.
         if !is_the_same_proposal || decision != Decision::Use || front.is_quarantined() {
             return self.store(draft, Decision::Use);
         }
-        if !self.has_made(&held, draft.said) {
+        if !self.has_created(&held, draft.said) {
             self.prove(&mut held, draft.said, true)?;
         }
         self.notes.put_into_use(held.note)?;
-        self.wish_guard(&held.id, &draft.lesson.guard, &draft.lesson.evidence);
+        self.queue_guard(&held.id, &draft.lesson.guard, &draft.lesson.evidence);
         self.record_teaching(&held.id, draft.said);
         self.record_new(held.id, false);
         Ok(())
     }
 
     /// Counts a CREATE as a proof of the existing note that it repeats.
-    fn repeat(&mut self, mut original: Found, said: Said) -> Result<()> {
-        if !self.has_made(&original, said) {
+    fn count_as_repeat(&mut self, mut original: IndexedNote, said: Attribution) -> Result<()> {
+        if !self.has_created(&original, said) {
             return self.prove(&mut original, said, true);
         }
         self.record_teaching(&original.id, said);
@@ -292,14 +300,19 @@ impl<'a> Reviser<'a> {
     }
 
     /// Whether the answer being applied created this note.
-    pub fn has_made(&self, found: &Found, said: Said) -> bool {
+    pub fn has_created(&self, found: &IndexedNote, said: Attribution) -> bool {
         let front = &found.note.front;
         front.attempt_id == self.revision.provenance.key
             && front.created == clock::stamp(said.at)
             && front.proofs() == 1
     }
 
-    fn prove(&mut self, found: &mut Found, said: Said, claims_a_quote: bool) -> Result<()> {
+    fn prove(
+        &mut self,
+        found: &mut IndexedNote,
+        said: Attribution,
+        claims_a_quote: bool,
+    ) -> Result<()> {
         let id = found.id.clone();
         let proposed = Proposed::Proof {
             speaker: said.by,
@@ -310,16 +323,19 @@ impl<'a> Reviser<'a> {
             self.record_dropped(format!("{id} gained no proof: {doubt}"));
             return Ok(());
         }
-        if said.by == Speaker::Person && self.revision.shown.was_told_before(&id, said.at) {
+        if said.by == Speaker::Person && self.revision.shown.was_given_before(&id, said.at) {
             self.notes.pin_as_failed(found, said.at)?;
             record(&mut self.applied.changes.repeated, id);
             return Ok(());
         }
         self.record_teaching(&id, said);
-        match self.notes.prove(found, said.at, self.revision.provenance)? {
-            Proof::Added => record(&mut self.applied.changes.updated, id),
-            Proof::Known => {}
-            Proof::Refused => self.record_dropped(format!(
+        match self
+            .notes
+            .add_proof(found, said.at, self.revision.provenance)?
+        {
+            ProofOutcome::Added => record(&mut self.applied.changes.updated, id),
+            ProofOutcome::AlreadyCounted => {}
+            ProofOutcome::NotEditable => self.record_dropped(format!(
                 "the front matter of {id} cannot be edited line by line"
             )),
         }
@@ -328,11 +344,11 @@ impl<'a> Reviser<'a> {
 
     /// Returns the note that an action targets, if the writer was shown it. Otherwise records the
     /// action as dropped.
-    fn offered(&mut self, action: &str, target: &NoteId) -> Option<Found> {
+    fn shown_target(&mut self, action: &str, target: &NoteId) -> Option<IndexedNote> {
         let index = self.notes.index();
         if self.revision.shown.note_ids.contains(target)
             && let Some(card) = index.get(target)
-            && let Ok(found) = index.found(card)
+            && let Ok(found) = index.load(card)
         {
             return Some(found);
         }
@@ -344,7 +360,7 @@ impl<'a> Reviser<'a> {
     }
 
     fn update(&mut self, target: &NoteId, evidence: &str, guard: &Patterns) -> Result<()> {
-        let Some(mut found) = self.offered("UPDATE", target) else {
+        let Some(mut found) = self.shown_target("UPDATE", target) else {
             return Ok(());
         };
         if self.revision.reversed().contains(&target) {
@@ -353,7 +369,7 @@ impl<'a> Reviser<'a> {
         match found.standing {
             Standing::Live => {
                 let said = self.revision.said(evidence);
-                self.wish_guard(target, guard, evidence);
+                self.queue_guard(target, guard, evidence);
                 self.prove(&mut found, said, !evidence.trim().is_empty())
             }
             Standing::Retired => self.teach_again(found, evidence),
@@ -363,17 +379,17 @@ impl<'a> Reviser<'a> {
 
     /// Handles an UPDATE of a note that the user retired, by proposing its rule again with the new
     /// quote.
-    fn teach_again(&mut self, retired: Found, evidence: &str) -> Result<()> {
-        let past = originals::past_of(&retired, self.revision.said(evidence).at);
+    fn teach_again(&mut self, retired: IndexedNote, evidence: &str) -> Result<()> {
+        let past = originals::history_of(&retired, self.revision.said(evidence).at);
         let lesson = Lesson {
             evidence: evidence.to_owned(),
             rule: retired.note.instruction(self.revision.scrubber),
             ..retired.note.front.lesson
         };
-        let Some(draft) = self.revision.draft(&lesson, Change::default()) else {
+        let Some(draft) = self.revision.draft(&lesson, ProposedChange::default()) else {
             return Ok(());
         };
         let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
-        self.create_unless_repeat(&draft, self.originals(&draft).same, decision)
+        self.create_unless_repeat(&draft, self.originals(&draft).duplicate, decision)
     }
 }

@@ -10,25 +10,25 @@ use crate::guard::patterns::GuardAction;
 use crate::ids::NoteId;
 use crate::notes::ARCHIVED;
 use crate::notes::edit::operations::{RetiredBy, Retirement};
-use crate::notes::file::lesson::{Deletion, Kind, Lesson, Scope};
+use crate::notes::file::lesson::{Deletion, Lesson, ProposalKind, Scope};
 use crate::notes::guard::key::GuardKey;
-use crate::notes::index::Found;
+use crate::notes::index::IndexedNote;
 use crate::notes::index::card::Standing;
 use crate::notes::index::coverage::Coverage;
-use crate::notes::learn::draft::{Change, Draft};
+use crate::notes::learn::draft::{Draft, ProposedChange};
 use crate::notes::learn::quote;
-use crate::notes::learn::similarity::Claim;
+use crate::notes::learn::similarity::NormalizedRule;
 use crate::notes::learn::trust::{Decision, Proposed};
 
 /// A note that is to be retired once the new ones are written.
 pub struct Reversed<'a> {
     deletion: &'a Deletion,
-    found: Found,
+    found: IndexedNote,
 }
 
 /// Decides on a DELETE, and returns the note if it is to be retired. Otherwise writes any exception
 /// or held proposal, and removes from `lessons` the replacement that went into it.
-pub(super) fn weigh<'a>(
+pub(super) fn decide<'a>(
     reviser: &mut Reviser<'a>,
     deletion: &'a Deletion,
     lessons: &mut Vec<&'a Lesson>,
@@ -36,7 +36,7 @@ pub(super) fn weigh<'a>(
     if let Some(found) = reversed_before_a_crash(reviser, &deletion.target) {
         return Ok(Some(Reversed { deletion, found }));
     }
-    let found = match reviser.offered("DELETE", &deletion.target) {
+    let found = match reviser.shown_target("DELETE", &deletion.target) {
         Some(found) if found.standing == Standing::Live => found,
         _ => return Ok(None),
     };
@@ -45,7 +45,7 @@ pub(super) fn weigh<'a>(
     let is_own = is_own(reviser, &found.id);
     let is_everywhere =
         deletion.is_everywhere || (!is_own && revision.provenance.project.is_none());
-    let guard = GuardKey::of(&found.note).sound();
+    let guard = GuardKey::of(&found.note).into_valid();
     let mut decision = revision.decide(Proposed::Reversal {
         speaker: said.by,
         is_older: said.at < found.updated,
@@ -65,17 +65,17 @@ pub(super) fn weigh<'a>(
         reviser.record_dropped(format!("a DELETE of {} was dropped: {doubt}", found.id));
         return Ok(None);
     }
-    let change = Change {
+    let change = ProposedChange {
         kind: if is_exception {
-            Kind::Exception
+            ProposalKind::Exception
         } else {
-            Kind::Reversal
+            ProposalKind::Reversal
         },
         targets: vec![found.id.clone()],
         reason: deletion.reason.clone(),
         guard: None,
     };
-    let lesson = stand_in(deletion, &found, replacement, change.kind, revision);
+    let lesson = proposal_lesson(deletion, &found, replacement, change.kind, revision);
     let Some(draft) = revision.draft(&lesson, change) else {
         return Ok(None);
     };
@@ -98,16 +98,17 @@ fn is_own(reviser: &Reviser<'_>, id: &NoteId) -> bool {
 /// on the same subject that is not known to come from another turn.
 fn replacement(
     deletion: &Deletion,
-    found: &Found,
+    found: &IndexedNote,
     lessons: &[&Lesson],
     revision: &Revision<'_>,
 ) -> Option<usize> {
-    let old = Claim::of(&found.note.front.lesson);
+    let old = NormalizedRule::of(&found.note.front.lesson);
     let mut candidates = Vec::new();
     for (position, lesson) in lessons.iter().enumerate() {
-        let new = Claim::of(lesson);
+        let new = NormalizedRule::of(lesson);
         let has_the_quote = quote::overlap(&lesson.evidence, &deletion.evidence);
-        let is_apart = quote::are_apart(&lesson.evidence, &deletion.evidence, revision.shown);
+        let is_apart =
+            quote::are_in_different_turns(&lesson.evidence, &deletion.evidence, revision.shown);
         if has_the_quote || (old.resembles(&new) && !is_apart) {
             candidates.push((has_the_quote, old.shared_words(&new), Reverse(position)));
         }
@@ -121,17 +122,18 @@ fn replacement(
 fn hold_conflicting(
     reviser: &mut Reviser<'_>,
     deletion: &Deletion,
-    found: &Found,
+    found: &IndexedNote,
     lessons: &mut Vec<&Lesson>,
     decision: Decision,
 ) -> Result<()> {
-    let old = Claim::of(&found.note.front.lesson);
+    let old = NormalizedRule::of(&found.note.front.lesson);
     let is_rival = |lesson: &mut &Lesson| {
-        quote::overlap(&lesson.evidence, &deletion.evidence) || old.resembles(&Claim::of(lesson))
+        quote::overlap(&lesson.evidence, &deletion.evidence)
+            || old.resembles(&NormalizedRule::of(lesson))
     };
     for lesson in lessons.extract_if(.., is_rival) {
-        if let Some(draft) = reviser.revision.draft(lesson, Change::default()) {
-            reviser.create_unless_repeat(&draft, reviser.originals(&draft).same, decision)?;
+        if let Some(draft) = reviser.revision.draft(lesson, ProposedChange::default()) {
+            reviser.create_unless_repeat(&draft, reviser.originals(&draft).duplicate, decision)?;
         }
     }
     Ok(())
@@ -139,19 +141,19 @@ fn hold_conflicting(
 
 /// Builds the lesson for an exception or a held reversal. A reversal has a rule only if it has a
 /// replacement.
-fn stand_in(
+fn proposal_lesson(
     deletion: &Deletion,
-    found: &Found,
+    found: &IndexedNote,
     replacement: Option<&Lesson>,
-    kind: Kind,
+    kind: ProposalKind,
     revision: &Revision<'_>,
 ) -> Lesson {
     let quote = deletion.evidence.trim();
     let mut lesson = Lesson::default();
     if let Some(replacement) = replacement {
         lesson = replacement.clone();
-        lesson.rule = replacement.told();
-    } else if kind == Kind::Reversal {
+        lesson.rule = replacement.text_for_agent();
+    } else if kind == ProposalKind::Reversal {
         lesson.title = format!("Retire: {}", found.note.title());
         lesson.scope = found.note.front.lesson.scope;
     } else if quote.is_empty() {
@@ -163,7 +165,7 @@ fn stand_in(
     if !quote.is_empty() {
         lesson.evidence = quote.to_owned();
     }
-    if kind == Kind::Exception {
+    if kind == ProposalKind::Exception {
         lesson.scope = Scope::Project;
     }
     lesson
@@ -173,14 +175,15 @@ fn stand_in(
 fn propose(reviser: &mut Reviser<'_>, draft: &Draft<'_>, decision: Decision) -> Result<()> {
     let index = reviser.notes.index();
     let coverage = Coverage::new(index, draft.provenance.project.as_ref());
-    let claim = Claim::of(&draft.lesson);
-    let is_the_same = |found: Found| claim.repeats(&Claim::of(&found.note.front.lesson));
+    let claim = NormalizedRule::of(&draft.lesson);
+    let is_the_same =
+        |found: IndexedNote| claim.repeats(&NormalizedRule::of(&found.note.front.lesson));
     let waiting = index.cards().iter().find(|card| {
         card.standing == Standing::Held
             && card.id != draft.id()
             && card.proposes(&draft.change)
             && coverage.covers(card)
-            && index.found(card).is_ok_and(is_the_same)
+            && index.load(card).is_ok_and(is_the_same)
     });
     match waiting {
         Some(card) if matches!(decision, Decision::Hold(_)) => {
@@ -217,11 +220,11 @@ pub(super) fn retire(reviser: &mut Reviser<'_>, reversed: Reversed<'_>) -> Resul
 
 /// Returns the note that this answer already marked as reversed under this id, before a crash. The
 /// id may since have passed to another note, which must not be reversed as well.
-fn reversed_before_a_crash(reviser: &Reviser<'_>, target: &NoteId) -> Option<Found> {
+fn reversed_before_a_crash(reviser: &Reviser<'_>, target: &NoteId) -> Option<IndexedNote> {
     let index = reviser.notes.index();
     for card in index.cards() {
         if card.standing == Standing::Reversed
-            && let Ok(found) = index.found(card)
+            && let Ok(found) = index.load(card)
             && found.note.front.attempt_id == reviser.revision.provenance.key
             && [&found.note.front.id, &found.note.front.retired_as].contains(&&target.0)
         {

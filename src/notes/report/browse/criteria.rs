@@ -8,7 +8,7 @@ use strum::{Display, VariantArray};
 
 use super::library::Library;
 use crate::notes::index::card::Card;
-use crate::notes::report::Standings;
+use crate::notes::report::StandingFilter;
 use crate::notes::search::Query;
 use crate::notes::search::terms::Term;
 use crate::sys::platform;
@@ -24,7 +24,7 @@ pub struct Criteria {
     pub project: String,
     pub scope: Scopes,
     pub tag: String,
-    pub standing: Standings,
+    pub standing: StandingFilter,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -53,7 +53,7 @@ pub struct Matches<'a> {
 impl Criteria {
     pub fn held() -> Self {
         Self {
-            standing: Standings::Held,
+            standing: StandingFilter::Held,
             ..Self::default()
         }
     }
@@ -62,7 +62,7 @@ impl Criteria {
     /// all notes match a little, and a user who acts on all matches must be able to see why each
     /// matches.
     pub fn matches<'a>(&self, library: &'a Library) -> Result<Matches<'a>> {
-        let admits = self.test();
+        let admits = self.predicate();
         if self.words.trim().is_empty() {
             return Ok(Matches {
                 cards: library.newest_first().filter(|card| admits(card)).collect(),
@@ -77,7 +77,7 @@ impl Criteria {
         })
     }
 
-    fn test(&self) -> impl Fn(&Card) -> bool {
+    fn predicate(&self) -> impl Fn(&Card) -> bool {
         let name = self.project.trim().to_lowercase();
         let root = platform::expand_home(self.project.trim());
         let tag = self.tag.trim().to_lowercase();
@@ -87,7 +87,7 @@ impl Criteria {
                 Scopes::Project => card.project.is_some(),
                 Scopes::Global => card.project.is_none(),
             };
-            self.standing.admit(card.standing)
+            self.standing.includes(card.standing)
                 && is_in_scope
                 && (name.is_empty() || is_filed_under(card, &name, &root))
                 && (tag.is_empty() || card.tags().any(|its| its == tag))

@@ -14,7 +14,7 @@ use crate::store::note_events::EventLog;
 use crate::sys::clock::{self, Time};
 
 /// The most proofs, merges and events that a history shows, of each.
-const TOLD: usize = 30;
+const MAX_HISTORY_ITEMS: usize = 30;
 
 /// Everything that the page of one note shows.
 pub struct Detail {
@@ -24,17 +24,17 @@ pub struct Detail {
     /// The note's body, as scrubbed Markdown.
     pub body: String,
     /// The note's history, oldest first.
-    pub history: Vec<Step>,
+    pub history: Vec<HistoryItem>,
 }
 
 /// One item in a note's history.
-pub struct Step {
+pub struct HistoryItem {
     pub at: Option<Time>,
-    pub what: Happening,
+    pub what: HistoryEvent,
 }
 
 /// What happened to a note, in one item of its history.
-pub enum Happening {
+pub enum HistoryEvent {
     /// The note was created. Either field is empty if the note does not record it.
     Written {
         by: String,
@@ -48,11 +48,11 @@ pub enum Happening {
         session: String,
     },
     Edited,
-    Gained(NoteId),
+    MergedFrom(NoteId),
     Retired {
         reason: String,
     },
-    Succeeded(NoteId),
+    ReplacedBy(NoteId),
 }
 
 pub fn detail(
@@ -77,9 +77,14 @@ pub fn detail(
     })
 }
 
-fn history(event_log: &EventLog, scrubber: &Scrubber, card: &Card, front: &Front) -> Vec<Step> {
-    let step = |at, what| Step { at, what };
-    let written = Happening::Written {
+fn history(
+    event_log: &EventLog,
+    scrubber: &Scrubber,
+    card: &Card,
+    front: &Front,
+) -> Vec<HistoryItem> {
+    let step = |at, what| HistoryItem { at, what };
+    let written = HistoryEvent::Written {
         by: front.writer.clone(),
         session: front.session_id.clone(),
     };
@@ -87,10 +92,10 @@ fn history(event_log: &EventLog, scrubber: &Scrubber, card: &Card, front: &Front
     let mut proofs = front.sessions();
     proofs.retain(|session| *session != front.session_id);
     for session in newest(proofs) {
-        steps.push(step(None, Happening::Proved { session }));
+        steps.push(step(None, HistoryEvent::Proved { session }));
     }
     for id in newest(front.merged_from.clone()) {
-        steps.push(step(None, Happening::Gained(NoteId(id))));
+        steps.push(step(None, HistoryEvent::MergedFrom(NoteId(id))));
     }
 
     let mut dated = events(event_log, &card.id);
@@ -98,32 +103,32 @@ fn history(event_log: &EventLog, scrubber: &Scrubber, card: &Card, front: &Front
         // A later proof also sets `updated`, so it gives the edit's time only if there is one
         // proof.
         let at = clock::parse(&front.updated).filter(|_| front.proofs() == 1);
-        dated.push(step(at, Happening::Edited));
+        dated.push(step(at, HistoryEvent::Edited));
     }
     dated.sort_by_key(|step| step.at);
     steps.extend(dated);
 
     if card.standing.has_ended() {
         let reason = scrubber.clean(&front.retired_reason);
-        steps.push(step(front.retired_at(), Happening::Retired { reason }));
+        steps.push(step(front.retired_at(), HistoryEvent::Retired { reason }));
     }
     let links = card.links();
     if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
-        steps.push(step(None, Happening::Succeeded(id.clone())));
+        steps.push(step(None, HistoryEvent::ReplacedBy(id.clone())));
     }
     steps
 }
 
 /// Returns the note's latest events from the event log. `Taught` is left out, and so is `Given`,
 /// which happens in nearly every session and is only counted.
-fn events(event_log: &EventLog, id: &NoteId) -> Vec<Step> {
+fn events(event_log: &EventLog, id: &NoteId) -> Vec<HistoryItem> {
     let mut steps = Vec::new();
     // The log is only informative, so the note is shown even if the log cannot be read.
     let _ = event_log.each_row(|row| {
         if !matches!(row.event, NoteEvent::Given | NoteEvent::Taught) && row.notes.contains(id) {
-            steps.push(Step {
+            steps.push(HistoryItem {
                 at: Some(row.ts),
-                what: Happening::Event {
+                what: HistoryEvent::Event {
                     event: row.event,
                     session: row.session,
                 },
@@ -134,5 +139,5 @@ fn events(event_log: &EventLog, id: &NoteId) -> Vec<Step> {
 }
 
 fn newest<T>(mut all: Vec<T>) -> Vec<T> {
-    all.split_off(all.len().saturating_sub(TOLD))
+    all.split_off(all.len().saturating_sub(MAX_HISTORY_ITEMS))
 }

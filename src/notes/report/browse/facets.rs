@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::sys::platform;
 
 /// The most projects or tags that are suggested. Any other can still be typed.
-const OFFERED: usize = 100;
+const MAX_SUGGESTIONS: usize = 100;
 
 /// Maps each project's name, in lower case, to the root folders that its notes record. reflect's
 /// notes record none.
@@ -42,7 +42,7 @@ pub fn project_choices(library: &Library) -> Vec<String> {
             choices.push(name);
         }
     }
-    choices.truncate(OFFERED);
+    choices.truncate(MAX_SUGGESTIONS);
     choices
 }
 
@@ -52,7 +52,7 @@ pub fn folder_of(library: &Library, typed: &str) -> Result<PathBuf> {
     let typed = typed.trim();
     let path = platform::expand_home(typed);
     if path.is_absolute() {
-        return platform::typed_folder(&path);
+        return platform::resolve_user_folder(&path);
     }
     match projects(library)
         .get(&typed.to_lowercase())
@@ -68,7 +68,7 @@ pub fn folder_of(library: &Library, typed: &str) -> Result<PathBuf> {
 
 /// Resolves the user's choice of where a note applies. Returns `None` for a global note, which must
 /// be requested with `is_global`.
-pub fn place(library: &Library, typed: &str, is_global: bool) -> Result<Option<Project>> {
+pub fn chosen_project(library: &Library, typed: &str, is_global: bool) -> Result<Option<Project>> {
     match (typed.trim().is_empty(), is_global) {
         (true, true) => Ok(None),
         (false, false) => {
@@ -90,7 +90,10 @@ pub fn tags(library: &Library) -> Vec<&str> {
     }
     let mut tags = Vec::from_iter(counts);
     tags.sort_unstable_by_key(|(tag, count)| (Reverse(*count), *tag));
-    tags.into_iter().take(OFFERED).map(|(tag, _)| tag).collect()
+    tags.into_iter()
+        .take(MAX_SUGGESTIONS)
+        .map(|(tag, _)| tag)
+        .collect()
 }
 
 pub fn held_count(library: &Library) -> usize {

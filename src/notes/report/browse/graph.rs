@@ -19,23 +19,23 @@ pub enum Centre<'a> {
 }
 
 #[derive(Default)]
-pub struct Graph<'a> {
+pub struct NoteGraph<'a> {
     pub notes: Vec<&'a Card>,
     /// How many notes there would be with no limit.
     pub all_notes: usize,
     /// The entities, in an order that keeps each near its notes.
-    pub entities: Vec<Entity<'a>>,
+    pub entities: Vec<EntityNode<'a>>,
     /// The relations between entities, each as source, kind and target.
     pub relations: BTreeSet<[&'a str; 3]>,
 }
 
-pub struct Entity<'a> {
+pub struct EntityNode<'a> {
     pub name: &'a str,
     /// The notes that name the entity, as indices into the graph's `notes`.
     pub notes: Vec<usize>,
 }
 
-pub fn graph<'a>(library: &'a Library, chosen: &[&'a Card], centre: &Centre<'a>) -> Graph<'a> {
+pub fn graph<'a>(library: &'a Library, chosen: &[&'a Card], centre: &Centre<'a>) -> NoteGraph<'a> {
     let mut sidecars = HashMap::new();
     for (card, sidecar) in library.sidecars() {
         if let Some(sidecar) = sidecar.filter(|it| !it.entities.is_empty()) {
@@ -56,9 +56,9 @@ pub fn graph<'a>(library: &'a Library, chosen: &[&'a Card], centre: &Centre<'a>)
         }
     }
 
-    let mut graph = Graph {
+    let mut graph = NoteGraph {
         all_notes: notes.len(),
-        ..Graph::default()
+        ..NoteGraph::default()
     };
     notes.truncate(MAX_NOTES);
     graph.entities = entities(&notes);
@@ -86,14 +86,14 @@ fn keep_sharing(notes: &mut Vec<(&Card, &Sidecar)>, keys: &HashSet<&str>) {
 
 /// Returns the entities that `notes` name. If there are too many, it keeps the entities that the
 /// most notes name.
-fn entities<'a>(notes: &[(&Card, &'a Sidecar)]) -> Vec<Entity<'a>> {
-    let mut entities: Vec<Entity<'a>> = Vec::new();
+fn entities<'a>(notes: &[(&Card, &'a Sidecar)]) -> Vec<EntityNode<'a>> {
+    let mut entities: Vec<EntityNode<'a>> = Vec::new();
     let mut positions = HashMap::new();
     for (note, (_, sidecar)) in notes.iter().enumerate() {
         for entity in &sidecar.entities {
             let position = *positions.entry(&entity.key).or_insert(entities.len());
             if position == entities.len() {
-                entities.push(Entity {
+                entities.push(EntityNode {
                     name: &entity.name,
                     notes: Vec::new(),
                 });

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use crate::notes::file::sidecar::Sidecar;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::index::catalog::{Catalog, Damaged, Number};
-use crate::notes::index::parse_cache::Parsed;
+use crate::notes::index::catalog::{Catalog, DamagedCatalog, NoteNumber};
+use crate::notes::index::parse_cache::ParsedFileCache;
 use crate::notes::search::Query;
 use crate::notes::{Notebook, sidecar_of};
 
@@ -19,7 +19,7 @@ use crate::notes::{Notebook, sidecar_of};
 const MANY_NOTES: usize = 1000;
 /// How long a library of at least `MANY_NOTES` notes is reused without checking every file. An edit
 /// in place may go unnoticed for this long.
-const TRUSTED_FOR: Duration = Duration::from_secs(2);
+const RECHECK_INTERVAL: Duration = Duration::from_secs(2);
 
 /// A snapshot of the notes.
 pub struct Library {
@@ -27,20 +27,20 @@ pub struct Library {
     /// Indices into the index's cards, newest note first.
     newest_first: Vec<usize>,
     /// Each card's catalog number, and each catalog number's card index.
-    numbering: OnceLock<(Vec<Number>, Vec<usize>)>,
-    files: Arc<Files>,
+    numbering: OnceLock<(Vec<NoteNumber>, Vec<usize>)>,
+    files: Arc<FileCaches>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
 }
 
 /// Caches of file contents that the index does not hold. They are filled on first use, and are
 /// reused by later libraries.
 #[derive(Default)]
-struct Files {
-    sidecars: Parsed<Sidecar>,
+struct FileCaches {
+    sidecars: ParsedFileCache<Sidecar>,
 }
 
 impl Library {
-    fn open(notebook: &Notebook, files: Arc<Files>) -> Result<Self> {
+    fn open(notebook: &Notebook, files: Arc<FileCaches>) -> Result<Self> {
         let mut index = Index::open(notebook)?;
         index.save();
         let cards = index.cards();
@@ -89,7 +89,7 @@ impl Library {
         })
     }
 
-    fn numbering(&self, catalog: &Catalog) -> Result<&(Vec<Number>, Vec<usize>)> {
+    fn numbering(&self, catalog: &Catalog) -> Result<&(Vec<NoteNumber>, Vec<usize>)> {
         if let Some(numbering) = self.numbering.get() {
             return Ok(numbering);
         }
@@ -99,7 +99,7 @@ impl Library {
         let mut positions = Vec::new();
         let entries = catalog.entries(&catalog.select_anywhere(|_| true))?;
         for (entry, number) in entries.iter().zip(0..) {
-            let position = *by_file.get(&entry.file).context(Damaged)?;
+            let position = *by_file.get(&entry.file).context(DamagedCatalog)?;
             numbers[position] = number;
             positions.push(position);
         }
@@ -111,7 +111,7 @@ impl Library {
         let cards = self.index.cards();
         let sidecars = self.sidecars.get_or_init(|| {
             let paths = cards.iter().map(|it| sidecar_of(&self.index.path(it)));
-            self.files.sidecars.each(paths, Sidecar::read)
+            self.files.sidecars.get_or_read_all(paths, Sidecar::read)
         });
         cards.iter().zip(sidecars.iter().map(Option::as_deref))
     }
@@ -119,22 +119,22 @@ impl Library {
 
 /// Caches the [`Library`], and opens a new one when a note has changed.
 #[derive(Default)]
-pub struct KeptLibrary {
-    files: Arc<Files>,
-    kept: Mutex<Option<Kept>>,
+pub struct LibraryCache {
+    files: Arc<FileCaches>,
+    cached: Mutex<Option<CachedLibrary>>,
 }
 
-struct Kept {
+struct CachedLibrary {
     notebook: Notebook,
     library: Arc<Library>,
     checked_at: Instant,
 }
 
-impl KeptLibrary {
+impl LibraryCache {
     /// Returns a library that has every change made by a command or a drain. Edits made in an
-    /// editor within `TRUSTED_FOR` may be missing.
+    /// editor within `RECHECK_INTERVAL` may be missing.
     pub fn recent(&self, notebook: &Notebook) -> Result<Arc<Library>> {
-        self.checked_within(notebook, TRUSTED_FOR)
+        self.checked_within(notebook, RECHECK_INTERVAL)
     }
 
     /// Returns a library that has every change, by checking every file.
@@ -143,7 +143,7 @@ impl KeptLibrary {
     }
 
     fn checked_within(&self, notebook: &Notebook, span: Duration) -> Result<Arc<Library>> {
-        let mut slot = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
         if let Some(kept) = slot.as_mut()
             && kept.notebook == *notebook
@@ -161,7 +161,7 @@ impl KeptLibrary {
         // Drop the old library first, so that two are not in memory at once.
         *slot = None;
         let library = Arc::new(Library::open(notebook, Arc::clone(&self.files))?);
-        *slot = Some(Kept {
+        *slot = Some(CachedLibrary {
             notebook: notebook.clone(),
             library: Arc::clone(&library),
             checked_at: now,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::library::Library;
-use crate::notes::file::lesson::Kind;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::{Card, Standing};
 
 /// The longest chain of successors that is followed, since hand edits could create a cycle.
@@ -14,9 +14,9 @@ const MAX_GENERATIONS: usize = 32;
 pub struct Lineage<'a> {
     /// The final successor. `None` if the note was reversed without a replacement, or if its
     /// successor has gone.
-    pub heir: Option<&'a Card>,
+    pub successor: Option<&'a Card>,
     /// Every note that `heir` has replaced, directly or indirectly, newest first.
-    pub former: Vec<&'a Card>,
+    pub replaced: Vec<&'a Card>,
 }
 
 /// Returns the lineages that include any of the `wanted` notes, most recently updated first.
@@ -33,9 +33,12 @@ pub fn lineages<'a>(library: &'a Library, wanted: &[&Card]) -> Vec<Lineage<'a>> 
         let position = heir.map_or(new, |heir| *by_heir.entry(&heir.file).or_insert(new));
         if position == new {
             let former = Vec::new();
-            lineages.push(Lineage { heir, former });
+            lineages.push(Lineage {
+                successor: heir,
+                replaced: former,
+            });
         }
-        lineages[position].former.push(card);
+        lineages[position].replaced.push(card);
     }
     let wanted: HashSet<_> = wanted.iter().map(|card| &card.file).collect();
     lineages.retain(|lineage| lineage.cards().any(|card| wanted.contains(&card.file)));
@@ -45,7 +48,9 @@ pub fn lineages<'a>(library: &'a Library, wanted: &[&Card]) -> Vec<Lineage<'a>> 
 
 impl<'a> Lineage<'a> {
     fn cards(&self) -> impl Iterator<Item = &'a Card> {
-        self.heir.into_iter().chain(self.former.iter().copied())
+        self.successor
+            .into_iter()
+            .chain(self.replaced.iter().copied())
     }
 }
 
@@ -64,7 +69,8 @@ fn successors(library: &Library) -> Successors<'_> {
             successors.entry(&card.file).or_default();
         }
         // An accepted reversal links to the notes that it retired, but they do not link back.
-        if links.kind == Kind::Reversal && card.has_rule && card.standing != Standing::Held {
+        if links.kind == ProposalKind::Reversal && card.has_rule && card.standing != Standing::Held
+        {
             for target in links.targets.iter().filter_map(|id| by_id.get(id)) {
                 if target.standing == Standing::Reversed {
                     successors.insert(&target.file, Some(card));

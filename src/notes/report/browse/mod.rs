@@ -15,19 +15,19 @@ use crate::notes::report;
 use crate::notes::search::terms::Term;
 use crate::scrub::Scrubber;
 use library::Library;
-use snippet::Piece;
+use snippet::SnippetSpan;
 
 const PAGE_SIZE: usize = 25;
 
 /// One page of a list.
-pub struct Page<'a, T> {
+pub struct ListPage<'a, T> {
     pub items: &'a [T],
     /// The page number, counted from 1.
     pub number: usize,
     pub last: usize,
 }
 
-impl<'a, T> Page<'a, T> {
+impl<'a, T> ListPage<'a, T> {
     /// Returns page `number` of `all`. A number out of range gives the nearest page, since the list
     /// may shrink while the user reads it.
     pub fn of(all: &'a [T], number: usize) -> Self {
@@ -42,18 +42,18 @@ impl<'a, T> Page<'a, T> {
 }
 
 /// A note in a list.
-pub struct Listed {
+pub struct ListedNote {
     pub note: NoteView,
     pub tags: Vec<String>,
     /// The passage that matches the search. Empty if there was no search.
-    pub snippet: Vec<Piece>,
+    pub snippet: Vec<SnippetSpan>,
 }
 
 /// Builds a note's list item. `terms` are the search terms for its snippet, and are empty if there
 /// was no search.
-pub fn listed(scrubber: &Scrubber, library: &Library, card: &Card, terms: &[Term]) -> Listed {
+pub fn listed(scrubber: &Scrubber, library: &Library, card: &Card, terms: &[Term]) -> ListedNote {
     let note = library.index.read(card).ok();
-    Listed {
+    ListedNote {
         note: report::view_of(scrubber, &library.index, card, note.as_ref()),
         tags: card.tags().map(str::to_owned).collect(),
         snippet: note.map_or(Vec::new(), |note| snippet::of(&note, terms, scrubber)),
@@ -62,7 +62,7 @@ pub fn listed(scrubber: &Scrubber, library: &Library, card: &Card, terms: &[Term
 
 #[cfg(test)]
 mod tests {
-    use super::Page;
+    use super::ListPage;
 
     #[test]
     fn any_number_gives_a_page() {
@@ -74,7 +74,7 @@ mod tests {
             (26, usize::MAX, (2, 2, 1)),
         ] {
             let all = vec![(); count];
-            let page = Page::of(&all, asked);
+            let page = ListPage::of(&all, asked);
             assert_eq!((page.number, page.last, page.items.len()), expected);
         }
     }

@@ -9,24 +9,24 @@ const CHARS_BEFORE: usize = 60;
 const CHARS: usize = 220;
 
 /// A span of a snippet: either a match of a search term, or the text between matches.
-pub struct Piece {
+pub struct SnippetSpan {
     pub text: String,
     pub is_match: bool,
 }
 
 /// Returns a snippet from the first of the note's texts that contains one of `terms`. Empty if none
 /// does.
-pub fn of(note: &Note, terms: &[Term], scrubber: &Scrubber) -> Vec<Piece> {
+pub fn of(note: &Note, terms: &[Term], scrubber: &Scrubber) -> Vec<SnippetSpan> {
     if terms.is_empty() {
         return Vec::new();
     }
     for written in note.searched_texts() {
-        if terms::places(written, terms).is_empty() {
+        if terms::match_ranges(written, terms).is_empty() {
             continue;
         }
         // Scrub before truncating, since half of a secret would not be recognized.
         let line = text::one_line(&scrubber.clean(written));
-        if let Some(first) = terms::places(&line, terms).first() {
+        if let Some(first) = terms::match_ranges(&line, terms).first() {
             return pieces(&around(&line, first.start), terms);
         }
     }
@@ -42,14 +42,14 @@ fn around(line: &str, at: usize) -> String {
     text::shorten(&format!("…{whole_words}{}", &line[at..]), CHARS)
 }
 
-fn pieces(passage: &str, terms: &[Term]) -> Vec<Piece> {
-    let piece = |text: &str, is_match| Piece {
+fn pieces(passage: &str, terms: &[Term]) -> Vec<SnippetSpan> {
+    let piece = |text: &str, is_match| SnippetSpan {
         text: text.to_owned(),
         is_match,
     };
     let mut pieces = Vec::new();
     let mut end = 0;
-    for place in terms::places(passage, terms) {
+    for place in terms::match_ranges(passage, terms) {
         pieces.push(piece(&passage[end..place.start], false));
         end = place.end;
         pieces.push(piece(&passage[place], true));

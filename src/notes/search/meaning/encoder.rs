@@ -21,7 +21,7 @@ impl PendingVectors {
     pub fn start(folder: ModelFolder, texts: Vec<String>) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
         Builder::new().spawn(move || {
-            while fault::broken("late-model") {
+            while fault::is_disabled("late-model") {
                 std::thread::park();
             }
             // The vectors are sent before the model is freed, so the receiver does not wait for
@@ -72,7 +72,7 @@ mod runtime {
 
     impl Encoder {
         pub fn load(folder: &ModelFolder) -> Result<Self> {
-            let (tokenizer, model) = threads::side_by_side(
+            let (tokenizer, model) = threads::run_in_parallel(
                 true,
                 || Tokenizer::from_file(folder.path(&TOKENIZER)),
                 || Model::load_file(folder.path(&WEIGHTS)),
@@ -142,7 +142,7 @@ mod runtime {
 
     impl Encoder {
         pub fn load(_: &ModelFolder) -> Result<Self> {
-            bail!(crate::sys::feature::Feature::Model.left_out())
+            bail!(crate::sys::feature::Feature::Model.missing_message())
         }
 
         pub fn encode(&self, _: &[impl AsRef<str>]) -> Result<Vector> {

@@ -39,7 +39,7 @@ pub struct ModelFolder(pub PathBuf);
 impl ModelFolder {
     /// Returns the model's folder according to the settings, whether or not it exists, or `None` if
     /// the model is off. `fetched` is the folder that holds our downloads.
-    pub fn place(settings: &Settings, fetched: &Path) -> Option<Self> {
+    pub fn configured(settings: &Settings, fetched: &Path) -> Option<Self> {
         match &settings.search_model {
             SearchModel::Off => None,
             SearchModel::Auto => Some(Self(fetched.join(super::NAME))),
@@ -49,8 +49,8 @@ impl ModelFolder {
 
     /// Returns the model's folder if the user has asked for the model, by fetching it or by naming
     /// a folder.
-    pub fn wanted(settings: &Settings, fetched: &Path) -> Option<Self> {
-        let folder = Self::place(settings, fetched)?;
+    pub fn if_enabled(settings: &Settings, fetched: &Path) -> Option<Self> {
+        let folder = Self::configured(settings, fetched)?;
         (settings.search_model != SearchModel::Auto || folder.0.exists()).then_some(folder)
     }
 

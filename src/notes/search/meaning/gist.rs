@@ -14,7 +14,7 @@ impl Gist {
     /// Returns the note's texts to embed, or `None` if the search model cannot embed them.
     pub fn of(note: &Note) -> Option<Self> {
         let lesson = &note.front.lesson;
-        let rule = note.instruction_through(str::to_owned);
+        let rule = note.instruction_with(str::to_owned);
         let tags = lesson.tags.join(", ");
         let says = format!("{}. {rule} {} {tags}", lesson.title, lesson.key_insight);
         if !meaning::understands(&says) {

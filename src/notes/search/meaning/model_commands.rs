@@ -17,13 +17,13 @@ use crate::sys::disk;
 
 /// The length of one round of making vectors. Vectors are saved after each round, and a drain does
 /// only one.
-const ROUND: Duration = Duration::from_secs(20);
+const VECTOR_ROUND: Duration = Duration::from_secs(20);
 /// The time limit for making vectors after a command. It is short, because the user is waiting.
-const AFTER_A_COMMAND: Duration = Duration::from_secs(2);
+const SHORT_VECTOR_ROUND: Duration = Duration::from_secs(2);
 
 /// The result of `model fetch`.
 #[derive(Serialize)]
-pub struct Fetched {
+pub struct FetchedModel {
     pub folder: PathBuf,
     /// False if an intact copy of the model was already there.
     pub downloaded: bool,
@@ -31,15 +31,15 @@ pub struct Fetched {
 
 /// Downloads the search model, unless an intact copy exists. `progress` is called with the number
 /// of bytes received.
-pub fn fetch(config: &Config, notebook: &Notebook, progress: impl Fn(u64)) -> Result<Fetched> {
+pub fn fetch(config: &Config, notebook: &Notebook, progress: impl Fn(u64)) -> Result<FetchedModel> {
     config.require_valid()?;
-    let folder = ModelFolder::place(&config.settings, &notebook.models);
+    let folder = ModelFolder::configured(&config.settings, &notebook.models);
     let folder = folder.context("`search_model` is off, so the model would not be used")?;
     let downloaded = folder.check(None).is_err();
     if downloaded {
         fetch::fetch(&folder, progress)?;
     }
-    Ok(Fetched {
+    Ok(FetchedModel {
         folder: folder.0,
         downloaded,
     })
@@ -62,7 +62,7 @@ pub fn make_all_vectors(
         disk::remove(path)?;
     }
     // The first round is short, so that there is soon something to show.
-    let mut limit = AFTER_A_COMMAND;
+    let mut limit = SHORT_VECTOR_ROUND;
     let mut made = 0;
     loop {
         let round = vectors::refresh(settings, notebook, limit)?;
@@ -71,17 +71,17 @@ pub fn make_all_vectors(
         if round.missing == 0 {
             return Ok(());
         }
-        limit = ROUND;
+        limit = VECTOR_ROUND;
     }
 }
 
 /// Makes missing vectors for one round after a drain. Errors are ignored, as in
-/// [`after_a_command`]: a note with no vector is still found by its words, and `doctor` counts such
+/// [`refresh_vectors_after_command`]: a note with no vector is still found by its words, and `doctor` counts such
 /// notes.
-pub fn after_a_drain(settings: &Settings, notebook: &Notebook) {
-    let _ = vectors::refresh(settings, notebook, ROUND);
+pub fn refresh_vectors_after_drain(settings: &Settings, notebook: &Notebook) {
+    let _ = vectors::refresh(settings, notebook, VECTOR_ROUND);
 }
 
-pub fn after_a_command(settings: &Settings, notebook: &Notebook) {
-    let _ = vectors::refresh(settings, notebook, AFTER_A_COMMAND);
+pub fn refresh_vectors_after_command(settings: &Settings, notebook: &Notebook) {
+    let _ = vectors::refresh(settings, notebook, SHORT_VECTOR_ROUND);
 }

@@ -9,7 +9,7 @@ use super::encoder::PendingVectors;
 use super::vectors::{VectorFile, Vectors};
 use crate::config::Settings;
 use crate::notes::Notebook;
-use crate::notes::index::catalog::{Catalog, Number};
+use crate::notes::index::catalog::{Catalog, NoteNumber};
 use crate::notes::search::meaning;
 use crate::sys::disk;
 
@@ -29,12 +29,12 @@ const RUNNERS_UP_PART: usize = 16;
 const UNRELATED: f32 = 0.2;
 
 /// The vectors of a query's passages, and the notes' vectors to compare them with.
-pub struct Meaning {
+pub struct SemanticQuery {
     passages: Vec<Vector>,
     vectors: Vectors,
 }
 
-impl Meaning {
+impl SemanticQuery {
     /// Encodes the passages and loads the notes' vectors. Returns `None` if the search must use
     /// words alone: there is no intact model, no vector file, or no passage that the model
     /// understands.
@@ -52,7 +52,8 @@ impl Meaning {
         else {
             return Ok(None);
         };
-        let Some(file) = unless_damaged(notebook, VectorFile::open(&notebook.vectors))? else {
+        let Some(file) = remove_file_on_error(notebook, VectorFile::open(&notebook.vectors))?
+        else {
             return Ok(None);
         };
         if folder.check(Some(file.model_stamp())).is_err() {
@@ -60,7 +61,7 @@ impl Meaning {
         }
         let pending = PendingVectors::start(folder, passages)?;
         Ok(Some(Self {
-            vectors: unless_damaged(notebook, file.load())?,
+            vectors: remove_file_on_error(notebook, file.load())?,
             passages: pending.wait(deadline)?,
         }))
     }
@@ -70,7 +71,7 @@ impl Meaning {
     pub fn scores(
         &self,
         catalog: &Catalog,
-        candidates: &[Number],
+        candidates: &[NoteNumber],
         by_words: &[f32],
     ) -> Result<Vec<Option<f32>>> {
         let keys = catalog.gist_keys()?;
@@ -83,7 +84,7 @@ impl Meaning {
                 closeness.fold(f32::MIN, f32::max) + WORDS_WEIGHT * words
             }));
         }
-        let usual = runners_up(scores.iter().flatten().copied().collect());
+        let usual = runners_up_mean(scores.iter().flatten().copied().collect());
         for score in scores.iter_mut().flatten() {
             *score = (*score - usual) / MARGIN;
         }
@@ -93,7 +94,7 @@ impl Meaning {
 
 /// Passes on the result of reading the vector file. On an error it removes the file, so that the
 /// next drain rebuilds it.
-fn unless_damaged<T>(notebook: &Notebook, read: Result<T>) -> Result<T> {
+fn remove_file_on_error<T>(notebook: &Notebook, read: Result<T>) -> Result<T> {
     if read.is_err() {
         let _ = disk::remove(&notebook.vectors);
     }
@@ -102,7 +103,7 @@ fn unless_damaged<T>(notebook: &Notebook, read: Result<T>) -> Result<T> {
 
 /// Returns the mean score of the runners-up, the baseline for a match. A fixed threshold would not
 /// work: the more notes there are, the closer the closest is by chance.
-fn runners_up(mut scores: Vec<f32>) -> f32 {
+fn runners_up_mean(mut scores: Vec<f32>) -> f32 {
     let end = MIN_RUNNERS_UP_END.max(scores.len() / RUNNERS_UP_PART);
     scores.sort_unstable_by(|a, b| b.total_cmp(a));
     scores.resize(end, UNRELATED);

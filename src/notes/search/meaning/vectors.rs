@@ -14,7 +14,7 @@ use super::gist::{Gist, GistKey};
 use super::{DIMENSIONS, Vector};
 use crate::config::Settings;
 use crate::notes::Notebook;
-use crate::notes::index::catalog::{Catalog, Number};
+use crate::notes::index::catalog::{Catalog, NoteNumber};
 use crate::sys::blocks::{BlockWriter, Blocks};
 use crate::sys::disk::{self, Durability};
 
@@ -26,7 +26,7 @@ const KEY_BLOCK: usize = 1;
 const VECTOR_BLOCK: usize = 2;
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Head {
+struct VectorFileHeader {
     recipe: u32,
     /// The stamp of the model's files when they were last verified.
     model: Stamp,
@@ -36,7 +36,7 @@ struct Head {
 
 /// An open vector file, of which only the header has been read.
 pub struct VectorFile {
-    head: Head,
+    head: VectorFileHeader,
     blocks: Blocks,
 }
 
@@ -46,7 +46,7 @@ impl VectorFile {
         let Some(blocks) = Blocks::open(path)? else {
             return Ok(None);
         };
-        let head: Head = blocks.read_value(HEAD_BLOCK)?;
+        let head: VectorFileHeader = blocks.read_value(HEAD_BLOCK)?;
         Ok((head.recipe == RECIPE).then_some(Self { head, blocks }))
     }
 
@@ -87,7 +87,7 @@ impl Vectors {
 }
 
 /// Returns the error that makes the user's configured search model unusable, if there is one.
-pub fn model_fault(settings: &Settings, notebook: &Notebook) -> Option<anyhow::Error> {
+pub fn model_error(settings: &Settings, notebook: &Notebook) -> Option<anyhow::Error> {
     let folder = notebook.model_folder(settings)?;
     let file = VectorFile::open(&notebook.vectors).unwrap_or(None);
     folder
@@ -118,7 +118,7 @@ pub fn refresh(
     };
     let deadline = Instant::now() + limit;
     Catalog::with_saved(notebook, deadline, |catalog| {
-        let mut head = Head {
+        let mut head = VectorFileHeader {
             recipe: RECIPE,
             model,
             covers: Some(catalog.fingerprint()),
@@ -127,8 +127,8 @@ pub fn refresh(
             return Ok(VectorProgress::default());
         }
         let old = saved.as_ref().and_then(|saved| saved.load().ok());
-        let (mut vectors, lacking) = sort_out(catalog, &old.unwrap_or_default())?;
-        let progress = make(&folder, catalog, &lacking, &mut vectors, deadline)?;
+        let (mut vectors, lacking) = split_kept_and_missing(catalog, &old.unwrap_or_default())?;
+        let progress = encode_missing(&folder, catalog, &lacking, &mut vectors, deadline)?;
         if progress.missing > 0 {
             head.covers = None;
         }
@@ -138,7 +138,10 @@ pub fn refresh(
 }
 
 /// Returns the old vectors that are still needed, and one note for each gist that has no vector.
-fn sort_out(catalog: &Catalog, old: &Vectors) -> Result<(BTreeMap<GistKey, Vector>, Vec<Number>)> {
+fn split_kept_and_missing(
+    catalog: &Catalog,
+    old: &Vectors,
+) -> Result<(BTreeMap<GistKey, Vector>, Vec<NoteNumber>)> {
     let mut kept = BTreeMap::new();
     let mut lacking = Vec::new();
     let mut seen = HashSet::new();
@@ -155,10 +158,10 @@ fn sort_out(catalog: &Catalog, old: &Vectors) -> Result<(BTreeMap<GistKey, Vecto
 
 /// Encodes the gists of `notes` until the deadline. Notes in use have the lowest numbers, so they
 /// are encoded first.
-fn make(
+fn encode_missing(
     folder: &ModelFolder,
     catalog: &Catalog,
-    notes: &[Number],
+    notes: &[NoteNumber],
     vectors: &mut BTreeMap<GistKey, Vector>,
     deadline: Instant,
 ) -> Result<VectorProgress> {
@@ -185,7 +188,7 @@ fn make(
     Ok(progress)
 }
 
-fn save(path: &Path, head: &Head, vectors: &BTreeMap<GistKey, Vector>) -> Result<()> {
+fn save(path: &Path, head: &VectorFileHeader, vectors: &BTreeMap<GistKey, Vector>) -> Result<()> {
     let mut writer = BlockWriter::default();
     writer.add_value(head)?;
     writer.add_value(&Vec::from_iter(vectors.keys()))?;

@@ -17,14 +17,14 @@ const NOT_UTF8: &str = "it is not UTF-8 text; save it as UTF-8";
 
 /// One top-level item of the managed block: a rule, or anything else that a user has put there.
 #[derive(Clone)]
-pub struct Item {
+pub struct ExportItem {
     /// The item's Markdown source.
     source: String,
     /// The item's rendered text, without nested items.
     pub words: String,
 }
 
-impl Item {
+impl ExportItem {
     pub fn of_rule(rule: &str) -> Self {
         Self {
             source: format!("- {}", markdown::escaped(rule)),
@@ -44,8 +44,8 @@ impl Item {
 }
 
 /// The items of the file's block; none if it has no block.
-pub fn items_in(file: &[u8]) -> Result<Vec<Item>> {
-    let Some(block) = inside(file)? else {
+pub fn items_in(file: &[u8]) -> Result<Vec<ExportItem>> {
+    let Some(block) = block_range(file)? else {
         return Ok(Vec::new());
     };
     let inside = str::from_utf8(&file[block]).ok().context(NOT_UTF8)?;
@@ -57,9 +57,9 @@ pub fn items_in(file: &[u8]) -> Result<Vec<Item>> {
         let is_top = matches!(event, Event::Start(tag) if !matches!(tag, Tag::List(_)));
         if is_top && place.start >= end_of_last && source != HEADING {
             end_of_last = place.end;
-            items.push(Item {
+            items.push(ExportItem {
                 source: source.replace('\r', ""),
-                words: markdown::shown(without_inner_items(source)),
+                words: markdown::rendered_text(without_inner_items(source)),
             });
         }
     }
@@ -82,8 +82,8 @@ pub fn rules_in(file: &[u8]) -> Vec<String> {
 
 /// Splits a text into the part outside its managed block, and the block's content without its
 /// heading.
-pub fn taken_out(text: &str) -> (String, String) {
-    let Ok(Some(block)) = inside(text.as_bytes()) else {
+pub fn split_off_block(text: &str) -> (String, String) {
+    let Ok(Some(block)) = block_range(text.as_bytes()) else {
         return (text.to_owned(), String::new());
     };
     let before = text[..block.start].trim_end().trim_end_matches(BEGIN);
@@ -97,7 +97,7 @@ pub fn taken_out(text: &str) -> (String, String) {
 /// Reverses the export's escaping of an item's text. Text that was written by hand is returned
 /// unchanged.
 pub fn unescaped(text: String) -> String {
-    let rule = markdown::shown(&text);
+    let rule = markdown::rendered_text(&text);
     if markdown::escaped(&rule) == text {
         rule
     } else {
@@ -106,7 +106,7 @@ pub fn unescaped(text: String) -> String {
 }
 
 /// Returns the file with its block replaced by these items. If there is no block, one is appended.
-pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
+pub fn with_items(file: &[u8], items: &[ExportItem]) -> Result<Vec<u8>> {
     let has_crlf = file.windows(2).any(|pair| pair == b"\r\n");
     let newline = if has_crlf { "\r\n" } else { "\n" };
     // Formatters want a blank line beside each marker.
@@ -128,7 +128,7 @@ pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
     }
 
     let mut bytes = file.to_vec();
-    if let Some(old) = inside(file)? {
+    if let Some(old) = block_range(file)? {
         bytes.splice(old, block.replace('\n', newline).into_bytes());
     } else {
         let gap = match file.last() {
@@ -144,7 +144,7 @@ pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
 
 /// Returns the byte range between the two marker lines, if there are any. Markers inside a code
 /// block are ignored.
-fn inside(file: &[u8]) -> Result<Option<Range<usize>>> {
+fn block_range(file: &[u8]) -> Result<Option<Range<usize>>> {
     ensure!(!file.contains(&0), NOT_UTF8);
     flaw::check_line_ends(file)?;
     let mut markers = Vec::new();

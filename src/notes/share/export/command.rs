@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::{Renewed, block};
+use super::{UpdatedBlock, block};
 use crate::config::Config;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
@@ -77,7 +77,7 @@ pub fn export(
     if let Some(written) = Exports::new(&state.root).load().files.remove(&file) {
         ours.extend(written.rules.into_iter().map(|rule| rule.words));
     }
-    let new = Renewed::of(old_items, &rules, |words| {
+    let new = UpdatedBlock::of(old_items, &rules, |words| {
         mode.prune || ours.contains(words)
     });
 

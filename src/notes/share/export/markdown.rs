@@ -53,7 +53,7 @@ fn push_prose(escaped: &mut String, prose: &str) {
 }
 
 /// Returns the rendered text of the Markdown, on one line. Code keeps its backticks.
-pub fn shown(markdown: &str) -> String {
+pub fn rendered_text(markdown: &str) -> String {
     let mut words = String::new();
     for (event, place) in Parser::new(markdown).into_offset_iter() {
         match event {
@@ -84,7 +84,7 @@ mod tests {
             let rule: String = (0..count).filter_map(|_| random.choice(pieces)).collect();
             let rule = text::one_line(&rule);
             let item = format!("- {}", escaped(&rule));
-            assert_eq!(shown(&item), rule, "{item}");
+            assert_eq!(rendered_text(&item), rule, "{item}");
         }
     }
 }

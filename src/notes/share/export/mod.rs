@@ -16,7 +16,7 @@ use crate::notes::index::coverage::Coverage;
 use crate::project::Project;
 use crate::scrub::Scrubber;
 use crate::sys::platform;
-use block::Item;
+use block::ExportItem;
 
 /// Returns the project's own confirmed rules: pinned ones first, and otherwise sorted by text, so
 /// that a new proof does not reorder them.
@@ -40,8 +40,8 @@ pub fn rules(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
 
 /// The managed block after an export, and how it differs from the old one.
 #[derive(Default)]
-pub struct Renewed {
-    pub items: Vec<Item>,
+pub struct UpdatedBlock {
+    pub items: Vec<ExportItem>,
     /// The text of the old items that match none of our rules and were removed. `kept` has those
     /// that stay.
     pub removed: Vec<String>,
@@ -51,10 +51,14 @@ pub struct Renewed {
     pub is_changed: bool,
 }
 
-impl Renewed {
+impl UpdatedBlock {
     /// Builds the new block: our rules, followed by the other old items except those that `must_go`
     /// selects.
-    pub fn of(old: Vec<Item>, rules: &[ExportedRule], must_go: impl Fn(&String) -> bool) -> Self {
+    pub fn of(
+        old: Vec<ExportItem>,
+        rules: &[ExportedRule],
+        must_go: impl Fn(&String) -> bool,
+    ) -> Self {
         let mut new = Self::default();
         let mut ours = HashSet::new();
         for rule in rules {
@@ -65,7 +69,7 @@ impl Renewed {
                 new.items.push(
                     refined
                         .cloned()
-                        .unwrap_or_else(|| Item::of_rule(&rule.words)),
+                        .unwrap_or_else(|| ExportItem::of_rule(&rule.words)),
                 );
             }
         }

@@ -4,11 +4,11 @@ use std::ops::{Range, RangeInclusive};
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::sections::{self, Section};
+use super::sections::{self, RulesFileSection};
 use crate::sys::text;
 
 #[derive(Clone, PartialEq)]
-pub enum Kind {
+pub enum MarkdownBlockKind {
     Heading(HeadingLevel),
     /// A line that is all in bold or italics.
     Label(Style),
@@ -31,25 +31,29 @@ pub enum Style {
 }
 
 /// One top-level element of a rules file, such as a heading, a paragraph or a list item.
-pub struct Block {
-    pub kind: Kind,
+pub struct MarkdownBlock {
+    pub kind: MarkdownBlockKind,
     pub words: String,
     /// The block's line numbers, counted from 0.
     pub lines: RangeInclusive<usize>,
 }
 
-pub fn of(text: &str) -> Vec<Block> {
+pub fn of(text: &str) -> Vec<MarkdownBlock> {
     let mut blocks = Vec::new();
     for section in sections::split(text) {
         let (kind, words, line) = match section {
-            Section::Opening { line, name, words } => (Kind::Opening(name), words, line),
-            Section::Closing { line, name } => (Kind::Closing(name), String::new(), line),
-            Section::Markdown { first_line, text } => {
+            RulesFileSection::Opening { line, name, words } => {
+                (MarkdownBlockKind::Opening(name), words, line)
+            }
+            RulesFileSection::Closing { line, name } => {
+                (MarkdownBlockKind::Closing(name), String::new(), line)
+            }
+            RulesFileSection::Markdown { first_line, text } => {
                 add_markdown(&mut blocks, &text, first_line);
                 continue;
             }
         };
-        blocks.push(Block {
+        blocks.push(MarkdownBlock {
             kind,
             words,
             lines: line..=line,
@@ -58,7 +62,7 @@ pub fn of(text: &str) -> Vec<Block> {
     blocks
 }
 
-fn add_markdown(blocks: &mut Vec<Block>, markdown: &str, first_line: usize) {
+fn add_markdown(blocks: &mut Vec<MarkdownBlock>, markdown: &str, first_line: usize) {
     let line_ends = Vec::from_iter(markdown.match_indices('\n').map(|(at, _)| at));
     let line_at = |offset: usize| first_line + line_ends.partition_point(|end| *end < offset);
     let mut events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
@@ -72,15 +76,18 @@ fn add_markdown(blocks: &mut Vec<Block>, markdown: &str, first_line: usize) {
         let mut source = markdown[place.clone()].trim_end();
         let (mut first, last) = (line_at(place.start), line_at(place.start + source.len()));
         let (kind, words) = match tag {
-            Tag::Heading { level, .. } => (Kind::Heading(level), heading_in(source).to_owned()),
+            Tag::Heading { level, .. } => (
+                MarkdownBlockKind::Heading(level),
+                heading_in(source).to_owned(),
+            ),
             Tag::Item => item(flattened(markdown, place, &mut events)),
-            Tag::CodeBlock(_) => (Kind::Data, code_in(source)),
-            Tag::Table(_) => (Kind::Data, source.to_owned()),
+            Tag::CodeBlock(_) => (MarkdownBlockKind::Data, code_in(source)),
+            Tag::Table(_) => (MarkdownBlockKind::Data, source.to_owned()),
             Tag::HtmlBlock if source.trim_start().starts_with("<!--") => continue,
             _ => {
                 while let Some((style, words)) = source.lines().next().and_then(label_in) {
-                    blocks.push(Block {
-                        kind: Kind::Label(style),
+                    blocks.push(MarkdownBlock {
+                        kind: MarkdownBlockKind::Label(style),
                         words,
                         lines: first..=first,
                     });
@@ -88,11 +95,14 @@ fn add_markdown(blocks: &mut Vec<Block>, markdown: &str, first_line: usize) {
                     first += 1;
                 }
                 let unquoted = source.lines().map(|it| it.trim_start_matches(['>', ' ']));
-                (Kind::Paragraph, Vec::from_iter(unquoted).join(" "))
+                (
+                    MarkdownBlockKind::Paragraph,
+                    Vec::from_iter(unquoted).join(" "),
+                )
             }
         };
         if let Some(words) = text::non_empty(text::one_line(&words)) {
-            blocks.push(Block {
+            blocks.push(MarkdownBlock {
                 kind,
                 words,
                 lines: first..=last,
@@ -137,14 +147,14 @@ fn label_in(line: &str) -> Option<(Style, String)> {
     is_one_span.then(|| (style, format!("{words}{}", &line[marked.len()..])))
 }
 
-fn item(words: String) -> (Kind, String) {
+fn item(words: String) -> (MarkdownBlockKind, String) {
     let words = text::one_line(&words);
     match label_in(&words) {
         Some((_, label)) if label.ends_with(':') || !label.contains(' ') => {
-            (Kind::ItemLabel, label)
+            (MarkdownBlockKind::ItemLabel, label)
         }
-        _ if words.ends_with(':') => (Kind::ItemLabel, words),
-        _ => (Kind::Item, words),
+        _ if words.ends_with(':') => (MarkdownBlockKind::ItemLabel, words),
+        _ => (MarkdownBlockKind::Item, words),
     }
 }
 

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::Read;
+use super::ParsedRulesFile;
 use crate::config::Config;
 use crate::config::Settings;
 use crate::ids;
 use crate::notes::edit::locked::Editor;
-use crate::notes::edit::locked::{Desk, at_desk};
+use crate::notes::edit::locked::{LockedNotes, with_locked_notes};
 use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
-use crate::notes::learn::draft::{Change, Draft, MAX_RULE_CHARS};
-use crate::notes::learn::offer::{self, Holding};
-use crate::notes::learn::quote::{Said, Speaker};
+use crate::notes::learn::draft::{Draft, MAX_RULE_CHARS, ProposedChange};
+use crate::notes::learn::offer::{self, HoldOutcome};
+use crate::notes::learn::quote::{Attribution, Speaker};
 use crate::notes::report::NoteView;
 use crate::notes::share::{export, import};
 use crate::project::{Project, git};
@@ -28,7 +28,7 @@ use crate::sys::{disk, platform};
 
 /// The result of `notes import`.
 #[derive(Default, Serialize)]
-pub struct Imported {
+pub struct ImportReport {
     pub from: PathBuf,
     pub held: Vec<NoteView>,
     /// How many rules were in use already.
@@ -37,20 +37,20 @@ pub struct Imported {
     pub waiting: usize,
     /// The rules that are not held again, since they were retired or refused.
     pub retired: Vec<String>,
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<SkippedLine>,
     /// The harnesses that already read one of the imported files by themselves.
     pub read_by: Vec<&'static str>,
 }
 
 /// A line of an imported file that did not become part of any rule.
 #[derive(Serialize)]
-pub struct LeftOut {
+pub struct SkippedLine {
     pub file: PathBuf,
     pub line: String,
 }
 
 /// Returns the folder in which a harness keeps its own memory of the project.
-pub fn memory_of(project: &Project) -> Result<PathBuf> {
+pub fn memory_folder_of(project: &Project) -> Result<PathBuf> {
     let mut folders = Vec::new();
     for harness in harness::ALL {
         folders.extend(harness.memory_folder(&project.root));
@@ -68,17 +68,17 @@ pub fn memory_of(project: &Project) -> Result<PathBuf> {
 }
 
 /// Holds the rules of a file or a folder for review. The notes are global if `project` is `None`.
-pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Result<Imported> {
+pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Result<ImportReport> {
     editor.config.require_valid()?;
     let files = import::read(from, editor.scrubber)?;
-    let mut imported = Imported {
+    let mut imported = ImportReport {
         from: from.to_owned(),
         read_by: readers(editor.config, &editor.state.installation, &files),
-        ..Imported::default()
+        ..ImportReport::default()
     };
     for read in &files {
         for line in &read.left_out {
-            imported.left_out.push(LeftOut {
+            imported.left_out.push(SkippedLine {
                 file: read.file.clone(),
                 line: line.clone(),
             });
@@ -90,11 +90,11 @@ pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Resu
         from.display()
     );
     let mut provenance = Provenance::without_session(ids::new_id(), front_matter::IMPORT, project);
-    at_desk(editor, |desk| {
+    with_locked_notes(editor, |locked| {
         // An export may reword the paths in a rule, so compare with the exported wording too.
         let mut exported = Vec::new();
         if let Some(project) = &provenance.project {
-            exported = export::rules(desk.notes.index(), project, editor.scrubber)?;
+            exported = export::rules(locked.notes.index(), project, editor.scrubber)?;
         }
         for read in &files {
             provenance.transcript.clone_from(&read.file);
@@ -105,7 +105,7 @@ pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Resu
                     imported.hold(
                         &editor.config.settings,
                         editor.scrubber,
-                        desk,
+                        locked,
                         lesson,
                         &provenance,
                     )?;
@@ -116,28 +116,34 @@ pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Resu
     })
 }
 
-impl Imported {
+impl ImportReport {
     fn hold(
         &mut self,
         settings: &Settings,
         scrubber: &Scrubber,
-        desk: &mut Desk<'_>,
+        locked: &mut LockedNotes<'_>,
         lesson: &Lesson,
         provenance: &Provenance,
     ) -> Result<()> {
-        let said = Said::on_reading(Speaker::Nobody, provenance);
-        let Some(draft) = Draft::new(lesson, said, Change::default(), provenance, scrubber) else {
-            self.left_out.push(LeftOut {
+        let said = Attribution::without_session(Speaker::Nobody, provenance);
+        let Some(draft) = Draft::new(
+            lesson,
+            said,
+            ProposedChange::default(),
+            provenance,
+            scrubber,
+        ) else {
+            self.left_out.push(SkippedLine {
                 file: provenance.transcript.clone(),
                 line: lesson.rule.clone(),
             });
             return Ok(());
         };
-        match offer::hold(&mut desk.notes, &draft, settings.review)? {
-            Holding::Held(path) => self.held.push(desk.report(&path)?.note),
-            Holding::InUse => self.known += 1,
-            Holding::Waiting => self.waiting += 1,
-            Holding::Retired => self.retired.push(draft.lesson.rule),
+        match offer::hold(&mut locked.notes, &draft, settings.review)? {
+            HoldOutcome::Held(path) => self.held.push(locked.report(&path)?.note),
+            HoldOutcome::InUse => self.known += 1,
+            HoldOutcome::AlreadyHeld => self.waiting += 1,
+            HoldOutcome::Retired => self.retired.push(draft.lesson.rule),
         }
         Ok(())
     }
@@ -147,7 +153,7 @@ impl Imported {
 fn readers(
     config: &Config,
     installation_file: &Document<Installation>,
-    files: &[Read],
+    files: &[ParsedRulesFile],
 ) -> Vec<&'static str> {
     let reads = |harness: &dyn Harness, file: &Path| {
         let folder = file.parent().unwrap_or(file);

@@ -42,7 +42,7 @@ const AGENTS_FOLDERS: [&str; 3] = [".claude", ".cursor", ".github"];
 const MEMORY_INDEX: &str = "MEMORY.md";
 
 /// The lessons read from one file, and the lines that were skipped.
-pub struct Read {
+pub struct ParsedRulesFile {
     pub file: PathBuf,
     pub lessons: Vec<Lesson>,
     /// The lines that are in no lesson, scrubbed.
@@ -50,7 +50,7 @@ pub struct Read {
 }
 
 /// Reads a file, or a folder's Markdown files.
-pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<Read>> {
+pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<ParsedRulesFile>> {
     ensure!(path.exists(), "there is no {}", path.display());
     let mut files = vec![path.to_owned()];
     if path.is_dir() {
@@ -67,7 +67,7 @@ pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<Read>> {
                 "no Markdown file"
             };
             let left_out = vec![what.into()];
-            all.push(Read {
+            all.push(ParsedRulesFile {
                 file,
                 lessons: Vec::new(),
                 left_out,
@@ -87,8 +87,8 @@ pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<Read>> {
     Ok(all)
 }
 
-pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
-    let mut read = Read {
+pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<ParsedRulesFile> {
+    let mut read = ParsedRulesFile {
         file: file.to_owned(),
         lessons: Vec::new(),
         left_out: Vec::new(),
@@ -179,11 +179,11 @@ fn subfolder_of(file: &Path) -> Option<PathBuf> {
     (folder != Path::new("")).then(|| folder.to_owned())
 }
 
-impl Read {
+impl ParsedRulesFile {
     fn add_rules(&mut self, body: &str) -> Result<()> {
         // Parse the exported block separately: its rules take no context, and must match the notes
         // that they came from.
-        let (around, exported) = block::taken_out(body);
+        let (around, exported) = block::split_off_block(body);
         for (markdown, is_exported) in [(around, false), (exported, true)] {
             let outlined = outline::rules_in(&markdown)?;
             for mut rule in outlined.rules {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use pulldown_cmark::HeadingLevel;
 
-use super::blocks::{self, Block, Kind};
+use super::blocks::{self, MarkdownBlock, MarkdownBlockKind};
 use super::{MAX_RULES, cues};
 use crate::notes::learn::draft::MAX_RULE_CHARS;
 use crate::scrub::tags::PRIVATE_PLACEHOLDER;
@@ -18,15 +18,15 @@ const MAX_BLOCKS: usize = 10 * MAX_RULES;
 const LEAD_IN_CHARS: usize = 80;
 
 /// The rules extracted from a Markdown text, and the lines that were skipped.
-pub struct Outlined {
+pub struct ExtractedRules {
     pub rules: Vec<String>,
     /// The lines whose text ended up in no rule.
     pub left_out: Vec<String>,
 }
 
 /// A block on the context stack, whose text is prefixed to the rules that follow it.
-struct Over {
-    block: Block,
+struct ContextBlock {
+    block: MarkdownBlock,
     /// Whether the block's text has gone into a rule.
     is_used: bool,
     /// Whether the block led into a tag or heading, which siblings may follow.
@@ -37,13 +37,13 @@ struct Over {
 
 #[derive(Default)]
 struct Outline {
-    over: Vec<Over>,
+    context: Vec<ContextBlock>,
     rules: Vec<String>,
     used_lines: BTreeSet<usize>,
 }
 
 /// Extracts a rule for each list item, and for each run of paragraphs that introduces no list.
-pub fn rules_in(markdown: &str) -> Result<Outlined> {
+pub fn rules_in(markdown: &str) -> Result<ExtractedRules> {
     let blocks = blocks::of(markdown);
     ensure!(
         blocks.len() <= MAX_BLOCKS,
@@ -62,13 +62,13 @@ pub fn rules_in(markdown: &str) -> Result<Outlined> {
             left_out.push(line.trim().to_owned());
         }
     }
-    Ok(Outlined {
+    Ok(ExtractedRules {
         rules: outline.rules,
         left_out,
     })
 }
 
-impl Block {
+impl MarkdownBlock {
     fn ends_with_colon(&self) -> bool {
         self.words
             .trim_end_matches(['*', '_'])
@@ -86,8 +86,11 @@ impl Block {
 
     /// Whether the block is a heading or an opening tag, whose scope only a heading or a closing
     /// tag ends.
-    fn is_frame(&self) -> bool {
-        matches!(self.kind, Kind::Heading(_) | Kind::Opening(_))
+    fn is_heading_or_tag(&self) -> bool {
+        matches!(
+            self.kind,
+            MarkdownBlockKind::Heading(_) | MarkdownBlockKind::Opening(_)
+        )
     }
 
     /// Whether the block only imports other files with `@`, or is the placeholder of a private
@@ -98,26 +101,31 @@ impl Block {
 }
 
 impl Outline {
-    fn take(&mut self, block: Block, next: Option<&Block>) {
-        if !matches!(block.kind, Kind::Item | Kind::ItemLabel | Kind::Data)
-            && self
-                .top()
-                .is_some_and(|top| top.block.kind == Kind::ItemLabel)
+    fn take(&mut self, block: MarkdownBlock, next: Option<&MarkdownBlock>) {
+        if !matches!(
+            block.kind,
+            MarkdownBlockKind::Item | MarkdownBlockKind::ItemLabel | MarkdownBlockKind::Data
+        ) && self
+            .top()
+            .is_some_and(|top| top.block.kind == MarkdownBlockKind::ItemLabel)
         {
             self.end_run();
-            self.over.retain(|over| over.block.kind != Kind::ItemLabel);
+            self.context
+                .retain(|over| over.block.kind != MarkdownBlockKind::ItemLabel);
         }
         match &block.kind {
-            Kind::Item | Kind::Paragraph if block.says_nothing() => return,
-            Kind::Item => {
-                if let Some(top) = self.over.last_mut() {
+            MarkdownBlockKind::Item | MarkdownBlockKind::Paragraph if block.says_nothing() => {
+                return;
+            }
+            MarkdownBlockKind::Item => {
+                if let Some(top) = self.context.last_mut() {
                     top.has_its_own_list = true;
                 }
                 return self.add_rule(&block);
             }
             // Code or a table is a rule only after a colon. Otherwise it is an example or a
             // description.
-            Kind::Data => {
+            MarkdownBlockKind::Data => {
                 if self
                     .run()
                     .last()
@@ -127,31 +135,32 @@ impl Outline {
                 }
                 return;
             }
-            Kind::Closing(name) => return self.close(name, &block),
-            Kind::Heading(level) => self.before_heading(*level),
-            Kind::Opening(_) => self.before_part(false),
-            Kind::Label(_) => {
+            MarkdownBlockKind::Closing(name) => return self.close(name, &block),
+            MarkdownBlockKind::Heading(level) => self.before_heading(*level),
+            MarkdownBlockKind::Opening(_) => self.before_part(false),
+            MarkdownBlockKind::Label(_) => {
                 self.before_part(self.peer_of(&block).is_some());
                 self.end_peer_of(&block);
             }
-            Kind::ItemLabel => self.end_peer_of(&block),
+            MarkdownBlockKind::ItemLabel => self.end_peer_of(&block),
             // A remark in the middle of a list does not end the list's context.
-            Kind::Paragraph
-                if block.is_a_remark() && next.is_some_and(|it| it.kind == Kind::Item) =>
+            MarkdownBlockKind::Paragraph
+                if block.is_a_remark()
+                    && next.is_some_and(|it| it.kind == MarkdownBlockKind::Item) =>
             {
                 if self
                     .top()
                     .is_some_and(|top| top.is_used && top.is_paragraph() && top.block.is_a_remark())
                 {
-                    self.over.pop();
+                    self.context.pop();
                 }
             }
-            Kind::Paragraph => self.before_paragraph(),
+            MarkdownBlockKind::Paragraph => self.before_paragraph(),
         }
-        if let Some(top) = self.over.last_mut() {
-            top.has_parts |= block.is_frame() && !top.is_used;
+        if let Some(top) = self.context.last_mut() {
+            top.has_parts |= block.is_heading_or_tag() && !top.is_used;
         }
-        self.over.push(Over {
+        self.context.push(ContextBlock {
             block,
             has_parts: false,
             has_its_own_list: false,
@@ -159,20 +168,24 @@ impl Outline {
         });
     }
 
-    fn top(&self) -> Option<&Over> {
-        self.over.last()
+    fn top(&self) -> Option<&ContextBlock> {
+        self.context.last()
     }
 
     /// The paragraphs and labels since the last rule, heading or tag.
-    fn run(&self) -> &[Over] {
-        let is_before = |over: &Over| over.is_used || over.block.is_frame();
-        let start = self.over.iter().rposition(is_before).map_or(0, |at| at + 1);
-        &self.over[start..]
+    fn run(&self) -> &[ContextBlock] {
+        let is_before = |over: &ContextBlock| over.is_used || over.block.is_heading_or_tag();
+        let start = self
+            .context
+            .iter()
+            .rposition(is_before)
+            .map_or(0, |at| at + 1);
+        &self.context[start..]
     }
 
-    fn add_rule(&mut self, block: &Block) {
+    fn add_rule(&mut self, block: &MarkdownBlock) {
         let mut rule = String::new();
-        for Over { block, .. } in &self.over {
+        for ContextBlock { block, .. } in &self.context {
             let has_its_mark =
                 block.words.ends_with(['.', '!', '?', '。']) || block.ends_with_colon();
             rule += &block.words;
@@ -181,7 +194,7 @@ impl Outline {
         rule += &block.words;
         // One more than the limit is enough for the file to be refused.
         let fits = text::char_count(&rule) <= MAX_RULE_CHARS && self.rules.len() <= MAX_RULES;
-        for over in &mut self.over {
+        for over in &mut self.context {
             over.is_used = true;
             if fits {
                 self.used_lines.extend(over.block.lines.clone());
@@ -195,21 +208,21 @@ impl Outline {
 
     /// Turns the pending run of paragraphs and labels into a rule, since it has introduced nothing.
     fn end_run(&mut self) {
-        let start = self.over.len() - self.run().len();
+        let start = self.context.len() - self.run().len();
         while self
             .run()
             .last()
             .is_some_and(|it| it.block.ends_with_colon())
         {
-            self.over.pop();
+            self.context.pop();
         }
-        if self.over.len() > start
-            && let Some(last) = self.over.pop()
+        if self.context.len() > start
+            && let Some(last) = self.context.pop()
         {
             self.add_rule(&last.block);
         }
-        while self.over.len() > start && self.top().is_some_and(Over::is_paragraph) {
-            self.over.pop();
+        while self.context.len() > start && self.top().is_some_and(ContextBlock::is_paragraph) {
+            self.context.pop();
         }
     }
 
@@ -220,11 +233,11 @@ impl Outline {
             .top()
             .is_some_and(|top| top.is_used && top.is_paragraph() && !top.has_parts)
         {
-            self.over.pop();
+            self.context.pop();
             return;
         }
         let run = self.run();
-        let is_short = |over: &Over| text::char_count(&over.block.words) <= LEAD_IN_CHARS;
+        let is_short = |over: &ContextBlock| text::char_count(&over.block.words) <= LEAD_IN_CHARS;
         let leads_in = match run.last() {
             Some(last) if has_sibling => !last.is_paragraph() || last.block.ends_with_colon(),
             _ => run.iter().all(is_short) || run.iter().any(|it| it.block.points_forward()),
@@ -235,19 +248,19 @@ impl Outline {
     }
 
     fn before_heading(&mut self, level: HeadingLevel) {
-        let is_tag = |over: &Over| matches!(over.block.kind, Kind::Opening(_));
-        let start = self.over.iter().rposition(is_tag).map_or(0, |at| at + 1);
-        let is_ended = |over: &Over| matches!(over.block.kind, Kind::Heading(its) if its >= level);
-        if let Some(at) = self.over[start..].iter().position(is_ended) {
+        let is_tag = |over: &ContextBlock| matches!(over.block.kind, MarkdownBlockKind::Opening(_));
+        let start = self.context.iter().rposition(is_tag).map_or(0, |at| at + 1);
+        let is_ended = |over: &ContextBlock| matches!(over.block.kind, MarkdownBlockKind::Heading(its) if its >= level);
+        if let Some(at) = self.context[start..].iter().position(is_ended) {
             self.end_run();
-            self.over.truncate(start + at);
+            self.context.truncate(start + at);
         } else {
             self.before_part(false);
             while self
                 .top()
-                .is_some_and(|top| top.is_used && !top.block.is_frame())
+                .is_some_and(|top| top.is_used && !top.block.is_heading_or_tag())
             {
-                self.over.pop();
+                self.context.pop();
             }
         }
     }
@@ -259,19 +272,19 @@ impl Outline {
         if run
             .iter()
             .all(|it| it.is_paragraph() && it.block.ends_with_colon())
-            && let Some(at) = (self.over.len() - run.len()).checked_sub(1)
-            && self.over[at].is_used
-            && self.over[at].is_a_lead_in()
+            && let Some(at) = (self.context.len() - run.len()).checked_sub(1)
+            && self.context[at].is_used
+            && self.context[at].is_a_lead_in()
         {
-            self.over.remove(at);
+            self.context.remove(at);
         }
     }
 
     /// Returns the stack position of the last label of the same style, if rules have followed it. A
     /// label without rules stays as context for the next one.
-    fn peer_of(&self, label: &Block) -> Option<usize> {
-        for (at, over) in self.over.iter().enumerate().rev() {
-            if over.block.is_frame() {
+    fn peer_of(&self, label: &MarkdownBlock) -> Option<usize> {
+        for (at, over) in self.context.iter().enumerate().rev() {
+            if over.block.is_heading_or_tag() {
                 break;
             }
             if over.block.kind == label.kind && (over.is_used || self.has_paragraph_after(at)) {
@@ -282,35 +295,35 @@ impl Outline {
     }
 
     fn has_paragraph_after(&self, at: usize) -> bool {
-        let last = self.over[at..].last();
+        let last = self.context[at..].last();
         last.is_some_and(|it| it.is_paragraph() && !it.block.points_forward())
     }
 
-    fn end_peer_of(&mut self, label: &Block) {
+    fn end_peer_of(&mut self, label: &MarkdownBlock) {
         if let Some(at) = self.peer_of(label) {
-            let end = self.over.len() - self.run().len();
-            self.over.drain(at..end.max(at));
+            let end = self.context.len() - self.run().len();
+            self.context.drain(at..end.max(at));
         }
     }
 
-    fn close(&mut self, name: &str, block: &Block) {
+    fn close(&mut self, name: &str, block: &MarkdownBlock) {
         self.end_run();
-        let is_it = |over: &Over| matches!(&over.block.kind, Kind::Opening(its) if its == name);
-        if let Some(at) = self.over.iter().rposition(is_it) {
-            if self.over[at].is_used {
+        let is_it = |over: &ContextBlock| matches!(&over.block.kind, MarkdownBlockKind::Opening(its) if its == name);
+        if let Some(at) = self.context.iter().rposition(is_it) {
+            if self.context[at].is_used {
                 self.used_lines.extend(block.lines.clone());
             }
-            self.over.truncate(at);
+            self.context.truncate(at);
         }
     }
 }
 
-impl Over {
+impl ContextBlock {
     /// Whether this block's scope ends at the paragraph after its list. A label that only names a
     /// subject covers that paragraph too.
     fn is_a_lead_in(&self) -> bool {
         match self.block.kind {
-            Kind::Label(_) => {
+            MarkdownBlockKind::Label(_) => {
                 self.has_its_own_list
                     && (self.block.points_forward() || cues::is_a_ban(&self.block.words))
             }
@@ -319,6 +332,6 @@ impl Over {
     }
 
     fn is_paragraph(&self) -> bool {
-        self.block.kind == Kind::Paragraph
+        self.block.kind == MarkdownBlockKind::Paragraph
     }
 }

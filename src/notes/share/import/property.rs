@@ -19,7 +19,7 @@ const LEAD_INS: [&str; 5] = [
 
 /// The limits on what a generated part may contain, so that its end is unambiguous.
 #[derive(Clone, Copy)]
-struct Room {
+struct PartLimits {
     depth: usize,
     /// The level of a heading at this point, or `None` below a label.
     heading: Option<usize>,
@@ -75,11 +75,11 @@ impl Builder {
     }
 
     /// Writes a line and then random parts under it. Returns the line's unique word.
-    fn under(&mut self, form: &str, room: Room) -> String {
+    fn under(&mut self, form: &str, room: PartLimits) -> String {
         let word = self.line(&format!("\n{form}"));
         self.over.push(word.clone());
         self.text += "\n";
-        self.parts(Room {
+        self.parts(PartLimits {
             depth: room.depth + 1,
             ..room
         });
@@ -87,7 +87,7 @@ impl Builder {
         word
     }
 
-    fn heading(&mut self, level: usize, room: Room) {
+    fn heading(&mut self, level: usize, room: PartLimits) {
         let form = match self.random.usize(..4) {
             0 if level <= 2 => format!("@\n{}", ["===", "---"][level - 1]),
             1 => format!("<h{level}>@</h{level}>"),
@@ -96,7 +96,7 @@ impl Builder {
         let (heading, before) = (Some(level + 1), self.rules.len());
         let word = self.under(
             &form,
-            Room {
+            PartLimits {
                 heading,
                 may_lead_in: true,
                 ..room
@@ -106,11 +106,11 @@ impl Builder {
         self.headings.push((word, rules.collect()));
     }
 
-    fn tag(&mut self, room: Room) {
+    fn tag(&mut self, room: PartLimits) {
         let name = format!("{}{}", self.pick(&["important", "my_rules"]), room.depth);
         self.under(
             &format!("<{name} if=\"@\">"),
-            Room {
+            PartLimits {
                 may_lead_in: true,
                 ..room
             },
@@ -120,7 +120,7 @@ impl Builder {
     }
 
     /// Writes a list, a paragraph, a lead-in, or several parts of one kind.
-    fn parts(&mut self, room: Room) {
+    fn parts(&mut self, room: PartLimits) {
         let kind = if room.depth > 4 {
             0
         } else {
@@ -140,7 +140,7 @@ impl Builder {
                     let labels = room.labels + 1;
                     self.under(
                         form,
-                        Room {
+                        PartLimits {
                             heading: None,
                             labels,
                             may_lead_in: true,
@@ -153,7 +153,7 @@ impl Builder {
                 let form = self.pick(&LEAD_INS);
                 self.under(
                     form,
-                    Room {
+                    PartLimits {
                         may_lead_in: false,
                         ..room
                     },
@@ -178,7 +178,7 @@ fn no_rule_lacks_a_word_that_stood_over_it_and_no_line_is_lost() {
             rules: Vec::new(),
             headings: Vec::new(),
         };
-        file.parts(Room {
+        file.parts(PartLimits {
             depth: 0,
             heading: Some(1),
             labels: 0,

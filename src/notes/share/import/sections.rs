@@ -20,7 +20,7 @@ fn regex(pattern: &str) -> Regex {
 }
 
 /// A stretch of Markdown, or a tag that opens or closes. Lines are counted from 0.
-pub enum Section {
+pub enum RulesFileSection {
     /// Markdown text, with its common indentation removed.
     Markdown {
         first_line: usize,
@@ -39,7 +39,7 @@ pub enum Section {
 
 #[derive(Default)]
 struct Splitter {
-    sections: Vec<Section>,
+    sections: Vec<RulesFileSection>,
     lines: Vec<String>,
     first_line: usize,
     /// The least indentation among `lines`.
@@ -47,7 +47,7 @@ struct Splitter {
     open: HashSet<String>,
 }
 
-pub fn split(text: &str) -> Vec<Section> {
+pub fn split(text: &str) -> Vec<RulesFileSection> {
     let mut splitter = Splitter::default();
     // The delimiter that ends the current code block or comment, if inside one.
     let mut awaited = None;
@@ -112,7 +112,7 @@ impl Splitter {
             if !VOID_TAGS.contains(&name.as_str()) && !tag[1].ends_with('/') {
                 self.open.insert(name.clone());
                 let words = tag[1].to_owned();
-                self.sections.push(Section::Opening {
+                self.sections.push(RulesFileSection::Opening {
                     line: number,
                     name,
                     words,
@@ -127,7 +127,8 @@ impl Splitter {
                 self.add(number, &line[..line.len() - tag[0].len()]);
                 self.end_markdown();
                 let name = tag[1].to_owned();
-                self.sections.push(Section::Closing { line: number, name });
+                self.sections
+                    .push(RulesFileSection::Closing { line: number, name });
             }
             _ => self.add(number, line),
         }
@@ -150,7 +151,7 @@ impl Splitter {
             let lines = lines
                 .iter()
                 .map(|line| line.get(indent..).unwrap_or_default());
-            self.sections.push(Section::Markdown {
+            self.sections.push(RulesFileSection::Markdown {
                 first_line: self.first_line,
                 text: Vec::from_iter(lines).join("\n"),
             });

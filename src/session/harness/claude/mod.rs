@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::Harness;
 use super::hooks::{
-    self, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile, USUAL_EVENTS,
+    self, CLAUDE_STYLE_EVENTS, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::RulesFile;
@@ -45,7 +45,7 @@ impl Harness for Claude {
         Layout {
             root: moved.unwrap_or_else(|| folder.join("projects")),
             depth: 1,
-            last_folder: None,
+            parent_name: None,
             archive: None,
             endings: &[".jsonl"],
             late_writes: Duration::ZERO,
@@ -61,7 +61,7 @@ impl Harness for Claude {
         })
     }
 
-    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+    fn other_paths(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -69,11 +69,11 @@ impl Harness for Claude {
         None
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+    fn starting_folder(&self, _transcript: &Path) -> Option<PathBuf> {
         None
     }
 
-    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+    fn is_imported(&self, _transcript: &Path, _session: &str) -> bool {
         false
     }
 
@@ -81,7 +81,7 @@ impl Harness for Claude {
         None
     }
 
-    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf> {
+    fn subagent_files(&self, transcript: &Path) -> Vec<PathBuf> {
         let files = disk::list(&transcript.with_extension("").join("subagents"));
         let mut paths: Vec<_> = files.iter().flatten().map(|file| file.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
@@ -95,7 +95,7 @@ impl Harness for Claude {
     fn hook_settings(&self) -> HookSettings {
         let file = self.folder().join("settings.json");
         HookSettings {
-            reflects_files: vec![file.clone()],
+            reflect_hook_files: vec![file.clone()],
             file,
             allows_comments: false,
             off_switch: OffSwitch {
@@ -105,9 +105,9 @@ impl Harness for Claude {
                 project_files: &[".claude/settings.json", ".claude/settings.local.json"],
             },
             required_keys: SettingsFile::new(),
-            events: USUAL_EVENTS,
-            reflects_plugin,
-            to_do: None,
+            events: CLAUDE_STYLE_EVENTS,
+            reflect_plugin_state: reflect_plugin_state,
+            manual_step: None,
             end_timeout_limit: None,
             is_trusted: None,
             // Cursor can run these hooks for its own sessions. `CURSOR_VERSION` alone does not
@@ -120,20 +120,20 @@ impl Harness for Claude {
             context_limit: |_| ContextLimit::Characters(10_000),
             takes_notes_at_start: true,
             starts_after_compaction: true,
-            loses_start_on_resume: false,
+            loses_start_context_on_resume: false,
         }
     }
 
     fn hook_entry(&self, command: &str) -> Value {
-        hooks::usual_entry(command)
+        hooks::claude_style_entry(command)
     }
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_reply(USUAL_EVENTS, event, context, notice)
+        hooks::claude_style_reply(CLAUDE_STYLE_EVENTS, event, context, notice)
     }
 
     fn denial(&self, reason: &str) -> Value {
-        hooks::usual_denial(reason)
+        hooks::claude_style_denial(reason)
     }
 
     fn mcp_settings(&self) -> McpSettings {
@@ -175,6 +175,8 @@ fn cleanup_days(folder: &Path) -> Option<u32> {
 }
 
 /// Whether reflect's plugin, from any marketplace, is enabled. `None` if it is not listed.
-fn reflects_plugin(folder: &Path) -> Option<bool> {
-    hooks::reflects_switch(&hooks::settings_in(&folder.join("settings.json"))["enabledPlugins"])
+fn reflect_plugin_state(folder: &Path) -> Option<bool> {
+    hooks::reflect_plugin_enabled(
+        &hooks::settings_in(&folder.join("settings.json"))["enabledPlugins"],
+    )
 }

@@ -2,11 +2,11 @@
 
 use crate::scrub::tags;
 use crate::session::transcript::reader::Dialogue;
-use crate::session::transcript::tally::LeftOut;
+use crate::session::transcript::tally::SkipReason;
 use crate::session::transcript::{Voice, authorship, content};
 
 /// Prefixes of the notices that Claude Code injects and that no field or closed tag identifies.
-pub const MACHINE_OPENINGS: [&str; 9] = [
+pub const INJECTED_PREFIXES: [&str; 9] = [
     "<local-command-",
     "<bash-",
     "<task-notification>",
@@ -52,17 +52,17 @@ pub fn typed_for_harness(text: &str) -> Option<String> {
     let text = text.trim();
     let typed = match text.strip_prefix("<bash-input>") {
         Some(rest) => rest.split("</bash-input>").next()?,
-        None => command_arguments(text).filter(|arguments| !is_talk(arguments))?,
+        None => command_arguments(text).filter(|arguments| !is_prose(arguments))?,
     };
     Some(typed.replace("&lt;", "<").replace("&gt;", ">"))
 }
 
 /// Returns the user's own words from the texts of a user message, joined by newlines. `is_typed` is
 /// set when a field of the record says that a human typed the message.
-pub fn persons_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'_>) -> String {
+pub fn user_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'_>) -> String {
     let mut words = Vec::new();
     for text in texts {
-        match persons_part(text, is_typed) {
+        match user_part(text, is_typed) {
             Ok(part) => words.push(part),
             Err(reason) => dialogue.skip(reason),
         }
@@ -71,27 +71,27 @@ pub fn persons_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'
 }
 
 /// Returns the part of one text that the user wrote, or the reason for leaving all of it out.
-pub fn persons_part(text: &str, is_typed: bool) -> Result<String, LeftOut> {
+pub fn user_part(text: &str, is_typed: bool) -> Result<String, SkipReason> {
     let text = tags::without_injected(text);
     let text = text.trim();
     if text.starts_with(SUMMARY_OPENING) {
-        return Err(LeftOut::Summary);
+        return Err(SkipReason::Summary);
     }
     if let Some(arguments) = command_arguments(text)
-        && is_talk(arguments)
+        && is_prose(arguments)
     {
         return Ok(arguments.to_owned());
     }
-    if text.starts_with("<command-") || content::opens_with(text, &MACHINE_OPENINGS) {
-        return Err(LeftOut::Injected);
+    if text.starts_with("<command-") || content::starts_with_any(text, &INJECTED_PREFIXES) {
+        return Err(SkipReason::Injected);
     }
-    authorship::persons_part(text, is_typed).ok_or(LeftOut::Injected)
+    authorship::user_part(text, is_typed).ok_or(SkipReason::Injected)
 }
 
 /// Returns the part of a prompt that the user wrote. `None` for a plan that the user hands back,
 /// since the agent wrote that.
 pub fn typed_part(text: &str) -> Option<String> {
-    let part = persons_part(text, false).ok()?;
+    let part = user_part(text, false).ok()?;
     (voice_of(&part) == Voice::Person).then_some(part)
 }
 
@@ -106,6 +106,6 @@ fn command_arguments(text: &str) -> Option<&str> {
 
 /// Whether a slash command's arguments are prose. A single ASCII word is only a setting, such as a
 /// model's name.
-fn is_talk(arguments: &str) -> bool {
+fn is_prose(arguments: &str) -> bool {
     arguments.contains(char::is_whitespace) || !arguments.is_ascii()
 }

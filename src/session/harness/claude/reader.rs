@@ -5,16 +5,16 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::records::{self, Author, Message, Record};
+use super::records::{self, Author, ClaudeMessage, ClaudeRecord};
 use super::sniffer::{ClaudeSniffer, by_type};
 use super::{prompts, tools};
-use crate::session::record::cursor::Memory;
-use crate::session::transcript::content::{self, Block};
+use crate::session::record::cursor::HarnessState;
+use crate::session::transcript::content::{self, ContentBlock};
 use crate::session::transcript::pairing::Unpaired;
 use crate::session::transcript::questions::OpenQuestions;
 use crate::session::transcript::reader::{self, Dialogue, Format, Reader};
-use crate::session::transcript::tally::LeftOut;
-use crate::session::transcript::{Place, Turn, Voice, authorship};
+use crate::session::transcript::tally::SkipReason;
+use crate::session::transcript::{Turn, TurnPosition, Voice, authorship};
 use crate::sys::text;
 
 pub fn format(harness: &'static str) -> Format {
@@ -22,7 +22,7 @@ pub fn format(harness: &'static str) -> Format {
         harness,
         folder_keys: &["\"cwd\":"],
         sniffer: |_| Box::new(ClaudeSniffer::new()),
-        reader: |memory| Box::new(reader::restore::<ClaudeReader>(memory)),
+        reader: |memory| Box::new(reader::restore_state::<ClaudeReader>(memory)),
         typed_part: prompts::typed_part,
         calls: records::calls,
         acts: tools::acts,
@@ -33,7 +33,7 @@ pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
 const ANSWER_OPENINGS: [&str; 2] = ["User has answered", "Your questions have been answered"];
 
 #[derive(Deserialize)]
-struct Answered {
+struct QuestionToolResult {
     answers: Map<String, Value>,
     questions: Option<IgnoredAny>,
 }
@@ -48,31 +48,31 @@ struct ClaudeReader {
 }
 
 impl Reader for ClaudeReader {
-    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut> {
-        let record: Record = content::parse(record)?;
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), SkipReason> {
+        let record: ClaudeRecord = content::parse(record)?;
         let kind = match (&record.kind, &record.message) {
             (Some(kind), _) if by_type(kind).is_some() => kind,
             // The oldest records have no `type`, only their message's role.
             (
                 None,
-                Some(Message {
+                Some(ClaudeMessage {
                     role: Some(role), ..
                 }),
             ) => role,
-            _ => return Err(LeftOut::UnknownRecord),
+            _ => return Err(SkipReason::UnknownRecord),
         };
-        dialogue.see_session(record.session_id.as_deref(), record.cwd.as_deref());
+        dialogue.record_session(record.session_id.as_deref(), record.cwd.as_deref());
         match (kind.as_str(), &record.message, &record.attachment) {
             ("user", Some(message), _) => self.read_user(&record, message, dialogue),
             ("assistant", Some(message), _) => self.read_assistant(&record, message, dialogue),
-            ("user" | "assistant", None, _) => return Err(LeftOut::UnknownRecord),
+            ("user" | "assistant", None, _) => return Err(SkipReason::UnknownRecord),
             ("queue-operation", ..) => match record.operation.as_deref() {
                 None | Some("enqueue") => self.read_enqueued(&record, dialogue),
                 // The user moved their queued messages back into the editor.
                 Some("popAll") => {
                     self.withdraw_queued(&content::texts(record.content).join("\n"), dialogue);
                 }
-                Some(_) => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+                Some(_) => dialogue.skip(SkipReason::ToolsAndBookkeeping),
             },
             ("attachment", _, Some(queued)) if queued.kind.as_deref() == Some("queued_command") => {
                 let author = match queued.command_mode.as_deref() {
@@ -80,23 +80,23 @@ impl Reader for ClaudeReader {
                     Some(_) => Author::Machine,
                 };
                 let texts = content::texts(queued.prompt);
-                self.read_prompt(&record, &texts, author, Place::Within, dialogue);
+                self.read_prompt(&record, &texts, author, TurnPosition::Within, dialogue);
             }
-            _ => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            _ => dialogue.skip(SkipReason::ToolsAndBookkeeping),
         }
         Ok(())
     }
 
-    fn memory(&self) -> Memory {
-        reader::remember(self)
+    fn memory(&self) -> HarnessState {
+        reader::save_state(self)
     }
 }
 
 impl ClaudeReader {
     fn read_user(
         &mut self,
-        record: &Record<'_>,
-        message: &Message<'_>,
+        record: &ClaudeRecord<'_>,
+        message: &ClaudeMessage<'_>,
         dialogue: &mut Dialogue<'_>,
     ) {
         let mut results = Vec::new();
@@ -109,18 +109,18 @@ impl ClaudeReader {
             }
         }
         if results.is_empty() && content::is_unreadable(message.content) {
-            dialogue.see_unreadable();
+            dialogue.record_unreadable();
         }
         if !results.is_empty() {
             self.read_results(record, &results, dialogue);
         }
         if record.is_compact_summary == Some(true) {
-            dialogue.skip(LeftOut::Summary);
+            dialogue.skip(SkipReason::Summary);
         } else if !texts.is_empty() {
             // Text beside a tool's result starts no exchange, and parallel results share a parent.
-            let mut place = Place::Within;
+            let mut place = TurnPosition::Within;
             if results.is_empty() {
-                place = Place::Prompt {
+                place = TurnPosition::Prompt {
                     parent: content::optional(record.parent_uuid),
                 };
             }
@@ -136,24 +136,24 @@ impl ClaudeReader {
 
     fn read_prompt(
         &mut self,
-        record: &Record<'_>,
+        record: &ClaudeRecord<'_>,
         texts: &[String],
         author: Author,
-        place: Place,
+        place: TurnPosition,
         dialogue: &mut Dialogue<'_>,
     ) {
         for text in texts {
-            dialogue.see_prompt(text);
+            dialogue.record_prompt(text);
         }
         if record.is_sidechain == Some(true) {
-            return dialogue.skip(LeftOut::NotAPerson);
+            return dialogue.skip(SkipReason::NotAPerson);
         }
         // This record replaces its queued copy, which lacks the message's author and position.
         if author == Author::Machine {
             self.withdraw_queued(&texts.join("\n"), dialogue);
-            return dialogue.skip(LeftOut::Injected);
+            return dialogue.skip(SkipReason::Injected);
         }
-        let words = prompts::persons_words(texts, author == Author::Person, dialogue);
+        let words = prompts::user_words(texts, author == Author::Person, dialogue);
         if let Some(command) = texts
             .iter()
             .find_map(|text| prompts::command_as_typed(text))
@@ -165,21 +165,21 @@ impl ClaudeReader {
             self.withdraw_queued(&words, dialogue);
         }
         if record.is_headless() {
-            dialogue.see_headless();
+            dialogue.record_headless();
         }
         for typed in texts
             .iter()
             .filter_map(|text| prompts::typed_for_harness(text))
         {
-            dialogue.say(record.turn(Voice::Aside, typed));
+            dialogue.add_turn(record.turn(Voice::Aside, typed));
         }
         let unseen = self.unpaired.unseen_part(&words, false).to_owned();
         // The queued copy was sent in an earlier slice. A fork contains only this record, so this
         // record's id must be marked as seen too.
         if unseen.len() < words.len() {
-            dialogue.say(record.turn(Voice::Echo, words));
+            dialogue.add_turn(record.turn(Voice::Echo, words));
         }
-        dialogue.say(
+        dialogue.add_turn(
             record
                 .turn(prompts::voice_of(&unseen), unseen)
                 .placed(place),
@@ -189,43 +189,44 @@ impl ClaudeReader {
     fn withdraw_queued(&mut self, delivered: &str, dialogue: &mut Dialogue<'_>) {
         for text in dialogue.recent.withdraw_queued(delivered) {
             self.unpaired.unseen_part(&text, false);
-            dialogue.skip(LeftOut::Duplicate);
+            dialogue.skip(SkipReason::Duplicate);
         }
     }
 
     /// Reads a message that was queued while the agent was working. The transcript may have no
     /// other copy, so the message counts as a turn if it is plain text.
-    fn read_enqueued(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+    fn read_enqueued(&mut self, record: &ClaudeRecord<'_>, dialogue: &mut Dialogue<'_>) {
         let texts = content::texts(record.content);
         for text in &texts {
-            dialogue.see_prompt(text);
+            dialogue.record_prompt(text);
         }
-        let words = prompts::persons_words(&texts, false, dialogue);
+        let words = prompts::user_words(&texts, false, dialogue);
         if words.is_empty() || prompts::is_bare_slash_command(&words) {
             return;
         }
         if authorship::is_data(&words) || record.author(record.origin) == Author::Machine {
-            return dialogue.skip(LeftOut::Injected);
+            return dialogue.skip(SkipReason::Injected);
         }
         self.unpaired.remember(&words, true);
         let timestamp = record.timestamp();
         let origin = text::non_empty(timestamp.clone());
-        dialogue.say(
-            Turn::new(prompts::voice_of(&words), words, &timestamp, origin).placed(Place::Queued),
+        dialogue.add_turn(
+            Turn::new(prompts::voice_of(&words), words, &timestamp, origin)
+                .placed(TurnPosition::Queued),
         );
     }
 
     fn read_assistant(
         &mut self,
-        record: &Record<'_>,
-        message: &Message<'_>,
+        record: &ClaudeRecord<'_>,
+        message: &ClaudeMessage<'_>,
         dialogue: &mut Dialogue<'_>,
     ) {
-        dialogue.see_reply();
+        dialogue.record_reply();
         if record.is_api_error_message == Some(true)
             || message.model.as_deref() == Some("<synthetic>")
         {
-            return dialogue.skip(LeftOut::Injected);
+            return dialogue.skip(SkipReason::Injected);
         }
         let mut texts = Vec::new();
         for block in content::blocks(message.content) {
@@ -234,7 +235,7 @@ impl ClaudeReader {
             {
                 self.questions.open(call);
             } else if block.kind == "tool_use" {
-                dialogue.see_call();
+                dialogue.record_call();
             }
             texts.extend(block.into_text());
         }
@@ -243,24 +244,24 @@ impl ClaudeReader {
         } else {
             Voice::Agent
         };
-        dialogue.say(record.turn(voice, texts.join("\n")));
+        dialogue.add_turn(record.turn(voice, texts.join("\n")));
     }
 
     /// Reads tool results. They hold the user's words if the user refused the tool call or answered
     /// the agent's question.
     fn read_results(
         &mut self,
-        record: &Record<'_>,
-        results: &[Block<'_>],
+        record: &ClaudeRecord<'_>,
+        results: &[ContentBlock<'_>],
         dialogue: &mut Dialogue<'_>,
     ) {
         for result in results {
             if let Some(feedback) = record.refusal_feedback(result) {
-                dialogue.see_refusal(result.id.as_deref());
-                return dialogue.say(record.turn(Voice::Person, feedback));
+                dialogue.record_refusal(result.id.as_deref());
+                return dialogue.add_turn(record.turn(Voice::Person, feedback));
             }
             if record.is_bare_refusal(result) {
-                dialogue.see_refusal(result.id.as_deref());
+                dialogue.record_refusal(result.id.as_deref());
             }
             if let Some(answers) = self.answers(record, result) {
                 for (question, answer) in answers {
@@ -268,17 +269,21 @@ impl ClaudeReader {
                         Value::String(text) => text,
                         other => other.to_string(),
                     };
-                    dialogue.say(record.turn(Voice::Agent, question));
-                    dialogue.say(record.turn(Voice::Person, answer));
+                    dialogue.add_turn(record.turn(Voice::Agent, question));
+                    dialogue.add_turn(record.turn(Voice::Person, answer));
                 }
                 return;
             }
         }
-        dialogue.skip(LeftOut::ToolsAndBookkeeping);
+        dialogue.skip(SkipReason::ToolsAndBookkeeping);
     }
 
     /// Returns the user's answers by question, if this is a result of the question tool.
-    fn answers(&mut self, record: &Record<'_>, result: &Block<'_>) -> Option<Map<String, Value>> {
+    fn answers(
+        &mut self,
+        record: &ClaudeRecord<'_>,
+        result: &ContentBlock<'_>,
+    ) -> Option<Map<String, Value>> {
         let was_asked = result
             .id
             .as_ref()
@@ -286,10 +291,13 @@ impl ClaudeReader {
         let details = record
             .tool_use_result
             .filter(|details| details.get().starts_with('{'));
-        let answered: Answered = content::optional(details)?;
+        let answered: QuestionToolResult = content::optional(details)?;
         // The call may lie before the cursor and be missing from the reader's saved state.
         let has_the_tools_shape = answered.questions.is_some()
-            && content::opens_with(&content::texts(result.content).join("\n"), &ANSWER_OPENINGS);
+            && content::starts_with_any(
+                &content::texts(result.content).join("\n"),
+                &ANSWER_OPENINGS,
+            );
         (was_asked || has_the_tools_shape).then_some(answered.answers)
     }
 }

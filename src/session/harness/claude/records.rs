@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::prompts;
 use crate::session::transcript::calls::ToolCall;
-use crate::session::transcript::content::{self, Block, Text};
+use crate::session::transcript::content::{self, ContentBlock, Text};
 use crate::session::transcript::{Turn, Voice};
 
 pub(super) const DECLINED: &str = "The user doesn't want to";
@@ -18,11 +18,11 @@ pub(super) const FEEDBACK_FOLLOWS: &str = "the user said:";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Record<'a> {
+pub(super) struct ClaudeRecord<'a> {
     #[serde(rename = "type")]
     pub kind: Option<String>,
     #[serde(borrow)]
-    pub message: Option<Message<'a>>,
+    pub message: Option<ClaudeMessage<'a>>,
     pub attachment: Option<Attachment<'a>>,
     pub operation: Option<String>,
     pub content: Option<&'a RawValue>,
@@ -45,7 +45,7 @@ pub(super) struct Record<'a> {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Message<'a> {
+pub(super) struct ClaudeMessage<'a> {
     pub role: Option<String>,
     pub model: Option<String>,
     #[serde(borrow)]
@@ -64,7 +64,7 @@ pub(super) struct Attachment<'a> {
 }
 
 #[derive(Deserialize)]
-struct Origin {
+struct MessageOrigin {
     kind: String,
 }
 
@@ -78,11 +78,11 @@ pub(super) enum Author {
 }
 
 /// Returns the value of a one-word string field, without its quotes.
-fn word(field: Option<&RawValue>) -> Option<&str> {
+fn unquoted(field: Option<&RawValue>) -> Option<&str> {
     Some(field?.get().trim_matches('"'))
 }
 
-impl Record<'_> {
+impl ClaudeRecord<'_> {
     pub fn timestamp(&self) -> String {
         content::optional(self.timestamp).unwrap_or_default()
     }
@@ -101,14 +101,14 @@ impl Record<'_> {
         }
         if origin.is_some() {
             let is_human =
-                content::optional::<Origin>(origin).is_some_and(|its| its.kind == "human");
+                content::optional::<MessageOrigin>(origin).is_some_and(|its| its.kind == "human");
             return if is_human {
                 Author::Person
             } else {
                 Author::Machine
             };
         }
-        match (word(self.prompt_source), word(self.turn_origin)) {
+        match (unquoted(self.prompt_source), unquoted(self.turn_origin)) {
             (Some("typed"), _) | (None | Some("queued"), Some("human")) => Author::Person,
             (None | Some("queued" | "sdk"), None | Some("sdk" | "human")) => Author::Unstated,
             _ => Author::Machine,
@@ -118,30 +118,31 @@ impl Record<'_> {
     /// Whether a program sent the prompt through the SDK, as `claude -p` does. An editor's prompts
     /// use the SDK too, but an editor has its own entrypoint.
     pub fn is_headless(&self) -> bool {
-        let source = word(self.entrypoint).or(word(self.prompt_source));
+        let source = unquoted(self.entrypoint).or(unquoted(self.prompt_source));
         source.is_some_and(|source| source.starts_with("sdk"))
     }
 
     /// Whether the tool call was blocked before it ran, other than by a permission rule. A tool
     /// that ran may print the text of a refusal, but its result then has details or is not an
     /// error.
-    fn was_stopped(&self, result: &Block<'_>) -> bool {
+    fn was_blocked(&self, result: &ContentBlock<'_>) -> bool {
         let has_run = self
             .tool_use_result
             .is_some_and(|details| !details.get().starts_with('"'));
-        let is_by_a_rule = word(self.tool_denial_kind).is_some_and(|kind| kind != "user-rejected");
+        let is_by_a_rule =
+            unquoted(self.tool_denial_kind).is_some_and(|kind| kind != "user-rejected");
         result.is_error == Some(true) && !has_run && !is_by_a_rule
     }
 
     /// Whether the user refused the tool call without saying why.
-    pub fn is_bare_refusal(&self, result: &Block<'_>) -> bool {
-        self.was_stopped(result)
-            && content::opens_with(&content::texts(result.content).join("\n"), &[DECLINED])
+    pub fn is_bare_refusal(&self, result: &ContentBlock<'_>) -> bool {
+        self.was_blocked(result)
+            && content::starts_with_any(&content::texts(result.content).join("\n"), &[DECLINED])
     }
 
     /// Returns what the user said when refusing a tool call, if this result is such a refusal.
-    pub fn refusal_feedback(&self, result: &Block<'_>) -> Option<String> {
-        if !self.was_stopped(result) {
+    pub fn refusal_feedback(&self, result: &ContentBlock<'_>) -> Option<String> {
+        if !self.was_blocked(result) {
             return None;
         }
         let feedback = match content::optional::<Text>(self.user_feedback) {
@@ -149,13 +150,13 @@ impl Record<'_> {
             None => {
                 let text = content::texts(result.content).join("\n");
                 let (refusal, feedback) = text.split_once(FEEDBACK_FOLLOWS)?;
-                if !content::opens_with(refusal, &REFUSAL_OPENINGS) || refusal.len() >= 400 {
+                if !content::starts_with_any(refusal, &REFUSAL_OPENINGS) || refusal.len() >= 400 {
                     return None;
                 }
                 feedback.to_owned()
             }
         };
-        if content::opens_with(&feedback, &prompts::MACHINE_OPENINGS) {
+        if content::starts_with_any(&feedback, &prompts::INJECTED_PREFIXES) {
             return None;
         }
         Some(feedback.trim().to_owned())
@@ -163,7 +164,7 @@ impl Record<'_> {
 }
 
 pub(super) fn calls(record: &str) -> Option<Vec<ToolCall>> {
-    let record: Record = content::parse(record).ok()?;
+    let record: ClaudeRecord = content::parse(record).ok()?;
     let mut calls = Vec::new();
     for block in content::blocks(record.message?.content) {
         if let (Some(id), Some(tool)) = (block.id, block.name) {

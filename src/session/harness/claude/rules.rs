@@ -20,13 +20,14 @@ pub fn warning(profile: &Path, file: &RulesFile<'_>) -> Option<String> {
         checkout: file.checkout,
         path: &file.checkout.join(AGENTS_FILE),
     };
-    if file.is_one_of(&CLAUDE_FILES) && agents.path.exists() && !is_reached(&agents) {
+    if file.is_one_of(&CLAUDE_FILES) && agents.path.exists() && !is_own_or_imported(&agents) {
         return Some(format!(
             "{} hides {AGENTS_FILE} from Claude Code; add the line `@{AGENTS_FILE}` to it",
             file.name()
         ));
     }
-    if is_reached(file) || (file.is_one_of(&[AGENTS_FILE]) && !has_its_own(profile, file.checkout))
+    if is_own_or_imported(file)
+        || (file.is_one_of(&[AGENTS_FILE]) && !has_claude_md(profile, file.checkout))
     {
         return None;
     }
@@ -41,13 +42,13 @@ pub fn files(profile: &Path, checkout: &Path, start: &Path) -> Vec<PathBuf> {
     if may_skip_files(profile, start) {
         return Vec::new();
     }
-    let mut files = rules_file::claudes_files(checkout);
+    let mut files = rules_file::claude_startup_files(checkout);
     files.extend([profile.join("CLAUDE.md"), checkout.join(LOCAL_FILE)]);
     // An import from outside the starting folder is read only if the user has allowed that.
     let mut imports = imported(checkout);
     imports.retain(|file| fs::canonicalize(file).is_ok_and(|real| real.starts_with(start)));
     files.extend(imports);
-    if !has_its_own(profile, start) && knows_agents_file() {
+    if !has_claude_md(profile, start) && supports_agents_file() {
         files.push(checkout.join(AGENTS_FILE));
     }
     files
@@ -68,7 +69,7 @@ fn may_skip_files(profile: &Path, start: &Path) -> bool {
 /// Whether the running version of Claude Code reads `AGENTS.md` at all. Newer versions tell their
 /// hooks the version in `AI_AGENT`, as `claude-code_2-1-358_harness`. Outside a hook, a current
 /// version is assumed.
-fn knows_agents_file() -> bool {
+fn supports_agents_file() -> bool {
     let agent = env::var("AI_AGENT").unwrap_or_default();
     let version = agent
         .strip_prefix("claude-code_")
@@ -82,12 +83,12 @@ fn knows_agents_file() -> bool {
 
 /// Whether `start`, or any folder above it, has a `CLAUDE.md` or a variant that takes the place of
 /// `AGENTS.md`. The profile's own file does not count.
-fn has_its_own(profile: &Path, start: &Path) -> bool {
-    let mut files = start.ancestors().flat_map(own_files);
+fn has_claude_md(profile: &Path, start: &Path) -> bool {
+    let mut files = start.ancestors().flat_map(claude_md_paths);
     files.any(|file| file.parent() != Some(profile) && file.exists())
 }
 
-fn own_files(folder: &Path) -> Vec<PathBuf> {
+fn claude_md_paths(folder: &Path) -> Vec<PathBuf> {
     let names = CLAUDE_FILES.iter().chain([&LOCAL_FILE]);
     names.map(|name| folder.join(name)).collect()
 }
@@ -96,7 +97,7 @@ fn own_files(folder: &Path) -> Vec<PathBuf> {
 /// comment imports nothing.
 fn imported(checkout: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for importer in own_files(checkout) {
+    for importer in claude_md_paths(checkout) {
         let folder = importer.parent().unwrap_or(checkout);
         let text = rules_file::text_of(&importer);
         let mut is_in_code = false;
@@ -116,9 +117,9 @@ fn imported(checkout: &Path) -> Vec<PathBuf> {
 }
 
 /// Whether `file` is one of Claude Code's own rules files, or is imported by one.
-fn is_reached(file: &RulesFile<'_>) -> bool {
+fn is_own_or_imported(file: &RulesFile<'_>) -> bool {
     let is_it = |path: &PathBuf| path == file.path || disk::is_same_file(path, file.path);
-    file.is_claudes() || imported(file.checkout).iter().any(is_it)
+    file.is_claude_file() || imported(file.checkout).iter().any(is_it)
 }
 
 /// Returns the auto-memory folder of the repository at `root`, for the profile in `folder`.

@@ -5,7 +5,7 @@ use memchr::memmem::Finder;
 use super::reader::QUESTION_TOOL;
 use super::records::{DECLINED, FEEDBACK_FOLLOWS};
 use crate::session::transcript::reader::{Sniffed, Sniffer};
-use crate::session::transcript::type_field::Opening;
+use crate::session::transcript::type_field::TypeField;
 
 /// Classifies a record by its top-level `type`. `None` if Claude Code has no such type.
 pub fn by_type(kind: &str) -> Option<Sniffed> {
@@ -52,7 +52,7 @@ impl ClaudeSniffer {
 }
 
 impl Sniffer for ClaudeSniffer {
-    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+    fn sniff(&mut self, record: &[u8], opening: Option<TypeField<'_>>) -> Option<Sniffed> {
         let opening = opening?;
         let has = |words: &Finder<'_>| words.find(record).is_some();
         // A tool's name and the text of a refusal come early, before any long output. A refusal
@@ -63,7 +63,7 @@ impl Sniffer for ClaudeSniffer {
         let has_second_message = || self.role_key.find_iter(record).nth(1).is_some();
         let has_second_record = || self.record_start.find(opening.rest).is_some();
 
-        let may_hold_dialogue = match (opening.inside?, opening.kind) {
+        let may_hold_dialogue = match (opening.parent_key?, opening.kind) {
             ("attachment", kind) => kind == "queued_command" || has_second_record(),
             ("message", "message") | ("", "assistant") => {
                 let has_words =

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 use crate::session::transcript::calls::ToolCall;
 
 pub const KINDS: [&str; 3] = ["function_call", "custom_tool_call", "local_shell_call"];
@@ -24,13 +24,13 @@ const SHELL_TOOLS: [&str; 5] = [
 ];
 
 #[derive(Deserialize)]
-struct Record {
-    payload: Payload,
+struct CodexCallRecord {
+    payload: CallPayload,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Payload {
+struct CallPayload {
     #[serde(rename = "type")]
     kind: String,
     call_id: String,
@@ -39,12 +39,12 @@ struct Payload {
     arguments: Option<String>,
     #[serde(alias = "action")]
     input: Value,
-    item: Option<Item>,
+    item: Option<CompletedItem>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Item {
+struct CompletedItem {
     #[serde(rename = "type")]
     kind: String,
     id: String,
@@ -54,7 +54,7 @@ struct Item {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct FileChange {
+struct CodexFileChange {
     #[serde(rename = "type")]
     kind: String,
     content: String,
@@ -63,7 +63,7 @@ struct FileChange {
 }
 
 pub fn calls(record: &str) -> Option<Vec<ToolCall>> {
-    let Record { payload } = serde_json::from_str(record).ok()?;
+    let CodexCallRecord { payload } = serde_json::from_str(record).ok()?;
     let (id, tool, arguments) = match (payload.kind.as_str(), payload.item) {
         ("item_completed", Some(item)) => (item.id, item.kind, item.command),
         (kind, _) if KINDS.contains(&kind) => {
@@ -84,20 +84,22 @@ pub fn calls(record: &str) -> Option<Vec<ToolCall>> {
     }])
 }
 
-pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
+pub fn acts(tool: &str, arguments: &Value) -> Vec<ToolEffect> {
     let mut keys = ["command", "cmd", "input"].iter();
     let given = keys.find_map(|key| arguments.get(key)).unwrap_or(arguments);
     match tool {
-        "apply_patch" => Act::of_patch(given.as_str().unwrap_or_default()),
+        "apply_patch" => ToolEffect::of_patch(given.as_str().unwrap_or_default()),
         EDIT_ITEM => edits(BTreeMap::deserialize(arguments).unwrap_or_default()),
-        _ if SHELL_TOOLS.contains(&tool) => Vec::from_iter(line_of(given).map(Act::Shell)),
-        _ => Act::of_other_tool(arguments),
+        _ if SHELL_TOOLS.contains(&tool) => {
+            Vec::from_iter(command_line(given).map(ToolEffect::Shell))
+        }
+        _ => ToolEffect::of_unknown_tool(arguments),
     }
 }
 
 /// Returns a command as the one line that a hook would receive. Codex may record the command as an
 /// argument list, such as `["bash", "-lc", line]`.
-fn line_of(command: &Value) -> Option<String> {
+fn command_line(command: &Value) -> Option<String> {
     if let Some(line) = command.as_str() {
         return Some(line.to_owned());
     }
@@ -107,15 +109,15 @@ fn line_of(command: &Value) -> Option<String> {
     }
 }
 
-fn edits(changes: BTreeMap<String, FileChange>) -> Vec<Act> {
+fn edits(changes: BTreeMap<String, CodexFileChange>) -> Vec<ToolEffect> {
     let mut edits = Vec::new();
     for (path, change) in changes {
         if change.kind == "add" {
-            edits.push(Act::replacing(&path, "", &change.content));
+            edits.push(ToolEffect::replacing(&path, "", &change.content));
             continue;
         }
         for path in [path].into_iter().chain(change.move_path) {
-            edits.push(Act::patching(&path, &change.unified_diff));
+            edits.push(ToolEffect::patching(&path, &change.unified_diff));
         }
     }
     edits

@@ -10,16 +10,16 @@ use crate::sys::disk;
 
 pub const END_MARK: &str = "<EXTERNAL SESSION IMPORTED>";
 
-const LEDGER: &str = "external_agent_session_imports.json";
+const IMPORTS_FILE: &str = "external_agent_session_imports.json";
 const TOOL_TEXT: &str = "[external_agent_tool_";
 
 #[derive(Deserialize)]
-struct Ledger {
-    records: Vec<Import>,
+struct ImportList {
+    records: Vec<ImportedThread>,
 }
 
 #[derive(Deserialize)]
-struct Import {
+struct ImportedThread {
     imported_thread_id: String,
 }
 
@@ -40,8 +40,8 @@ pub fn without_tools(text: String) -> String {
 /// Whether Codex's list of imports names this session. `folders` are the profile folders to search.
 pub fn is_recorded(session: &str, folders: impl Iterator<Item = PathBuf>) -> bool {
     let ledger_in = |folder: &Path| {
-        let bytes = disk::read(&folder.join(LEDGER), MAX_SETTINGS_BYTES).ok()??;
-        serde_json::from_slice::<Ledger>(&bytes).ok()
+        let bytes = disk::read(&folder.join(IMPORTS_FILE), MAX_SETTINGS_BYTES).ok()??;
+        serde_json::from_slice::<ImportList>(&bytes).ok()
     };
     let mut imports = folders
         .filter_map(|folder| ledger_in(&folder))

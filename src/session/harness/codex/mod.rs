@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{
-    self, ContextLimit, HookEvent, HookSettings, OffSwitch, Registered, SettingsFile, USUAL_EVENTS,
+    self, CLAUDE_STYLE_EVENTS, ContextLimit, HookEvent, HookSettings, OffSwitch, RegisteredHook,
+    SettingsFile,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{AGENTS_FILE, RulesFile};
@@ -48,7 +49,7 @@ impl Harness for Codex {
         Layout {
             root: folder.join(SESSIONS),
             depth: 3,
-            last_folder: None,
+            parent_name: None,
             archive: Some(folder.join(ARCHIVED)),
             endings: &[".jsonl", ".jsonl.zst"],
             late_writes: Duration::ZERO,
@@ -61,7 +62,7 @@ impl Harness for Codex {
 
     /// `codex archive` moves a rollout (a Codex transcript) out of its dated folder, and Codex
     /// compresses old rollouts.
-    fn other_places(&self, transcript: &Path) -> Vec<PathBuf> {
+    fn other_paths(&self, transcript: &Path) -> Vec<PathBuf> {
         let (Some(stem), Some(parent)) = (rollout_stem(transcript), transcript.parent()) else {
             return Vec::new();
         };
@@ -85,11 +86,11 @@ impl Harness for Codex {
         Some(text::tail(rollout_stem(transcript)?, UUID_CHARS).to_owned())
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+    fn starting_folder(&self, _transcript: &Path) -> Option<PathBuf> {
         None
     }
 
-    fn has_original(&self, transcript: &Path, session: &str) -> bool {
+    fn is_imported(&self, transcript: &Path, session: &str) -> bool {
         let around = transcript
             .ancestors()
             .filter(|it| it.ends_with(SESSIONS) || it.ends_with(ARCHIVED));
@@ -101,7 +102,7 @@ impl Harness for Codex {
         None
     }
 
-    fn subagents_files(&self, _transcript: &Path) -> Vec<PathBuf> {
+    fn subagent_files(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -112,7 +113,7 @@ impl Harness for Codex {
     fn hook_settings(&self) -> HookSettings {
         let file = self.folder().join("hooks.json");
         HookSettings {
-            reflects_files: vec![file.clone()],
+            reflect_hook_files: vec![file.clone()],
             file,
             allows_comments: false,
             off_switch: OffSwitch {
@@ -122,11 +123,13 @@ impl Harness for Codex {
                 project_files: &[".codex/config.toml"],
             },
             required_keys: SettingsFile::new(),
-            events: USUAL_EVENTS,
-            reflects_plugin: |folder| {
-                hooks::reflects_switch(&hooks::settings_in(&folder.join("config.toml"))["plugins"])
+            events: CLAUDE_STYLE_EVENTS,
+            reflect_plugin_state: |folder| {
+                hooks::reflect_plugin_enabled(
+                    &hooks::settings_in(&folder.join("config.toml"))["plugins"],
+                )
             },
-            to_do: Some(
+            manual_step: Some(
                 "start `codex` once and trust the new hooks. It skips them silently until you do.",
             ),
             end_timeout_limit: Some(3),
@@ -136,20 +139,20 @@ impl Harness for Codex {
             context_limit: |_| ContextLimit::Bytes(10_000),
             takes_notes_at_start: true,
             starts_after_compaction: true,
-            loses_start_on_resume: false,
+            loses_start_context_on_resume: false,
         }
     }
 
     fn hook_entry(&self, command: &str) -> Value {
-        hooks::usual_entry(command)
+        hooks::claude_style_entry(command)
     }
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_reply(USUAL_EVENTS, event, context, notice)
+        hooks::claude_style_reply(CLAUDE_STYLE_EVENTS, event, context, notice)
     }
 
     fn denial(&self, reason: &str) -> Value {
-        hooks::usual_denial(reason)
+        hooks::claude_style_denial(reason)
     }
 
     fn mcp_settings(&self) -> McpSettings {
@@ -188,7 +191,7 @@ fn rollout_stem(transcript: &Path) -> Option<&str> {
 /// The part of `config.toml` in which Codex keeps the hooks that the user has trusted.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Trust {
+struct HookTrustConfig {
     hooks: TrustedHooks,
 }
 
@@ -204,11 +207,11 @@ struct TrustedHook {
     enabled: Option<bool>,
 }
 
-fn is_trusted(file: &Path, hook: &Registered) -> bool {
+fn is_trusted(file: &Path, hook: &RegisteredHook) -> bool {
     let config_file = file.with_file_name("config.toml");
     let config = disk::read_text(&config_file, hooks::MAX_SETTINGS_BYTES);
     let config = config.unwrap_or_default().unwrap_or_default();
-    let trust: Trust = toml::from_str(text::without_bom(&config)).unwrap_or_default();
+    let trust: HookTrustConfig = toml::from_str(text::without_bom(&config)).unwrap_or_default();
 
     let mut event = String::new();
     for letter in hook.event.chars() {

@@ -7,7 +7,7 @@ use crate::session::harness::claude::prompts;
 use crate::session::transcript::content;
 
 /// Prefixes of the text that Codex injects and that is not wholly inside a tag.
-const MACHINE_OPENINGS: [&str; 6] = [
+const INJECTED_PREFIXES: [&str; 6] = [
     "Warning: apply_patch was requested",
     "Another language model started",
     "# AGENTS.md instructions",
@@ -37,18 +37,18 @@ struct Annotation {
 }
 
 /// Returns the part of one text that the user wrote, judged by the text's structure.
-pub fn persons_part(text: &str) -> Option<String> {
-    if content::opens_with(text, &MACHINE_OPENINGS) {
+pub fn user_part(text: &str) -> Option<String> {
+    if content::starts_with_any(text, &INJECTED_PREFIXES) {
         return None;
     }
     let (wrapper, request) = match around_request_heading(text) {
         Some(parts) => parts,
-        None if content::opens_with(text, &WRAPPER_OPENINGS) => (text, ""),
+        None if content::starts_with_any(text, &WRAPPER_OPENINGS) => (text, ""),
         None => ("", text),
     };
     let mut words = comments_in(wrapper);
     // A session that Codex has imported has Claude Code's notices and summaries in this role.
-    words.extend(prompts::persons_part(request, false).ok());
+    words.extend(prompts::user_part(request, false).ok());
     words.retain(|part| !part.trim().is_empty());
     (!words.is_empty()).then(|| words.join("\n"))
 }
@@ -56,7 +56,7 @@ pub fn persons_part(text: &str) -> Option<String> {
 /// Whether the text opens with a context section but has no request heading, as would happen if
 /// Codex renamed that heading.
 pub fn has_unknown_wrapper(text: &str) -> bool {
-    content::opens_with(text, &WRAPPER_OPENINGS) && around_request_heading(text).is_none()
+    content::starts_with_any(text, &WRAPPER_OPENINGS) && around_request_heading(text).is_none()
 }
 
 /// Splits the text around the request heading. The last such heading counts, since selected text

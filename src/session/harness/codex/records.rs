@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{calls, imports, prompts};
-use crate::session::record::cursor::Memory;
+use crate::session::record::cursor::HarnessState;
 use crate::session::transcript::pairing::{self, Unpaired};
 use crate::session::transcript::questions::OpenQuestions;
 use crate::session::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
-use crate::session::transcript::tally::LeftOut;
-use crate::session::transcript::type_field::Opening;
-use crate::session::transcript::{Place, Turn, Voice, content};
+use crate::session::transcript::tally::SkipReason;
+use crate::session::transcript::type_field::TypeField;
+use crate::session::transcript::{Turn, TurnPosition, Voice, content};
 
 pub fn format(harness: &'static str) -> Format {
     Format {
@@ -25,8 +25,8 @@ pub fn format(harness: &'static str) -> Format {
                 payload_key: Finder::new("\"payload\":"),
             })
         },
-        reader: |memory| Box::new(reader::restore::<CodexReader>(memory)),
-        typed_part: prompts::persons_part,
+        reader: |memory| Box::new(reader::restore_state::<CodexReader>(memory)),
+        typed_part: prompts::user_part,
         calls: calls::calls,
         acts: calls::acts,
     }
@@ -60,9 +60,9 @@ struct CodexSniffer {
 }
 
 impl Sniffer for CodexSniffer {
-    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+    fn sniff(&mut self, record: &[u8], opening: Option<TypeField<'_>>) -> Option<Sniffed> {
         let opening = opening?;
-        let sniffed = match (opening.inside?, opening.kind) {
+        let sniffed = match (opening.parent_key?, opening.kind) {
             ("", "response_item" | "event_msg") => by_payload(opening.rest),
             ("", kind) => by_type(kind)?,
             _ => return None,
@@ -76,7 +76,7 @@ impl Sniffer for CodexSniffer {
 }
 
 fn by_payload(after_type: &[u8]) -> Sniffed {
-    let Some(payload) = Opening::next_in(after_type) else {
+    let Some(payload) = TypeField::next_in(after_type) else {
         return Sniffed::Parse;
     };
     let opens_with = |words: &str| {
@@ -84,10 +84,10 @@ fn by_payload(after_type: &[u8]) -> Sniffed {
         memchr::memmem::find(start, words.as_bytes()).is_some()
     };
     let may_hold_dialogue = match payload.kind {
-        _ if payload.inside != Some("payload") => true,
+        _ if payload.parent_key != Some("payload") => true,
         "thread_rolled_back" => true,
         "item_completed" => {
-            Opening::next_in(payload.rest).is_none_or(|item| item.kind != "CommandExecution")
+            TypeField::next_in(payload.rest).is_none_or(|item| item.kind != "CommandExecution")
         }
         "function_call" if opens_with(QUESTION_TOOL) => true,
         kind if calls::KINDS.contains(&kind) => return Sniffed::Call,
@@ -102,17 +102,17 @@ const TYPED_KINDS: [&str; 4] = ["user.text", "user.image", "user.audio", "unknow
 const QUESTION_TOOL: &str = "request_user_input";
 
 #[derive(Deserialize)]
-struct Record<'a> {
+struct CodexRecord<'a> {
     #[serde(rename = "type")]
     kind: String,
     timestamp: Option<String>,
     #[serde(borrow)]
-    payload: Option<Payload<'a>>,
+    payload: Option<CodexPayload<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Payload<'a> {
+struct CodexPayload<'a> {
     #[serde(rename = "type")]
     kind: String,
     role: Option<String>,
@@ -120,7 +120,7 @@ struct Payload<'a> {
     content: Option<&'a RawValue>,
     message: Option<&'a RawValue>,
     output: Option<&'a RawValue>,
-    item: Option<Box<Payload<'a>>>,
+    item: Option<Box<CodexPayload<'a>>>,
     name: Option<String>,
     call_id: Option<String>,
     num_turns: Option<usize>,
@@ -139,12 +139,12 @@ struct Metadata {
 }
 
 #[derive(Deserialize)]
-struct Source {
+struct SessionSource {
     subagent: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct Answers<T> {
+struct CodexAnswers<T> {
     answers: T,
 }
 
@@ -164,13 +164,13 @@ struct CodexReader {
 }
 
 impl Reader for CodexReader {
-    fn read(&mut self, line: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut> {
-        let record: Record = content::parse(line)?;
+    fn read(&mut self, line: &str, dialogue: &mut Dialogue<'_>) -> Result<(), SkipReason> {
+        let record: CodexRecord = content::parse(line)?;
         let payload = match record.payload {
             Some(payload) if by_type(&record.kind).is_some() => payload,
             // The oldest rollouts have bare messages with no envelope.
             None if record.kind == "message" => content::parse(line)?,
-            _ => return Err(LeftOut::UnknownRecord),
+            _ => return Err(SkipReason::UnknownRecord),
         };
         let item = match &payload.item {
             Some(item) if payload.kind == "item_completed" => item,
@@ -187,48 +187,50 @@ impl Reader for CodexReader {
                 return Ok(());
             }
             ("turn_context", ..) => {
-                dialogue.see_session(None, payload.cwd.as_deref());
+                dialogue.record_session(None, payload.cwd.as_deref());
                 return Ok(());
             }
             (_, "user_message" | "UserMessage", _) | (_, "message", Some("user")) => {
-                let words = self.persons_words(item, announced, dialogue);
-                (Voice::Person, words, Place::Prompt { parent: None })
+                let words = self.user_words(item, announced, dialogue);
+                (Voice::Person, words, TurnPosition::Prompt { parent: None })
             }
             (_, "agent_message" | "AgentMessage", _) | (_, "message", Some("assistant")) => {
-                dialogue.see_reply();
+                dialogue.record_reply();
                 let text = imports::without_tools(item.texts().join("\n"));
                 if text.trim() == imports::END_MARK {
                     let session = dialogue.session().unwrap_or_default().to_owned();
-                    dialogue.say(Turn::new(Voice::EndOfImport, session, "", None));
+                    dialogue.add_turn(Turn::new(Voice::EndOfImport, session, "", None));
                     return Ok(());
                 }
-                (Voice::Agent, text, Place::Within)
+                (Voice::Agent, text, TurnPosition::Within)
             }
-            (_, "function_call_output", _) => (Voice::Person, self.answers(item), Place::Within),
-            ("message", _, None) => return Err(LeftOut::UnknownRecord),
+            (_, "function_call_output", _) => {
+                (Voice::Person, self.answers(item), TurnPosition::Within)
+            }
+            ("message", _, None) => return Err(SkipReason::UnknownRecord),
             ("compacted" | "world_state", ..) | (_, "message", _) => {
-                dialogue.skip(LeftOut::ToolsAndBookkeeping);
+                dialogue.skip(SkipReason::ToolsAndBookkeeping);
                 return Ok(());
             }
             _ => return self.read_event(&payload, dialogue),
         };
         let timestamp = record.timestamp.unwrap_or_default();
         let turn = Turn::new(voice, text, &timestamp, self.origin()).placed(place);
-        self.say(turn, announced, dialogue);
+        self.add_turn(turn, announced, dialogue);
         Ok(())
     }
 
-    fn memory(&self) -> Memory {
-        reader::remember(self)
+    fn memory(&self) -> HarnessState {
+        reader::save_state(self)
     }
 }
 
 impl CodexReader {
     /// Reads a `session_meta` header. A fork opens with its own header, then replays its parent's
     /// file, header included.
-    fn read_header(&mut self, header: &Payload<'_>, dialogue: &mut Dialogue<'_>) {
+    fn read_header(&mut self, header: &CodexPayload<'_>, dialogue: &mut Dialogue<'_>) {
         if dialogue.session().is_none() {
-            let source = content::optional::<Source>(header.source);
+            let source = content::optional::<SessionSource>(header.source);
             self.subagent = source.is_some_and(|source| source.subagent.is_some());
             self.headless = header
                 .source
@@ -239,17 +241,17 @@ impl CodexReader {
         {
             self.chain = pairing::hash(&[root]);
         }
-        dialogue.see_session(header.id.as_deref(), header.cwd.as_deref());
+        dialogue.record_session(header.id.as_deref(), header.cwd.as_deref());
     }
 
     /// Reads a payload that holds no message.
     fn read_event(
         &mut self,
-        payload: &Payload<'_>,
+        payload: &CodexPayload<'_>,
         dialogue: &mut Dialogue<'_>,
-    ) -> Result<(), LeftOut> {
+    ) -> Result<(), SkipReason> {
         if !is_bookkeeping(&payload.kind) {
-            return Err(LeftOut::UnknownRecord);
+            return Err(SkipReason::UnknownRecord);
         }
         if payload.kind == "thread_rolled_back" {
             dialogue.recent.undo_prompts(payload.num_turns.unwrap_or(0));
@@ -259,10 +261,10 @@ impl CodexReader {
         {
             self.questions.open(call);
         } else if calls::KINDS.contains(&payload.kind.as_str()) {
-            dialogue.see_call();
+            dialogue.record_call();
         }
-        dialogue.see_session(None, payload.cwd.as_deref());
-        dialogue.skip(LeftOut::ToolsAndBookkeeping);
+        dialogue.record_session(None, payload.cwd.as_deref());
+        dialogue.skip(SkipReason::ToolsAndBookkeeping);
         Ok(())
     }
 
@@ -275,13 +277,13 @@ impl CodexReader {
     }
 
     /// Adds a message, unless it is the second copy of one.
-    fn say(&mut self, mut turn: Turn, announced: bool, dialogue: &mut Dialogue<'_>) {
+    fn add_turn(&mut self, mut turn: Turn, announced: bool, dialogue: &mut Dialogue<'_>) {
         if turn.text.trim().is_empty() {
             return;
         }
         turn.text = self.unpaired.unseen_part(&turn.text, announced).to_owned();
         if turn.text.is_empty() {
-            return dialogue.skip(LeftOut::Duplicate);
+            return dialogue.skip(SkipReason::Duplicate);
         }
         self.unpaired.remember(&turn.text, announced);
         if turn.voice == Voice::Person
@@ -291,46 +293,46 @@ impl CodexReader {
         }
         if self.subagent {
             if turn.voice == Voice::Person {
-                return dialogue.skip(LeftOut::NotAPerson);
+                return dialogue.skip(SkipReason::NotAPerson);
             }
             turn.voice = Voice::Subagent;
         }
-        dialogue.say(turn);
+        dialogue.add_turn(turn);
     }
 
     /// Returns the user's own words from the texts of a user message, joined by newlines.
-    fn persons_words(
+    fn user_words(
         &mut self,
-        message: &Payload<'_>,
+        message: &CodexPayload<'_>,
         announced: bool,
         dialogue: &mut Dialogue<'_>,
     ) -> String {
         if self.headless {
-            dialogue.see_headless();
+            dialogue.record_headless();
         }
         let texts = message.texts();
         if content::is_unreadable(message.content.or(message.message))
             || texts.iter().any(|text| prompts::has_unknown_wrapper(text))
         {
-            dialogue.see_unreadable();
+            dialogue.record_unreadable();
         }
         let mut words = Vec::new();
         for (position, text) in texts.iter().enumerate() {
             if let Some(command) = prompts::shell_command(text) {
-                dialogue.say(Turn::new(Voice::Aside, command.to_owned(), "", None));
+                dialogue.add_turn(Turn::new(Voice::Aside, command.to_owned(), "", None));
             }
-            let Some(part) = prompts::persons_part(text) else {
-                dialogue.skip(LeftOut::Injected);
+            let Some(part) = prompts::user_part(text) else {
+                dialogue.skip(SkipReason::Injected);
                 continue;
             };
             if message.was_typed(position, texts.len()) {
-                dialogue.see_prompt(text);
+                dialogue.record_prompt(text);
                 words.push(part);
                 continue;
             }
             // Drop the message's other copy too, whichever comes first: that copy has no metadata
             // to mark it as injected.
-            dialogue.skip(LeftOut::Injected);
+            dialogue.skip(SkipReason::Injected);
             if self.unpaired.unseen_part(&part, announced).is_empty() {
                 dialogue.recent.withdraw_last(&part);
             } else {
@@ -341,8 +343,8 @@ impl CodexReader {
     }
 
     /// Returns the user's answers if this is the output of the question tool, or an empty string.
-    fn answers(&mut self, result: &Payload<'_>) -> String {
-        type ByQuestion = Answers<BTreeMap<String, Answers<Vec<String>>>>;
+    fn answers(&mut self, result: &CodexPayload<'_>) -> String {
+        type ByQuestion = CodexAnswers<BTreeMap<String, CodexAnswers<Vec<String>>>>;
         if !result
             .call_id
             .as_ref()
@@ -362,7 +364,7 @@ impl CodexReader {
     }
 }
 
-impl Payload<'_> {
+impl CodexPayload<'_> {
     fn texts(&self) -> Vec<String> {
         content::texts(self.content.or(self.message))
     }

@@ -12,15 +12,15 @@ use crate::sys::{disk, text};
 /// The settings in `config.toml` that can stop Codex from reading all of the rules file.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Config {
-    projects: BTreeMap<PathBuf, Trust>,
+struct CodexRulesConfig {
+    projects: BTreeMap<PathBuf, ProjectTrust>,
     project_doc_max_bytes: Option<u64>,
     project_root_markers: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Trust {
+struct ProjectTrust {
     trust_level: String,
 }
 
@@ -28,7 +28,7 @@ struct Trust {
 /// `home` is Codex's profile folder.
 pub fn file(home: &Path, checkout: &Path, start: &Path) -> Option<PathBuf> {
     let config = rules_file::text_of(&home.join("config.toml"));
-    let config: Config = toml::from_str(text::without_bom(&config)).ok()?;
+    let config: CodexRulesConfig = toml::from_str(text::without_bom(&config)).ok()?;
     let folders = [start, checkout, &project::root_of(start)];
     let trust = folders.iter().find_map(|it| config.projects.get(*it));
     if trust.is_some_and(|it| it.trust_level != "trusted")

@@ -46,7 +46,7 @@ impl Harness for Copilot {
         Layout {
             root: folder.join(SESSIONS),
             depth: 1,
-            last_folder: None,
+            parent_name: None,
             archive: None,
             endings: &["/events.jsonl"],
             // Copilot writes the end of a session, or all of a short one, just after its end hook.
@@ -58,7 +58,7 @@ impl Harness for Copilot {
         None
     }
 
-    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+    fn other_paths(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -69,11 +69,11 @@ impl Harness for Copilot {
         Some(transcript.parent()?.file_name()?.display().to_string())
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+    fn starting_folder(&self, _transcript: &Path) -> Option<PathBuf> {
         None
     }
 
-    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+    fn is_imported(&self, _transcript: &Path, _session: &str) -> bool {
         false
     }
 
@@ -90,7 +90,7 @@ impl Harness for Copilot {
         )
     }
 
-    fn subagents_files(&self, _transcript: &Path) -> Vec<PathBuf> {
+    fn subagent_files(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -123,9 +123,9 @@ impl Harness for Copilot {
                 // This is the first hook to run after a compaction in the middle of a turn.
                 (HookEvent::ToolDone, "postToolUse"),
             ],
-            reflects_files: REFLECT_NAMES.map(file).into(),
-            reflects_plugin,
-            to_do: None,
+            reflect_hook_files: REFLECT_NAMES.map(file).into(),
+            reflect_plugin_state: reflect_plugin_state,
+            manual_step: None,
             end_timeout_limit: None,
             is_trusted: None,
             is_run_by_another: || false,
@@ -137,7 +137,7 @@ impl Harness for Copilot {
             },
             takes_notes_at_start: true,
             starts_after_compaction: false,
-            loses_start_on_resume: true,
+            loses_start_context_on_resume: true,
         }
     }
 
@@ -168,13 +168,13 @@ impl Harness for Copilot {
     }
 
     fn rules_files(&self, checkout: &Path, _start: &Path) -> Vec<PathBuf> {
-        let mut files = rules_file::claudes_files(checkout);
+        let mut files = rules_file::claude_startup_files(checkout);
         files.extend(OTHER_RULES_FILES.map(|name| checkout.join(name)));
         files
     }
 
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
-        if file.is_claudes() || file.is_one_of(&OTHER_RULES_FILES) {
+        if file.is_claude_file() || file.is_one_of(&OTHER_RULES_FILES) {
             return None;
         }
         Some(format!(
@@ -190,9 +190,9 @@ impl Harness for Copilot {
 
 /// Whether reflect's plugin is enabled; `None` if it is not installed. `settings.json` lists a
 /// plugin from a marketplace, and `config.json` one that was installed directly.
-fn reflects_plugin(folder: &Path) -> Option<bool> {
+fn reflect_plugin_state(folder: &Path) -> Option<bool> {
     let settings = hooks::settings_in(&folder.join("settings.json"));
-    if let Some(is_on) = hooks::reflects_switch(&settings["enabledPlugins"]) {
+    if let Some(is_on) = hooks::reflect_plugin_enabled(&settings["enabledPlugins"]) {
         return Some(is_on);
     }
     let config = hooks::settings_in(&folder.join("config.json"));

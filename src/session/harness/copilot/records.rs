@@ -8,18 +8,18 @@ use serde_json::value::RawValue;
 
 use super::tools;
 use crate::scrub::tags::RECALL_TAG;
-use crate::session::record::cursor::Memory;
+use crate::session::record::cursor::HarnessState;
 use crate::session::transcript::calls::ToolCall;
 use crate::session::transcript::questions::OpenQuestions;
 use crate::session::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
-use crate::session::transcript::tally::LeftOut;
-use crate::session::transcript::type_field::Opening;
+use crate::session::transcript::tally::SkipReason;
+use crate::session::transcript::type_field::TypeField;
 use crate::session::transcript::{Turn, Voice, authorship, content, pairing, push_bounded};
 
 const QUESTION_TOOL: &str = "ask_user";
 /// Text in Copilot's automatic answer to a question. It identifies such answers in a session that
 /// starts in autopilot, and so records no change of mode.
-const NOBODY_ANSWERS: &str = "user is not available";
+const AUTOPILOT_ANSWER: &str = "user is not available";
 const DENIED_BY_HOOK: &str = "preToolUse hook";
 const REASONS_REMEMBERED: usize = 8;
 const FEEDBACK_FOLLOWS: &str = "feedback:";
@@ -29,7 +29,7 @@ pub fn format(harness: &'static str) -> Format {
         harness,
         folder_keys: &["\"cwd\":"],
         sniffer: |memory| {
-            let was_asked = !reader::restore::<CopilotReader>(memory)
+            let was_asked = !reader::restore_state::<CopilotReader>(memory)
                 .questions
                 .is_empty();
             Box::new(CopilotSniffer {
@@ -38,8 +38,8 @@ pub fn format(harness: &'static str) -> Format {
                 message_type: Finder::new(".message\""),
             })
         },
-        reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
-        typed_part: |text| authorship::persons_part(text, false),
+        reader: |memory| Box::new(reader::restore_state::<CopilotReader>(memory)),
+        typed_part: |text| authorship::user_part(text, false),
         calls,
         acts: tools::acts,
     }
@@ -66,25 +66,25 @@ struct CopilotSniffer {
 }
 
 impl Sniffer for CopilotSniffer {
-    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+    fn sniff(&mut self, record: &[u8], opening: Option<TypeField<'_>>) -> Option<Sniffed> {
         let sniffed = match opening {
-            Some(Opening {
-                inside: Some(""),
+            Some(TypeField {
+                parent_key: Some(""),
                 kind: "tool.execution_complete",
                 rest,
             }) => {
                 let may_be_a_refusal = || memchr::memmem::find(rest, b"\"error\":").is_some();
                 Some(Sniffed::parse_if(self.was_asked || may_be_a_refusal()))
             }
-            Some(Opening {
-                inside: Some(""),
+            Some(TypeField {
+                parent_key: Some(""),
                 kind: "hook.end",
                 rest,
             }) => Some(Sniffed::parse_if(
                 memchr::memmem::find(rest, b"\"reason\"").is_some(),
             )),
-            Some(Opening {
-                inside: Some(""),
+            Some(TypeField {
+                parent_key: Some(""),
                 kind,
                 ..
             }) => by_type(kind),
@@ -103,7 +103,7 @@ impl Sniffer for CopilotSniffer {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Record<'a> {
+struct CopilotRecord<'a> {
     #[serde(rename = "type")]
     kind: String,
     #[serde(borrow)]
@@ -143,7 +143,7 @@ struct ToolRequest<'a> {
 }
 
 #[derive(Deserialize)]
-struct Question {
+struct CopilotQuestion {
     #[serde(alias = "message")]
     question: String,
 }
@@ -163,32 +163,32 @@ struct ToolError {
 impl Data<'_> {
     /// Returns the part of a user message's text that the user wrote. Most messages have no
     /// `source`.
-    fn persons_words(&self, text: &str) -> Option<String> {
+    fn user_words(&self, text: &str) -> Option<String> {
         if self.is_autopilot_continuation == Some(true) {
             return None;
         }
         match self.source.map(RawValue::get) {
-            None => authorship::persons_part(text, false),
-            Some("\"user\"") => authorship::persons_part(text, true),
+            None => authorship::user_part(text, false),
+            Some("\"user\"") => authorship::user_part(text, true),
             Some(_) => None,
         }
     }
 }
 
-impl Record<'_> {
+impl CopilotRecord<'_> {
     fn is_delegated(&self) -> bool {
         self.agent_id.is_some() || self.data.parent_tool_call_id.is_some()
     }
 
-    fn say(&self, voice: Voice, text: String, dialogue: &mut Dialogue<'_>) {
+    fn add_turn(&self, voice: Voice, text: String, dialogue: &mut Dialogue<'_>) {
         let timestamp = self.timestamp.as_deref().unwrap_or_default();
         let origin = self.id.as_ref().map(|id| format!("{id} {timestamp}"));
-        dialogue.say(Turn::new(voice, text, timestamp, origin));
+        dialogue.add_turn(Turn::new(voice, text, timestamp, origin));
     }
 }
 
 fn calls(record: &str) -> Option<Vec<ToolCall>> {
-    let record: Record = content::parse(record).ok()?;
+    let record: CopilotRecord = content::parse(record).ok()?;
     let is_delegated = record.is_delegated();
     let mut calls = Vec::new();
     for request in record.data.tool_requests? {
@@ -214,14 +214,14 @@ struct CopilotReader {
 }
 
 impl Reader for CopilotReader {
-    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut> {
-        let record: Record = content::parse(record)?;
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), SkipReason> {
+        let record: CopilotRecord = content::parse(record)?;
         if by_type(&record.kind).is_none() {
-            return Err(LeftOut::UnknownRecord);
+            return Err(SkipReason::UnknownRecord);
         }
         let data = &record.data;
         let folder = &data.context.as_deref().unwrap_or(data).cwd;
-        dialogue.see_session(data.session_id.as_deref(), folder.as_deref());
+        dialogue.record_session(data.session_id.as_deref(), folder.as_deref());
         if let Some(mode) = &data.new_mode {
             self.autopilot = mode == "autopilot";
         }
@@ -229,71 +229,71 @@ impl Reader for CopilotReader {
         let text = content::texts(data.content).join("\n");
         match record.kind.as_str() {
             "user.message" => {
-                dialogue.see_prompt(&text);
+                dialogue.record_prompt(&text);
                 if content::is_unreadable(data.content) {
-                    dialogue.see_unreadable();
+                    dialogue.record_unreadable();
                 }
                 if is_delegated {
-                    dialogue.skip(LeftOut::NotAPerson);
+                    dialogue.skip(SkipReason::NotAPerson);
                 } else if self.hook_reasons.contains(&pairing::hash(&[text.trim()])) {
-                    dialogue.skip(LeftOut::Injected);
-                } else if let Some(words) = data.persons_words(&text) {
-                    record.say(Voice::Person, words, dialogue);
+                    dialogue.skip(SkipReason::Injected);
+                } else if let Some(words) = data.user_words(&text) {
+                    record.add_turn(Voice::Person, words, dialogue);
                 } else {
-                    dialogue.skip(LeftOut::Injected);
+                    dialogue.skip(SkipReason::Injected);
                 }
             }
             "assistant.message" => {
-                dialogue.see_reply();
+                dialogue.record_reply();
                 let voice = if is_delegated {
                     Voice::Subagent
                 } else {
                     Voice::Agent
                 };
-                record.say(voice, text, dialogue);
+                record.add_turn(voice, text, dialogue);
                 self.read_requests(&record, dialogue);
             }
-            "tool.execution_complete" => match self.persons_reply(data, dialogue) {
-                Some(reply) => record.say(Voice::Person, reply, dialogue),
-                None => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            "tool.execution_complete" => match self.user_reply(data, dialogue) {
+                Some(reply) => record.add_turn(Voice::Person, reply, dialogue),
+                None => dialogue.skip(SkipReason::ToolsAndBookkeeping),
             },
             _ => {
                 if let Some(HookOutput { reason }) = content::optional(data.output) {
                     let hash = pairing::hash(&[reason.trim()]);
                     push_bounded(&mut self.hook_reasons, hash, REASONS_REMEMBERED);
                 }
-                dialogue.skip(LeftOut::ToolsAndBookkeeping);
+                dialogue.skip(SkipReason::ToolsAndBookkeeping);
             }
         }
         Ok(())
     }
 
-    fn memory(&self) -> Memory {
-        reader::remember(self)
+    fn memory(&self) -> HarnessState {
+        reader::save_state(self)
     }
 }
 
 impl CopilotReader {
-    fn read_requests(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+    fn read_requests(&mut self, record: &CopilotRecord<'_>, dialogue: &mut Dialogue<'_>) {
         for request in record.data.tool_requests.iter().flatten() {
             if request.name != QUESTION_TOOL {
-                dialogue.see_call();
+                dialogue.record_call();
                 continue;
             }
             self.questions.open(&request.tool_call_id);
-            if let Some(Question { question }) = content::optional(request.arguments) {
-                record.say(Voice::Agent, question, dialogue);
+            if let Some(CopilotQuestion { question }) = content::optional(request.arguments) {
+                record.add_turn(Voice::Agent, question, dialogue);
             }
         }
     }
 
     /// Returns the user's answer to a question, or what the user said when refusing a tool call.
-    fn persons_reply(&mut self, data: &Data<'_>, dialogue: &mut Dialogue<'_>) -> Option<String> {
+    fn user_reply(&mut self, data: &Data<'_>, dialogue: &mut Dialogue<'_>) -> Option<String> {
         if let Some(call) = &data.tool_call_id
             && self.questions.close(call)
         {
             let answer = content::texts(data.result.as_ref()?.content).join("\n");
-            let is_automatic = self.autopilot || answer.contains(NOBODY_ANSWERS);
+            let is_automatic = self.autopilot || answer.contains(AUTOPILOT_ANSWER);
             return if is_automatic { None } else { Some(answer) };
         }
         let error = content::optional::<ToolError>(data.error)?;
@@ -303,7 +303,7 @@ impl CopilotReader {
         if is_a_hooks || !matches!(error.code.as_str(), "denied" | "rejected") {
             return None;
         }
-        dialogue.see_refusal(data.tool_call_id.as_deref());
+        dialogue.record_refusal(data.tool_call_id.as_deref());
         Some(feedback.trim().to_owned())
     }
 }

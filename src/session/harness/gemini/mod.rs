@@ -54,7 +54,7 @@ impl Harness for Gemini {
         Layout {
             root: folder.join("tmp"),
             depth: 2,
-            last_folder: Some(CHATS),
+            parent_name: Some(CHATS),
             archive: None,
             endings: &[".jsonl"],
             late_writes: Duration::ZERO,
@@ -74,12 +74,15 @@ impl Harness for Gemini {
         };
         Some(Cleanup {
             period,
-            name: format!("Gemini CLI's clean-up after {}", clock::brief(period)),
+            name: format!(
+                "Gemini CLI's clean-up after {}",
+                clock::format_duration(period)
+            ),
             how_to_keep: "Raise its `general.sessionRetention.maxAge` to keep them.",
         })
     }
 
-    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+    fn other_paths(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -90,14 +93,14 @@ impl Harness for Gemini {
         transcript.parent()?.ends_with(CHATS).then(|| id.to_owned())
     }
 
-    fn folder_of(&self, transcript: &Path) -> Option<PathBuf> {
+    fn starting_folder(&self, transcript: &Path) -> Option<PathBuf> {
         self.session_in_name(transcript)?;
         let written = rules_file::text_of(&transcript.parent()?.with_file_name(".project_root"));
         let folder = Path::new(text::without_bom(&written).trim());
         folder.is_absolute().then(|| folder.to_owned())
     }
 
-    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+    fn is_imported(&self, _transcript: &Path, _session: &str) -> bool {
         false
     }
 
@@ -105,7 +108,7 @@ impl Harness for Gemini {
         None
     }
 
-    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf> {
+    fn subagent_files(&self, transcript: &Path) -> Vec<PathBuf> {
         let (Some(start_of_id), Some(chats)) =
             (self.session_in_name(transcript), transcript.parent())
         else {
@@ -142,9 +145,11 @@ impl Harness for Gemini {
             },
             required_keys: SettingsFile::new(),
             events: EVENTS,
-            reflects_files: Vec::new(),
-            reflects_plugin: |_| None,
-            to_do: Some("trust your projects' folders in `gemini`. It runs no hook in any other."),
+            reflect_hook_files: Vec::new(),
+            reflect_plugin_state: |_| None,
+            manual_step: Some(
+                "trust your projects' folders in `gemini`. It runs no hook in any other.",
+            ),
             end_timeout_limit: None,
             is_trusted: None,
             is_run_by_another: || false,
@@ -155,7 +160,7 @@ impl Harness for Gemini {
             // prompt.
             takes_notes_at_start: false,
             starts_after_compaction: false,
-            loses_start_on_resume: false,
+            loses_start_context_on_resume: false,
         }
     }
 
@@ -165,7 +170,7 @@ impl Harness for Gemini {
     }
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_reply(EVENTS, event, context, notice)
+        hooks::claude_style_reply(EVENTS, event, context, notice)
     }
 
     fn denial(&self, reason: &str) -> Value {

@@ -13,7 +13,7 @@ pub const QUESTION_TOOL: &str = "ask_user";
 pub const PLAN_TOOL: &str = "exit_plan_mode";
 
 /// Prefixes of the messages that Gemini generates itself.
-const OWN_OPENINGS: [&str; 10] = [
+const INJECTED_PREFIXES: [&str; 10] = [
     "<session_context>",
     "System: ",
     "[System",
@@ -54,14 +54,14 @@ struct Output {
 }
 
 #[derive(Deserialize)]
-struct Answers {
+struct GeminiAnswers {
     /// The answers, keyed by the number of the question.
     answers: BTreeMap<String, String>,
 }
 
 /// Returns the user's own words in a user message. `sent` is what the model received, and `shown`
 /// is the prompt as it was typed, where the two differ.
-pub fn persons_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Option<String> {
+pub fn user_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Option<String> {
     let items: Vec<&RawValue> = content::optional(sent).unwrap_or_default();
     let mut results = Vec::new();
     for item in items {
@@ -76,29 +76,31 @@ pub fn persons_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Optio
     }
 
     let whole = without_additions(&texts.join("\n"));
-    if is_geminis_own(&whole) {
+    if is_injected(&whole) {
         return None;
     }
     match shown {
         Some(_) => {
-            authorship::persons_part(&without_additions(&content::texts(shown).join("\n")), true)
+            authorship::user_part(&without_additions(&content::texts(shown).join("\n")), true)
         }
-        None => authorship::persons_part(&whole, false),
+        None => authorship::user_part(&whole, false),
     }
 }
 
 /// Returns the part of a plain-text prompt that the user wrote.
 pub fn typed_part(text: &str) -> Option<String> {
     let whole = without_additions(text);
-    authorship::persons_part(&whole, false).filter(|_| !is_geminis_own(&whole))
+    authorship::user_part(&whole, false).filter(|_| !is_injected(&whole))
 }
 
-fn is_geminis_own(text: &str) -> bool {
-    text == NUDGE || content::opens_with(text, &OWN_OPENINGS) || text.contains(SUMMARY_TAG)
+fn is_injected(text: &str) -> bool {
+    text == NUDGE
+        || content::starts_with_any(text, &INJECTED_PREFIXES)
+        || text.contains(SUMMARY_TAG)
 }
 
 fn steering_in(text: &str) -> Option<String> {
-    if !content::opens_with(text, &STEERING_OPENINGS) {
+    if !content::starts_with_any(text, &STEERING_OPENINGS) {
         return None;
     }
     let (_, rest) = text.split_once("<user_input>")?;
@@ -112,7 +114,7 @@ fn reply_in(result: &ToolResult) -> Option<String> {
         QUESTION_TOOL => {
             let from_object = &output[output.find('{')?..];
             let mut values = serde_json::Deserializer::from_str(from_object).into_iter();
-            let Answers { answers } = values.next()?.ok()?;
+            let GeminiAnswers { answers } = values.next()?.ok()?;
             Some(Vec::from_iter(answers.into_values()).join("\n"))
         }
         PLAN_TOOL => {

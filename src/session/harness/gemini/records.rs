@@ -9,12 +9,12 @@ use serde_json::value::RawValue;
 
 use super::prompts::{self, PLAN_TOOL, QUESTION_TOOL};
 use super::tools;
-use crate::session::record::cursor::Memory;
+use crate::session::record::cursor::HarnessState;
 use crate::session::transcript::calls::ToolCall;
 use crate::session::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
-use crate::session::transcript::tally::LeftOut;
-use crate::session::transcript::type_field::Opening;
-use crate::session::transcript::{Place, Turn, Voice, content, push_bounded};
+use crate::session::transcript::tally::SkipReason;
+use crate::session::transcript::type_field::TypeField;
+use crate::session::transcript::{Turn, TurnPosition, Voice, content, push_bounded};
 use crate::sys::text;
 
 const MESSAGE_TYPES: [&str; 5] = ["user", "gemini", "info", "warning", "error"];
@@ -31,7 +31,7 @@ pub fn format(harness: &'static str) -> Format {
         harness,
         folder_keys: &[],
         sniffer: |_| Box::new(GeminiSniffer),
-        reader: |memory| Box::new(reader::restore::<GeminiReader>(memory)),
+        reader: |memory| Box::new(reader::restore_state::<GeminiReader>(memory)),
         typed_part: prompts::typed_part,
         calls,
         acts: tools::acts,
@@ -41,7 +41,7 @@ pub fn format(harness: &'static str) -> Format {
 struct GeminiSniffer;
 
 impl Sniffer for GeminiSniffer {
-    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+    fn sniff(&mut self, record: &[u8], opening: Option<TypeField<'_>>) -> Option<Sniffed> {
         let has = |words: &str| memmem::find(record, words.as_bytes()).is_some();
         if record.starts_with(b"{\"$") {
             return Some(Sniffed::Parse);
@@ -61,7 +61,7 @@ impl Sniffer for GeminiSniffer {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Record<'a> {
+struct GeminiRecord<'a> {
     id: Option<String>,
     timestamp: String,
     #[serde(rename = "type")]
@@ -69,7 +69,7 @@ struct Record<'a> {
     #[serde(borrow)]
     content: Option<&'a RawValue>,
     display_content: Option<&'a RawValue>,
-    tool_calls: Vec<Call<'a>>,
+    tool_calls: Vec<GeminiToolCall<'a>>,
 
     // These fields are in the transcript's first line.
     session_id: Option<String>,
@@ -94,7 +94,7 @@ struct Set {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Call<'a> {
+struct GeminiToolCall<'a> {
     id: String,
     name: String,
     #[serde(borrow)]
@@ -105,24 +105,24 @@ struct Call<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Arguments {
+struct GeminiToolArguments {
     dir_path: String,
-    questions: Vec<Question>,
+    questions: Vec<GeminiQuestion>,
 }
 
 #[derive(Deserialize)]
-struct Question {
+struct GeminiQuestion {
     question: String,
 }
 
-impl Call<'_> {
+impl GeminiToolCall<'_> {
     fn was_refused(&self) -> bool {
         self.status == "cancelled" && self.result.is_some_and(|it| it.get().contains(REFUSED))
     }
 }
 
 fn calls(record: &str) -> Option<Vec<ToolCall>> {
-    let record: Record = content::parse(record).ok()?;
+    let record: GeminiRecord = content::parse(record).ok()?;
     let mut calls = Vec::new();
     for call in record.tool_calls {
         calls.push(ToolCall {
@@ -141,7 +141,7 @@ fn calls(record: &str) -> Option<Vec<ToolCall>> {
 #[serde(default)]
 struct GeminiReader {
     is_subagent: bool,
-    persons_turns: Vec<PersonsTurn>,
+    persons_turns: Vec<UserTurnHashes>,
     replies: Vec<u64>,
     /// Whether a compression is writing copies of earlier turns. The copies are the turns as they
     /// were sent, with commands and files expanded.
@@ -152,7 +152,7 @@ struct GeminiReader {
 }
 
 #[derive(Serialize, Deserialize)]
-struct PersonsTurn {
+struct UserTurnHashes {
     id: u64,
     words: u64,
     /// The hash of the words as they were sent to the model, which is all that a copy has.
@@ -160,8 +160,8 @@ struct PersonsTurn {
 }
 
 impl Reader for GeminiReader {
-    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut> {
-        let record: Record = content::parse(record)?;
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), SkipReason> {
+        let record: GeminiRecord = content::parse(record)?;
         let is_message = record.id.is_some()
             && record.content.is_some()
             && MESSAGE_TYPES.contains(&record.message_type.as_str());
@@ -173,35 +173,35 @@ impl Reader for GeminiReader {
                     dialogue.recent.withdraw_last(&summary);
                     self.persons_turns.pop();
                 }
-                dialogue.skip(LeftOut::Summary);
+                dialogue.skip(SkipReason::Summary);
             }
-            "user" if is_message && self.is_copying => dialogue.skip(LeftOut::Duplicate),
+            "user" if is_message && self.is_copying => dialogue.skip(SkipReason::Duplicate),
             "user" if is_message => self.read_prompt(&record, dialogue),
             "gemini" if is_message => self.read_reply(&record, dialogue),
-            _ if is_message => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            _ if is_message => dialogue.skip(SkipReason::ToolsAndBookkeeping),
             _ => self.read_bookkeeping(&record, dialogue)?,
         }
         Ok(())
     }
 
-    fn memory(&self) -> Memory {
-        reader::remember(self)
+    fn memory(&self) -> HarnessState {
+        reader::save_state(self)
     }
 }
 
 impl GeminiReader {
     fn read_bookkeeping(
         &mut self,
-        record: &Record<'_>,
+        record: &GeminiRecord<'_>,
         dialogue: &mut Dialogue<'_>,
-    ) -> Result<(), LeftOut> {
+    ) -> Result<(), SkipReason> {
         // An older Gemini wrote a whole session as one object.
         if record.project_hash.is_some() && record.messages.is_empty() {
-            dialogue.see_session(record.session_id.as_deref(), None);
+            dialogue.record_session(record.session_id.as_deref(), None);
             self.is_subagent = record.kind == "subagent";
         } else if let Some(set) = &record.set {
             for folder in &set.directories {
-                dialogue.see_session(None, Some(folder));
+                dialogue.record_session(None, Some(folder));
             }
         } else if let Some(id) = &record.rewind_to {
             self.rewind(text::digest_number(id), dialogue);
@@ -209,9 +209,9 @@ impl GeminiReader {
             // The patch that ends a compression removes the original turns from the history.
             self.is_copying = false;
         } else {
-            return Err(LeftOut::UnknownRecord);
+            return Err(SkipReason::UnknownRecord);
         }
-        dialogue.skip(LeftOut::ToolsAndBookkeeping);
+        dialogue.skip(SkipReason::ToolsAndBookkeeping);
         Ok(())
     }
 
@@ -223,23 +223,23 @@ impl GeminiReader {
         }
     }
 
-    fn read_prompt(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+    fn read_prompt(&mut self, record: &GeminiRecord<'_>, dialogue: &mut Dialogue<'_>) {
         if content::is_unreadable(record.content) {
-            dialogue.see_unreadable();
+            dialogue.record_unreadable();
         }
-        let words = prompts::persons_words(record.content, record.display_content);
-        dialogue.see_prompt(words.as_deref().unwrap_or_default());
+        let words = prompts::user_words(record.content, record.display_content);
+        dialogue.record_prompt(words.as_deref().unwrap_or_default());
         let Some(words) = words.filter(|words| !words.is_empty()) else {
-            return dialogue.skip(LeftOut::Injected);
+            return dialogue.skip(SkipReason::Injected);
         };
         if self.is_subagent {
-            return dialogue.skip(LeftOut::NotAPerson);
+            return dialogue.skip(SkipReason::NotAPerson);
         }
-        let turn = PersonsTurn {
+        let turn = UserTurnHashes {
             id: text::digest_number(record.id.as_deref().unwrap_or_default()),
             words: text::digest_number(&words),
             sent: text::digest_number(
-                prompts::persons_words(record.content, None).unwrap_or_default(),
+                prompts::user_words(record.content, None).unwrap_or_default(),
             ),
         };
         // A copy looks just like the same words typed again, whose privacy tags must still apply.
@@ -248,48 +248,53 @@ impl GeminiReader {
             .iter()
             .any(|old| [old.words, old.sent].contains(&turn.words))
         {
-            dialogue.skip(LeftOut::Duplicate);
-            return dialogue.say(record.turn(Voice::Aside, words));
+            dialogue.skip(SkipReason::Duplicate);
+            return dialogue.add_turn(record.turn(Voice::Aside, words));
         }
         push_bounded(&mut self.persons_turns, turn, TURNS_REMEMBERED);
         self.last_words = Some(words.clone());
-        let place = Place::Prompt { parent: None };
-        dialogue.say(record.turn(Voice::Person, words).placed(place));
+        let place = TurnPosition::Prompt { parent: None };
+        dialogue.add_turn(record.turn(Voice::Person, words).placed(place));
     }
 
-    fn read_reply(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
-        dialogue.see_reply();
+    fn read_reply(&mut self, record: &GeminiRecord<'_>, dialogue: &mut Dialogue<'_>) {
+        dialogue.record_reply();
         // The model's own words are a string. A list of parts is a copy, or text that Gemini wrote.
         match content::optional::<content::Text>(record.content) {
             Some(said) => {
                 self.is_copying = false;
-                self.say_once(record, said.0, dialogue);
+                self.add_reply_once(record, said.0, dialogue);
             }
-            None => dialogue.skip(LeftOut::Duplicate),
+            None => dialogue.skip(SkipReason::Duplicate),
         }
         if !record.tool_calls.is_empty() {
-            dialogue.see_call();
+            dialogue.record_call();
         }
         for call in &record.tool_calls {
-            let arguments: Arguments = content::optional(call.args).unwrap_or_default();
+            let arguments: GeminiToolArguments = content::optional(call.args).unwrap_or_default();
             if arguments.dir_path.starts_with('/') {
-                dialogue.see_session(None, Some(&arguments.dir_path));
+                dialogue.record_session(None, Some(&arguments.dir_path));
             }
             if call.name == QUESTION_TOOL {
                 let questions = arguments.questions.into_iter().map(|it| it.question);
-                self.say_once(record, Vec::from_iter(questions).join("\n"), dialogue);
+                self.add_reply_once(record, Vec::from_iter(questions).join("\n"), dialogue);
             }
             if call.was_refused() {
-                dialogue.see_refusal(Some(&call.id));
+                dialogue.record_refusal(Some(&call.id));
             }
         }
     }
 
-    fn say_once(&mut self, record: &Record<'_>, said: String, dialogue: &mut Dialogue<'_>) {
+    fn add_reply_once(
+        &mut self,
+        record: &GeminiRecord<'_>,
+        said: String,
+        dialogue: &mut Dialogue<'_>,
+    ) {
         let id = record.id.as_deref().unwrap_or_default();
         let key = text::digest_number(format!("{id} {said}"));
         if self.replies.contains(&key) {
-            return dialogue.skip(LeftOut::Duplicate);
+            return dialogue.skip(SkipReason::Duplicate);
         }
         push_bounded(&mut self.replies, key, REPLIES_REMEMBERED);
         let voice = if self.is_subagent {
@@ -297,11 +302,11 @@ impl GeminiReader {
         } else {
             Voice::Agent
         };
-        dialogue.say(record.turn(voice, said));
+        dialogue.add_turn(record.turn(voice, said));
     }
 }
 
-impl Record<'_> {
+impl GeminiRecord<'_> {
     fn follows_summary(&self) -> bool {
         let written = self.content.map(RawValue::get).unwrap_or_default();
         written.starts_with('[') && written.contains(AFTER_SUMMARY)

@@ -1,13 +1,13 @@
-//! Converts Gemini's tool calls into the commands and edits (`Act`) that they perform.
+//! Converts Gemini's tool calls into the commands and edits (`ToolEffect`) that they perform.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::session::tool_effect::Act;
+use crate::session::tool_effect::ToolEffect;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Input {
+struct GeminiToolInput {
     command: String,
     dir_path: String,
     file_path: String,
@@ -16,20 +16,20 @@ struct Input {
     new_string: String,
 }
 
-pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
-    let input = Input::deserialize(arguments).unwrap_or_default();
+pub fn acts(tool: &str, arguments: &Value) -> Vec<ToolEffect> {
+    let input = GeminiToolInput::deserialize(arguments).unwrap_or_default();
     match tool {
         "run_shell_command" if !input.dir_path.is_empty() => {
             let folder = shlex::try_quote(&input.dir_path).unwrap_or_default();
-            vec![Act::Shell(format!("cd {folder}\n{}", input.command))]
+            vec![ToolEffect::Shell(format!("cd {folder}\n{}", input.command))]
         }
         "write_file" | "replace" => {
-            vec![Act::replacing(
+            vec![ToolEffect::replacing(
                 &input.file_path,
                 &input.old_string,
                 &input.new_string,
             )]
         }
-        _ => Act::of_other_tool(arguments),
+        _ => ToolEffect::of_unknown_tool(arguments),
     }
 }

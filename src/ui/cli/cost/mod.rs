@@ -20,7 +20,7 @@ use crate::sys::{clock, platform};
 #[command(
     after_help = "Examples:\n  reflect-drain cost --since 7d --by outcome\n  reflect-drain cost --quota"
 )]
-pub struct Arguments {
+pub struct CostArgs {
     /// A span such as 12h, 7d or 2w, a number of days, or `all`
     #[arg(long, value_name = "SPAN", default_value = "30d")]
     since: String,
@@ -41,9 +41,9 @@ pub struct Arguments {
     state_dir: Option<PathBuf>,
 }
 
-impl Arguments {
+impl CostArgs {
     /// The most groups to show: every day when grouping by day, and otherwise `--top`.
-    fn rows(&self) -> usize {
+    fn max_rows(&self) -> usize {
         if self.by == Grouping::Day {
             usize::MAX
         } else {
@@ -56,14 +56,14 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+pub fn run(arguments: &CostArgs, context: &mut Context) -> Result<()> {
     let app = match &arguments.state_dir {
         Some(folder) => {
             let mut app = context.app();
             app.state = State::at(&platform::absolute(folder));
             app
         }
-        None => context.app_with_news(),
+        None => context.app_with_hub_refreshed(),
     };
     if arguments.quota {
         let draw = if Screen::is_terminal() {
@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         };
         return context.screen.report(&quota::quota(&app)?, draw);
     }
-    let span = span(&arguments.since)?;
+    let span = parse_since(&arguments.since)?;
     let costs = cost::costs(
         &app.config,
         &app.state,
@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 }
 
 /// Parses `--since`. Returns `None` for `all`.
-fn span(since: &str) -> Result<Option<Duration>, UsageError> {
+fn parse_since(since: &str) -> Result<Option<Duration>, UsageError> {
     if since.eq_ignore_ascii_case("all") {
         return Ok(None);
     }

@@ -1,15 +1,15 @@
 //! Prints `cost` reports when stdout is not a terminal. They follow the format of reflect's cost
 //! reporter, for the scripts that parse it.
 
-use super::Arguments;
+use super::CostArgs;
 use crate::drain::report::cost::{Costs, Sum};
 use crate::drain::report::quota::{QuotaGate, QuotaView};
-use crate::store::quota::Reading;
+use crate::store::quota::QuotaReading;
 use crate::sys::{clock, text};
 use crate::ui::cli::screen::Screen;
 
-pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str) {
-    let Arguments { since, by, .. } = arguments;
+pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &CostArgs, folder: &str) {
+    let CostArgs { since, by, .. } = arguments;
     let total = &costs.total;
     if total.runs == 0 {
         return screen.line(format!(
@@ -23,7 +23,7 @@ pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &
     screen.blank();
 
     let mut rows = Vec::new();
-    for (key, sum) in costs.groups.iter().take(arguments.rows()) {
+    for (key, sum) in costs.groups.iter().take(arguments.max_rows()) {
         let is_outlier = arguments.is_outlier(sum);
         rows.push(cells(key, sum, if is_outlier { "⚠" } else { "" }));
     }
@@ -96,7 +96,7 @@ pub fn draw_quota(screen: &mut Screen, view: &QuotaView) {
 }
 
 /// Formats a quota reading as reflect's report does.
-fn describe(reading: &Reading) -> String {
+fn describe(reading: &QuotaReading) -> String {
     let mut line = reading.status.clone();
     if let Some(used) = reading.utilization {
         line += &format!(" util={:.1}%", used * 100.0);

@@ -1,14 +1,14 @@
 //! Prints `cost` reports when stdout is a terminal.
 
-use super::Arguments;
+use super::CostArgs;
 use crate::drain::report::cost::{Costs, Sum};
 use crate::drain::report::quota::{QuotaGate, QuotaView};
-use crate::store::quota::Reading;
+use crate::store::quota::QuotaReading;
 use crate::sys::text;
 use crate::ui::cli::screen::{Screen, Tone};
 use crate::ui::wording::drain::{dollars, relative};
 
-pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments) {
+pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &CostArgs) {
     let period = period(&arguments.since);
     let total = &costs.total;
     if total.runs == 0 {
@@ -30,7 +30,7 @@ pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments) {
     } else {
         header.push("from cache");
     }
-    let shown = &costs.groups[..costs.groups.len().min(arguments.rows())];
+    let shown = &costs.groups[..costs.groups.len().min(arguments.max_rows())];
     let rows = shown.iter().map(|(key, sum)| cells(key, sum));
     screen.table(&header, &[1, 2, 3, 4, 5], rows);
 
@@ -99,7 +99,7 @@ pub fn draw_quota(screen: &mut Screen, view: &QuotaView) {
     }
 }
 
-fn window_cells(window: &str, reading: &Reading) -> Vec<String> {
+fn window_cells(window: &str, reading: &QuotaReading) -> Vec<String> {
     let used = reading.utilization.map(|it| format!("{:.0}%", it * 100.0));
     let mut status = reading.status.clone();
     if reading.is_using_overage {

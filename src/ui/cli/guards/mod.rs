@@ -8,34 +8,34 @@ use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::Context;
-use super::notes::{Ids, Only, Place, draw};
+use super::notes::{NoteIdsArgs, NoteScopeArgs, ProjectFilterArgs, draw};
 use super::screen::{self, Screen, Tone};
 use crate::app::App;
 use crate::guard::patterns::{GuardAction, Patterns};
 use crate::guard::shell;
 use crate::notes::guard::guard_commands;
-use crate::notes::guard::listing::{self, Trial};
-use crate::session::tool_effect::Act;
+use crate::notes::guard::listing::{self, GuardTestResult};
+use crate::session::tool_effect::ToolEffect;
 use crate::sys::feature::Feature;
-use crate::sys::platform::typed_folder;
+use crate::sys::platform::resolve_user_folder;
 
-const NONE_YET: &str = "No note has a guard. `guards add --help` shows how to give one.";
+const NO_GUARDS_MESSAGE: &str = "No note has a guard. `guards add --help` shows how to give one.";
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
   reflect-drain guards add --rule 'Use pnpm, never npm' --command 'npm install'
   reflect-drain guards test 'cd web && npm install'
   reflect-drain guards replay --since 30d")]
-pub enum Command {
+pub enum GuardsCommand {
     /// List the guards, and those that wait for review
     #[command(after_help = "Example:\n  reflect-drain guards list --project .")]
-    List(Only),
-    Add(Add),
+    List(ProjectFilterArgs),
+    Add(AddGuardArgs),
     /// Take the guards off notes, whose rules stay
     #[command(after_help = "Example:\n  reflect-drain guards remove 5a5479")]
-    Remove(Ids),
-    Test(Test),
-    Replay(replay::Arguments),
+    Remove(NoteIdsArgs),
+    Test(TestGuardsArgs),
+    Replay(replay::ReplayArgs),
 }
 
 /// Add patterns to a note's guard, or write a new note with a guard
@@ -44,7 +44,7 @@ pub enum Command {
   reflect-drain guards add 5a5479 --command 'git push --force*' --block
   reflect-drain guards add --rule 'Log with the logger' --path '*.ts' --text 'console\\.log\\('")]
 #[command(group = ArgGroup::new("what").args(["command", "path", "text", "block", "remind"]).multiple(true).required(true))]
-pub struct Add {
+pub struct AddGuardArgs {
     /// The note's id, or a part of it
     #[arg(required_unless_present = "rule", conflicts_with_all = ["rule", "global", "project"])]
     id: Option<String>,
@@ -52,7 +52,7 @@ pub struct Add {
     #[arg(long, value_name = "TEXT")]
     rule: Option<String>,
     #[command(flatten)]
-    patterns: TypedPatterns,
+    patterns: PatternArgs,
     /// Deny every matching call
     #[arg(long)]
     block: bool,
@@ -60,11 +60,11 @@ pub struct Add {
     #[arg(long, conflicts_with = "block")]
     remind: bool,
     #[command(flatten)]
-    place: Place,
+    place: NoteScopeArgs,
 }
 
 #[derive(Args)]
-pub struct TypedPatterns {
+pub struct PatternArgs {
     /// A program, and globs for its arguments
     #[arg(long, value_name = "PATTERN")]
     command: Vec<String>,
@@ -76,8 +76,8 @@ pub struct TypedPatterns {
     text: Vec<String>,
 }
 
-impl From<TypedPatterns> for Patterns {
-    fn from(typed: TypedPatterns) -> Self {
+impl From<PatternArgs> for Patterns {
+    fn from(typed: PatternArgs) -> Self {
         Self {
             command: typed.command,
             path: typed.path,
@@ -91,7 +91,7 @@ impl From<TypedPatterns> for Patterns {
 #[command(after_help = "Examples:
   reflect-drain guards test 'cd web && npm install'
   reflect-drain guards test --path src/app.ts --text 'console.log(1)'")]
-pub struct Test {
+pub struct TestGuardsArgs {
     /// A shell line, as one argument
     #[arg(required_unless_present_any = ["path", "text"], conflicts_with_all = ["path", "text"])]
     command: Option<String>,
@@ -106,15 +106,17 @@ pub struct Test {
     project: PathBuf,
 }
 
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
+pub fn run(command: GuardsCommand, context: &mut Context) -> Result<()> {
     Feature::Guards.require()?;
     let app = &context.app();
     let screen = &mut context.screen;
     let is_about_now = matches!(
         command,
-        Command::List(_) | Command::Add(_) | Command::Test(_)
+        GuardsCommand::List(_) | GuardsCommand::Add(_) | GuardsCommand::Test(_)
     );
-    if is_about_now && let Some(reason) = listing::why_idle(&app.config, &app.state.installation) {
+    if is_about_now
+        && let Some(reason) = listing::why_inactive(&app.config, &app.state.installation)
+    {
         screen::warn(&format!("guards stop nothing for now: {reason}"));
     }
     if is_about_now && !app.config.problems.is_empty() {
@@ -123,23 +125,23 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         );
     }
     match command {
-        Command::List(only) => draw::list(
+        GuardsCommand::List(only) => draw::list(
             screen,
             &listing::list(&app.notebook, &app.scrubber, only.project(app)?)?,
-            NONE_YET,
+            NO_GUARDS_MESSAGE,
         ),
-        Command::Add(arguments) => add(app, screen, arguments),
-        Command::Remove(notes) => draw::changes(
+        GuardsCommand::Add(arguments) => add(app, screen, arguments),
+        GuardsCommand::Remove(notes) => draw::changes(
             screen,
             "Now unguarded",
             &guard_commands::remove(app.editor(), &notes.ids)?,
         ),
-        Command::Replay(arguments) => replay::run(app, screen, arguments),
-        Command::Test(arguments) => test(app, screen, arguments),
+        GuardsCommand::Replay(arguments) => replay::run(app, screen, arguments),
+        GuardsCommand::Test(arguments) => test(app, screen, arguments),
     }
 }
 
-fn add(app: &App, screen: &mut Screen, arguments: Add) -> Result<()> {
+fn add(app: &App, screen: &mut Screen, arguments: AddGuardArgs) -> Result<()> {
     let patterns = arguments.patterns.into();
     let action = match (arguments.block, arguments.remind) {
         (true, _) => Some(GuardAction::Block),
@@ -166,22 +168,22 @@ fn add(app: &App, screen: &mut Screen, arguments: Add) -> Result<()> {
     })
 }
 
-fn test(app: &App, screen: &mut Screen, arguments: Test) -> Result<()> {
+fn test(app: &App, screen: &mut Screen, arguments: TestGuardsArgs) -> Result<()> {
     let act = match arguments.path {
-        Some(path) => Act::replacing(&path, "", &arguments.text.unwrap_or_default()),
-        None => Act::Shell(arguments.command.unwrap_or_default()),
+        Some(path) => ToolEffect::replacing(&path, "", &arguments.text.unwrap_or_default()),
+        None => ToolEffect::Shell(arguments.command.unwrap_or_default()),
     };
     let trial = listing::test(
         app.matcher(),
         &app.notebook,
         &act,
-        &typed_folder(&arguments.project)?,
+        &resolve_user_folder(&arguments.project)?,
     )?;
-    draw::warn_of(&trial.skipped);
+    draw::warn_of_skipped(&trial.skipped);
     screen.report(&trial, draw_trial)
 }
 
-fn draw_trial(screen: &mut Screen, trial: &Trial) {
+fn draw_trial(screen: &mut Screen, trial: &GuardTestResult) {
     match (trial.action, trial.unread) {
         (Some(GuardAction::Block), _) => screen.toned(Tone::Bad, "Denied every time."),
         (Some(GuardAction::Remind), _) => screen.toned(Tone::Note, "Denied once, as a reminder."),
@@ -193,6 +195,6 @@ fn draw_trial(screen: &mut Screen, trial: &Trial) {
         screen.toned(Tone::Faint, format!("  {}", note.id));
     }
     for words in &trial.commands {
-        screen.labelled(Tone::Faint, "  command: ", shell::shown(words));
+        screen.labelled(Tone::Faint, "  command: ", shell::display_command(words));
     }
 }

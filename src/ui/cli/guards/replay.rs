@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 
-use super::{NONE_YET, TypedPatterns};
+use super::{NO_GUARDS_MESSAGE, PatternArgs};
 use crate::app::App;
 use crate::drain::queue_commands;
-use crate::notes::guard::replay::{self, Replay, Replayed, Request};
-use crate::sys::platform::typed_path;
+use crate::notes::guard::replay::{self, Replay, ReplayRequest, ReplayedGuard};
+use crate::sys::platform::resolve_user_path;
 use crate::sys::{clock, text};
 use crate::ui::cli::notes::draw;
 use crate::ui::cli::screen::{Screen, Tone};
@@ -25,7 +25,7 @@ const SHOWN_CALLS: usize = 5;
   reflect-drain guards replay --command 'git push --force*'
 
 With --command, --path or --text it tries only those patterns, in every project, and stores nothing.")]
-pub struct Arguments {
+pub struct ReplayArgs {
     /// Read these transcripts or folders of them, whatever their age, and no others
     #[arg(value_name = "PATH", conflicts_with = "since")]
     transcripts: Vec<PathBuf>,
@@ -33,15 +33,15 @@ pub struct Arguments {
     #[arg(long, value_name = "SPAN", default_value = "30d", value_parser = clock::parse_span)]
     since: Duration,
     #[command(flatten)]
-    patterns: TypedPatterns,
+    patterns: PatternArgs,
 }
 
-pub fn run(app: &App, screen: &mut Screen, arguments: Arguments) -> Result<()> {
+pub fn run(app: &App, screen: &mut Screen, arguments: ReplayArgs) -> Result<()> {
     let mut transcripts = Vec::new();
     for path in &arguments.transcripts {
-        transcripts.extend(queue_commands::transcripts_at(&typed_path(path))?);
+        transcripts.extend(queue_commands::transcripts_at(&resolve_user_path(path))?);
     }
-    let request = Request {
+    let request = ReplayRequest {
         transcripts,
         since: arguments.since,
         patterns: arguments.patterns.into(),
@@ -52,13 +52,13 @@ pub fn run(app: &App, screen: &mut Screen, arguments: Arguments) -> Result<()> {
         &app.state.installation,
         &request,
     )?;
-    draw::warn_of(&replay.skipped);
+    draw::warn_of_skipped(&replay.skipped);
     screen.report(&replay, draw_all)
 }
 
 fn draw_all(screen: &mut Screen, replay: &Replay) {
     if replay.guards.is_empty() {
-        return screen.line(NONE_YET);
+        return screen.line(NO_GUARDS_MESSAGE);
     }
     for guard in &replay.guards {
         draw_one(screen, guard);
@@ -77,7 +77,7 @@ fn draw_all(screen: &mut Screen, replay: &Replay) {
     screen.paragraph(totals);
 }
 
-fn draw_one(screen: &mut Screen, guard: &Replayed) {
+fn draw_one(screen: &mut Screen, guard: &ReplayedGuard) {
     match &guard.note {
         Some(note) => draw::summary(screen, note),
         None => {

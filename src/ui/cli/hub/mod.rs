@@ -9,9 +9,9 @@ use clap::{Args, Subcommand};
 use super::screen::Screen;
 use crate::app::App;
 use crate::config::HUB_URL;
-use crate::store::hub::job::Synced;
+use crate::store::hub::job::SyncCounts;
 use crate::store::hub::leave;
-use crate::store::hub::leave::Left;
+use crate::store::hub::leave::LeaveReport;
 use crate::sys::text;
 use crate::ui::HUB;
 use crate::ui::cli::screen::Tone;
@@ -21,23 +21,23 @@ use crate::ui::cli::screen::Tone;
   reflect-drain hub init postgres://ann@db.example.com/hub
   reflect-drain hub join postgres://ann@db.example.com/hub
   reflect-drain hub status")]
-pub enum Command {
+pub enum HubCommand {
     /// As the database's owner: make the schema, or migrate it
     #[command(after_help = "Example:\n  reflect-drain hub init postgres://ann@db.example.com/hub")]
-    Init(Url),
+    Init(HubUrlArgs),
     /// As the database's owner: let a role in as a member
     #[command(
         after_help = "Example:\n  reflect-drain hub grant postgres://ann@db.example.com/hub bob"
     )]
-    Grant(Role),
+    Grant(HubRoleArgs),
     /// As the database's owner: shut a member out; their data stays
     #[command(
         after_help = "Example:\n  reflect-drain hub revoke postgres://ann@db.example.com/hub bob"
     )]
-    Revoke(Role),
+    Revoke(HubRoleArgs),
     /// Use this hub from now on, and sync the notes with it
     #[command(after_help = "Example:\n  reflect-drain hub join - < url.txt")]
-    Join(Url),
+    Join(HubUrlArgs),
     /// Work alone again, with the notes and this machine's waiting jobs
     #[command(after_help = "Example:\n  reflect-drain hub leave")]
     Leave {
@@ -50,7 +50,7 @@ pub enum Command {
     Status,
     /// Show or change the budget that all your machines share
     #[command(after_help = "Example:\n  reflect-drain hub budget --daily-max 40 --monthly-usd 30")]
-    Budget(Caps),
+    Budget(HubBudgetArgs),
     /// Stay up and work on jobs as they come, until TERM
     #[command(after_help = "Example:\n  reflect-drain hub work --jobs 4")]
     Work {
@@ -61,21 +61,21 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Url {
+pub struct HubUrlArgs {
     /// postgres://ROLE:PASSWORD@HOST/DATABASE, or - to read it from stdin
     url: String,
 }
 
 #[derive(Args)]
-pub struct Role {
+pub struct HubRoleArgs {
     #[command(flatten)]
-    hub: Url,
+    hub: HubUrlArgs,
     /// A PostgreSQL role that can log in
     role: String,
 }
 
 #[derive(Args)]
-pub struct Caps {
+pub struct HubBudgetArgs {
     /// Charged calls per UTC day
     #[arg(long, value_name = "N")]
     daily_max: Option<String>,
@@ -96,7 +96,7 @@ pub struct Caps {
     backfill_share: Option<String>,
 }
 
-pub(super) fn draw_synced(screen: &mut Screen, synced: Synced) {
+pub(super) fn draw_synced(screen: &mut Screen, synced: SyncCounts) {
     screen.line(format!(
         "Notes: {} sent to the hub, {} received.",
         synced.sent, synced.received
@@ -114,7 +114,7 @@ pub(super) fn draw_synced(screen: &mut Screen, synced: Synced) {
     }
 }
 
-fn draw_left(screen: &mut Screen, left: &Left) {
+fn draw_left(screen: &mut Screen, left: &LeaveReport) {
     screen.paragraph("This machine works alone again, and keeps its notes.");
     if left.returned > 0 {
         let jobs = text::counted(left.returned, "waiting job");
@@ -138,9 +138,9 @@ pub use online::{run, share};
 
 /// Runs only `hub leave`: a machine must be able to leave a hub that its build cannot reach.
 #[cfg(not(feature = "hub"))]
-pub fn run(command: Command, context: &mut super::Context) -> Result<()> {
+pub fn run(command: HubCommand, context: &mut super::Context) -> Result<()> {
     match command {
-        Command::Leave { force } => leave(&context.app(), &mut context.screen, force),
+        HubCommand::Leave { force } => leave(&context.app(), &mut context.screen, force),
         _ => crate::sys::feature::Feature::Hub.require(),
     }
 }
@@ -151,11 +151,14 @@ pub fn share(_: &App, _: &mut Screen, _: &str) -> Result<()> {
 }
 
 fn leave(app: &App, screen: &mut Screen, force: bool) -> Result<()> {
-    let take_jobs_back =
-        |left: &mut Left| match crate::drain::shared_queue(&app.config, &app.state.hub, HUB)? {
-            Some(hub) => hub.take_jobs_back(app, left),
-            None => Ok(()),
-        };
+    let take_jobs_back = |left: &mut LeaveReport| match crate::drain::shared_queue(
+        &app.config,
+        &app.state.hub,
+        HUB,
+    )? {
+        Some(hub) => hub.take_jobs_back(app, left),
+        None => Ok(()),
+    };
     let left = leave::leave(&app.config, &app.state, force, take_jobs_back)?;
     screen.report(&left, |screen, left| {
         draw_left(screen, left);

@@ -5,15 +5,15 @@ use std::io;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Caps, Url};
-use super::{Command, Role, draw_synced};
+use super::{HubBudgetArgs, HubUrlArgs};
+use super::{HubCommand, HubRoleArgs, draw_synced};
 use crate::app::App;
 use crate::config::Budget;
 use crate::drain::start;
 use crate::hub::client::Hub;
 use crate::hub::client::address::Address;
 use crate::hub::client::schema::{self, Migrated};
-use crate::hub::commands::membership::{self, Joined};
+use crate::hub::commands::membership::{self, JoinReport};
 use crate::hub::commands::share;
 use crate::hub::commands::status::{self, HubStatus};
 use crate::hub::commands::{self, work};
@@ -23,15 +23,15 @@ use crate::ui::cli::screen::{self, Screen, Tone};
 use crate::ui::cli::{Context, run};
 use crate::ui::wording::drain;
 
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
+pub fn run(command: HubCommand, context: &mut Context) -> Result<()> {
     let app = &context.app();
     let screen = &mut context.screen;
     match command {
-        Command::Init(url) => screen.report(
+        HubCommand::Init(url) => screen.report(
             &schema::init(&url.address()?, app.settings().hub_timeout)?,
             draw_migrated,
         ),
-        Command::Grant(Role { hub, role }) => {
+        HubCommand::Grant(HubRoleArgs { hub, role }) => {
             hub.open(app)?.grant(&role)?;
             screen.report(&json!({"role": role, "is_member": true}), |screen, _| {
                 screen.paragraph(format!(
@@ -39,7 +39,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
                 ));
             })
         }
-        Command::Revoke(Role { hub, role }) => {
+        HubCommand::Revoke(HubRoleArgs { hub, role }) => {
             hub.open(app)?.revoke(&role)?;
             screen.report(&json!({"role": role, "is_member": false}), |screen, _| {
                 screen.paragraph(format!(
@@ -47,27 +47,34 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
                 ));
             })
         }
-        Command::Join(url) => screen.report(&membership::join(app, &url.address()?)?, draw_joined),
-        Command::Leave { force } => super::leave(app, screen, force),
-        Command::Status => screen.report(&status::status(app)?, |screen, status| match status {
+        HubCommand::Join(url) => {
+            screen.report(&membership::join(app, &url.address()?)?, draw_joined)
+        }
+        HubCommand::Leave { force } => super::leave(app, screen, force),
+        HubCommand::Status => screen.report(&status::status(app)?, |screen, status| match status {
             Some(status) => draw_status(screen, status),
             None => screen.paragraph(
                 "This machine works alone. `reflect-drain hub join URL` gives it a hub.",
             ),
         }),
-        Command::Budget(caps) => screen.report(&commands::budget(app, &caps.typed())?, draw_budget),
-        Command::Work { jobs } => work::work(&context.flags, jobs.into(), &mut |app, summary| {
-            if let Some(error) = &summary.error {
-                screen::warn(error);
-            }
-            if !summary.results.is_empty() {
-                let report = start::report(app, summary);
-                screen.report(&report.summary, |screen, _| {
-                    run::draw(screen, &report, &app.notebook)
-                })?;
-            }
-            screen.flush()
-        }),
+        HubCommand::Budget(caps) => screen.report(
+            &commands::set_budget(app, &caps.given_settings())?,
+            draw_budget,
+        ),
+        HubCommand::Work { jobs } => {
+            work::work(&context.flags, jobs.into(), &mut |app, summary| {
+                if let Some(error) = &summary.error {
+                    screen::warn(error);
+                }
+                if !summary.results.is_empty() {
+                    let report = start::report(app, summary);
+                    screen.report(&report.summary, |screen, _| {
+                        run::draw(screen, &report, &app.notebook)
+                    })?;
+                }
+                screen.flush()
+            })
+        }
     }
 }
 
@@ -85,7 +92,7 @@ fn draw_migrated(screen: &mut Screen, migrated: &Migrated) {
     });
 }
 
-fn draw_joined(screen: &mut Screen, joined: &Joined) {
+fn draw_joined(screen: &mut Screen, joined: &JoinReport) {
     screen.toned(
         Tone::Good,
         format!("Joined {} as {}.", joined.url, joined.role),
@@ -162,7 +169,7 @@ fn draw_budget(screen: &mut Screen, budget: &Budget) {
     );
 }
 
-impl Url {
+impl HubUrlArgs {
     fn address(&self) -> Result<Address> {
         let mut typed = self.url.clone();
         if typed == "-" {
@@ -184,9 +191,9 @@ impl Url {
     }
 }
 
-impl Caps {
+impl HubBudgetArgs {
     /// Returns the caps that were given on the command line, as pairs of setting key and value.
-    fn typed(&self) -> Vec<(&'static str, &str)> {
+    fn given_settings(&self) -> Vec<(&'static str, &str)> {
         let mut typed = Vec::new();
         for (key, value) in [
             ("daily_max", &self.daily_max),

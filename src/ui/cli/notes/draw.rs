@@ -2,21 +2,21 @@
 
 use anyhow::Result;
 
-use crate::notes::edit::commands::Changed;
+use crate::notes::edit::commands::ChangedNote;
 use crate::notes::index::card::Standing;
 use crate::notes::report::{GuardView, NoteList, NoteView};
 use crate::sys::platform;
 use crate::ui::cli::screen::{self, Screen, Tone};
 use crate::ui::wording::notes::{self, headline};
 
-pub fn warn_of(skipped: &[String]) {
+pub fn warn_of_skipped(skipped: &[String]) {
     for problem in skipped {
         screen::warn(&format!("skipped {}", platform::without_home(problem)));
     }
 }
 
 pub fn list(screen: &mut Screen, list: &NoteList, if_empty: &str) -> Result<()> {
-    warn_of(&list.skipped);
+    warn_of_skipped(&list.skipped);
     screen.report(&list.notes, |screen, notes| {
         if notes.is_empty() {
             screen.line(if_empty);
@@ -35,7 +35,7 @@ pub fn list(screen: &mut Screen, list: &NoteList, if_empty: &str) -> Result<()> 
 }
 
 /// Prints each changed note in its new state, labelled with `done`, such as "Pinned".
-pub fn changes(screen: &mut Screen, done: &str, changed: &[Changed]) -> Result<()> {
+pub fn changes(screen: &mut Screen, done: &str, changed: &[ChangedNote]) -> Result<()> {
     screen.report(&changed, |screen, changed| {
         for one in *changed {
             change(screen, done, one);
@@ -43,7 +43,7 @@ pub fn changes(screen: &mut Screen, done: &str, changed: &[Changed]) -> Result<(
     })
 }
 
-pub fn change(screen: &mut Screen, done: &str, changed: &Changed) {
+pub fn change(screen: &mut Screen, done: &str, changed: &ChangedNote) {
     let view = &changed.note;
     let done = if view.standing == Standing::Applied {
         "Done"
@@ -65,7 +65,7 @@ pub fn summary(screen: &mut Screen, note: &NoteView) {
 pub fn note(screen: &mut Screen, note: &NoteView) {
     summary(screen, note);
     if note.standing == Standing::Held {
-        grounds(screen, note);
+        review_details(screen, note);
     }
 }
 
@@ -90,12 +90,12 @@ pub fn guard(screen: &mut Screen, guard: &GuardView) {
 
 /// Prints what the user needs to review a held note: the notes that it would change, and its
 /// evidence.
-fn grounds(screen: &mut Screen, note: &NoteView) {
+fn review_details(screen: &mut Screen, note: &NoteView) {
     for (position, target) in note.targets.iter().enumerate() {
         let verb = notes::verb_for_target(note, position);
         screen.labelled(Tone::Faint, &format!("  {verb}: "), notes::target(target));
     }
-    for (label, text) in notes::grounds(note) {
+    for (label, text) in notes::review_details(note) {
         screen.labelled(Tone::Faint, &format!("  {label}: "), text);
     }
 }

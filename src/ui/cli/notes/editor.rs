@@ -9,12 +9,12 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::app::App;
-use crate::notes::edit::commands::Changed;
+use crate::notes::edit::commands::ChangedNote;
 use crate::notes::edit::own_words;
 use crate::notes::file::note;
 
 /// Opens the note in the editor and saves the result. Returns `None` if the text is unchanged.
-pub fn edit(app: &App, name: &str) -> Result<Option<Changed>> {
+pub fn edit(app: &App, name: &str) -> Result<Option<ChangedNote>> {
     let opened = own_words::open(&app.notebook, name)?;
     let mut copy = tempfile::Builder::new()
         .prefix("note-")

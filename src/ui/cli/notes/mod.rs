@@ -15,12 +15,12 @@ use clap::{Args, Subcommand};
 use super::screen::Screen;
 use super::{Context, model};
 use crate::app::App;
-use crate::notes::edit::amend::Words;
-use crate::notes::edit::commands::{self, Movers};
-use crate::notes::edit::own_words::{self, Extra};
-use crate::notes::report::{self, Filter, Standings};
+use crate::notes::edit::amend::Rewording;
+use crate::notes::edit::commands::{self, NotesToMove};
+use crate::notes::edit::own_words::{self, RuleExtra};
+use crate::notes::report::{self, Filter, StandingFilter};
 use crate::project::Project;
-use crate::sys::platform::{typed_folder, typed_path};
+use crate::sys::platform::{resolve_user_folder, resolve_user_path};
 use crate::sys::text;
 
 #[derive(Subcommand)]
@@ -28,7 +28,7 @@ use crate::sys::text;
   reflect-drain notes search migrations
   reflect-drain notes add 'Use pnpm, never npm'
   reflect-drain notes review")]
-pub enum Command {
+pub enum NotesCommand {
     /// List the notes in use, newest first
     #[command(after_help = "Example:\n  reflect-drain notes list --project .")]
     List {
@@ -39,7 +39,7 @@ pub enum Command {
         #[arg(long)]
         all: bool,
         #[command(flatten)]
-        only: Only,
+        only: ProjectFilterArgs,
     },
     /// Print a note's file, and on stderr whether it has worked
     #[command(after_help = "Example:\n  reflect-drain notes show 5a5479")]
@@ -60,11 +60,11 @@ pub enum Command {
         #[arg(long)]
         all: bool,
         #[command(flatten)]
-        only: Only,
+        only: ProjectFilterArgs,
     },
     /// Show which notes were given, heeded, ignored and repeated
     #[command(after_help = "Example:\n  reflect-drain notes stats --project .")]
-    Stats(Only),
+    Stats(ProjectFilterArgs),
     /// Write a note for this folder's project
     #[command(after_help = "Example:\n  reflect-drain notes add 'Use pnpm, never npm' --pin")]
     Add {
@@ -75,7 +75,7 @@ pub enum Command {
         #[arg(long)]
         pin: bool,
         #[command(flatten)]
-        place: Place,
+        place: NoteScopeArgs,
     },
     /// Change a note's words, here or in your editor
     #[command(after_help = "Example:\n  reflect-drain notes edit 5a5479 --rule 'Use pnpm 10'")]
@@ -94,10 +94,10 @@ pub enum Command {
     },
     /// Give notes to the agent before any other
     #[command(after_help = "Example:\n  reflect-drain notes pin 5a5479")]
-    Pin(Ids),
+    Pin(NoteIdsArgs),
     /// Let pinned notes take their turn again
     #[command(after_help = "Example:\n  reflect-drain notes unpin 5a5479")]
-    Unpin(Ids),
+    Unpin(NoteIdsArgs),
     /// File notes under another project, or make them global
     #[command(after_help = "Examples:
   reflect-drain notes move 5a5479 --global
@@ -111,7 +111,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR", conflicts_with = "ids")]
         from: Option<PathBuf>,
         #[command(flatten)]
-        place: Place,
+        place: NoteScopeArgs,
     },
     /// Merge notes into the first, which gains their proofs
     #[command(after_help = "Example:\n  reflect-drain notes merge 5a5479 c4c9c2")]
@@ -128,51 +128,51 @@ pub enum Command {
     },
     /// Go through what is held, with one key for each
     #[command(after_help = "Example:\n  reflect-drain notes review")]
-    Review(Only),
+    Review(ProjectFilterArgs),
     /// Accept what is held, or bring back a retired or merged note
     #[command(after_help = "Example:\n  reflect-drain notes accept 5a5479")]
     #[command(visible_alias = "restore")]
-    Accept(Ids),
+    Accept(NoteIdsArgs),
     /// Take notes out of use, or refuse what is held
     #[command(
         after_help = "Example:\n  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'"
     )]
     Retire {
         #[command(flatten)]
-        notes: Ids,
+        notes: NoteIdsArgs,
         /// Kept in the note
         #[arg(long, default_value = commands::RETIRED_BY_HAND)]
         reason: String,
     },
-    Tidy(tidy::Arguments),
+    Tidy(tidy::TidyArgs),
     /// Offer a project's rule to the other members of your hub
     #[command(after_help = "Example:\n  reflect-drain notes share 5a5479")]
     Share {
         /// An id, or a part of it
         id: String,
     },
-    Export(share::Export),
-    Import(share::Import),
+    Export(share::ExportArgs),
+    Import(share::ImportArgs),
     /// Read every note again, and rebuild the caches
     #[command(after_help = "Example:\n  reflect-drain notes reindex")]
     Reindex,
 }
 
 #[derive(Args)]
-pub struct Ids {
+pub struct NoteIdsArgs {
     /// Ids, or parts of them
     #[arg(value_name = "ID", required = true)]
     pub ids: Vec<String>,
 }
 
 #[derive(Args)]
-pub struct Only {
+pub struct ProjectFilterArgs {
     /// Only the notes that apply in this folder, the global ones included
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
 }
 
-impl Only {
+impl ProjectFilterArgs {
     pub fn project(&self, app: &App) -> Result<Option<Project>> {
         self.project
             .as_deref()
@@ -180,7 +180,7 @@ impl Only {
             .transpose()
     }
 
-    fn filter(&self, app: &App, standings: Standings) -> Result<Filter> {
+    fn filter(&self, app: &App, standings: StandingFilter) -> Result<Filter> {
         Ok(Filter {
             standings,
             project: self.project(app)?,
@@ -189,7 +189,7 @@ impl Only {
 }
 
 #[derive(Args)]
-pub struct Place {
+pub struct NoteScopeArgs {
     /// For every project
     #[arg(long, conflicts_with = "project")]
     global: bool,
@@ -198,7 +198,7 @@ pub struct Place {
     project: Option<PathBuf>,
 }
 
-impl Place {
+impl NoteScopeArgs {
     fn folder(&self) -> &Path {
         self.project.as_deref().unwrap_or(Path::new("."))
     }
@@ -213,22 +213,28 @@ impl Place {
 }
 
 fn project_in(app: &App, folder: &Path) -> Result<Project> {
-    Ok(app.state.repositories.enter_project(&typed_folder(folder)?))
+    Ok(app
+        .state
+        .repositories
+        .enter_project(&resolve_user_folder(folder)?))
 }
 
-fn standings(all: bool) -> Standings {
+fn standings(all: bool) -> StandingFilter {
     if all {
-        Standings::All
+        StandingFilter::All
     } else {
-        Standings::InUse
+        StandingFilter::InUse
     }
 }
 
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
+pub fn run(command: NotesCommand, context: &mut Context) -> Result<()> {
     let app = &context.app();
     let may_end_a_rule = matches!(
         command,
-        Command::Edit { .. } | Command::Retire { .. } | Command::Accept(_) | Command::Review(_)
+        NotesCommand::Edit { .. }
+            | NotesCommand::Retire { .. }
+            | NotesCommand::Accept(_)
+            | NotesCommand::Review(_)
     );
     run_with(app, command, context)?;
     if may_end_a_rule {
@@ -238,20 +244,20 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     Ok(())
 }
 
-fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
+fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<()> {
     let screen = &mut context.screen;
     match command {
-        Command::List {
+        NotesCommand::List {
             review: true, only, ..
         } => {
             let held = report::list(
                 &app.notebook,
                 &app.scrubber,
-                &only.filter(app, Standings::Held)?,
+                &only.filter(app, StandingFilter::Held)?,
             )?;
             draw::list(screen, &held, review::NONE_HELD)
         }
-        Command::List { all, only, .. } => {
+        NotesCommand::List { all, only, .. } => {
             let listed = report::list(
                 &app.notebook,
                 &app.scrubber,
@@ -259,7 +265,7 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
             )?;
             draw::list(screen, &listed, "No notes yet.")
         }
-        Command::Search {
+        NotesCommand::Search {
             words,
             limit,
             all,
@@ -276,8 +282,8 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
             )?;
             draw::list(screen, &found, "No note matches.")
         }
-        Command::Show { id } => show(app, screen, &id),
-        Command::Stats(only) => screen.report(
+        NotesCommand::Show { id } => show(app, screen, &id),
+        NotesCommand::Stats(only) => screen.report(
             &crate::notes::report::stats::stats(
                 &app.state,
                 &app.notebook,
@@ -286,12 +292,12 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
             )?,
             stats::draw,
         ),
-        Command::Add { text, pin, place } => {
+        NotesCommand::Add { text, pin, place } => {
             let added = own_words::add(
                 app.editor(),
                 &text.join(" "),
                 place.project(app)?,
-                Extra::pin_if(pin),
+                RuleExtra::pin_if(pin),
             )?;
             let done = if added.is_new {
                 "Added"
@@ -302,7 +308,7 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
                 draw::change(screen, done, &added.changed)
             })
         }
-        Command::Edit {
+        NotesCommand::Edit {
             id,
             rule,
             title,
@@ -311,58 +317,62 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
             app,
             screen,
             &id,
-            &Words {
+            &Rewording {
                 rule,
                 title,
                 applies_when,
             },
         ),
-        Command::Pin(notes) => draw::changes(
+        NotesCommand::Pin(notes) => draw::changes(
             screen,
             "Pinned",
             &commands::pin(app.editor(), &notes.ids, true)?,
         ),
-        Command::Unpin(notes) => draw::changes(
+        NotesCommand::Unpin(notes) => draw::changes(
             screen,
             "Unpinned",
             &commands::pin(app.editor(), &notes.ids, false)?,
         ),
-        Command::Move { ids, from, place } => {
-            let from = from.as_deref().map(typed_path);
-            let movers = from.as_deref().map_or(Movers::Named(&ids), Movers::From);
+        NotesCommand::Move { ids, from, place } => {
+            let from = from.as_deref().map(resolve_user_path);
+            let movers = from
+                .as_deref()
+                .map_or(NotesToMove::Named(&ids), NotesToMove::From);
             let moved = commands::refile(app.editor(), &movers, place.project(app)?.as_ref())?;
             draw::changes(screen, "Moved", &moved)
         }
-        Command::Merge { ids } => {
+        NotesCommand::Merge { ids } => {
             screen.report(&commands::merge(app.editor(), &ids)?, |screen, kept| {
                 draw::change(screen, "Merged into", kept);
                 screen.paragraph("`notes unmerge ID` undoes this.");
             })
         }
-        Command::Unmerge { id } => {
+        NotesCommand::Unmerge { id } => {
             draw::changes(screen, "In use", &commands::unmerge(app.editor(), &id)?)
         }
-        Command::Review(only) => review::run(app, screen, &only.filter(app, Standings::Held)?),
-        Command::Accept(notes) => draw::changes(
+        NotesCommand::Review(only) => {
+            review::run(app, screen, &only.filter(app, StandingFilter::Held)?)
+        }
+        NotesCommand::Accept(notes) => draw::changes(
             screen,
             "In use",
             &commands::accept(app.editor(), &notes.ids)?,
         ),
-        Command::Retire { notes, reason } => draw::changes(
+        NotesCommand::Retire { notes, reason } => draw::changes(
             screen,
             "Retired",
             &commands::retire(app.editor(), &notes.ids, &reason)?,
         ),
-        Command::Tidy(arguments) => tidy::run(&arguments, context),
-        Command::Share { id } => super::hub::share(app, screen, &id),
-        Command::Export(arguments) => share::export(app, screen, &arguments),
-        Command::Import(arguments) => share::import(app, screen, &arguments),
-        Command::Reindex => {
+        NotesCommand::Tidy(arguments) => tidy::run(&arguments, context),
+        NotesCommand::Share { id } => super::hub::share(app, screen, &id),
+        NotesCommand::Export(arguments) => share::export(app, screen, &arguments),
+        NotesCommand::Import(arguments) => share::import(app, screen, &arguments),
+        NotesCommand::Reindex => {
             let done = commands::reindex(app.editor())?;
             model::warn_if_unusable(app);
             model::make_vectors(app)?;
             screen.report(&done, |screen, done| {
-                draw::warn_of(&done.skipped);
+                draw::warn_of_skipped(&done.skipped);
                 screen.line(format!("Read {}.", text::counted(done.notes, "note")));
             })
         }
@@ -378,14 +388,14 @@ fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
     }
     screen.verbatim(note.text.as_deref().unwrap_or_default());
     screen.flush()?;
-    stats::after_a_note(&note);
+    stats::print_note_stats(&note);
     Ok(())
 }
 
 /// Runs `notes edit`. It opens the user's editor if `words` sets no field.
-fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
+fn edit(app: &App, screen: &mut Screen, name: &str, words: &Rewording) -> Result<()> {
     let mut rule_before_editor = None;
-    let edited = if *words == Words::default() {
+    let edited = if *words == Rewording::default() {
         rule_before_editor = report::show(&app.notebook, &app.scrubber, name)
             .map(|note| note.rule)
             .ok();

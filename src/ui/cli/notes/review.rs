@@ -19,7 +19,7 @@ pub const NONE_HELD: &str = "No note waits for review.";
 const KEYS: &str = "[a]ccept  [r]efuse  [e]dit  [s]kip  [q]uit";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Choice {
+enum ReviewChoice {
     Accept,
     Refuse,
     Edit,
@@ -33,22 +33,22 @@ pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
     if held.notes.is_empty() || screen.is_json() || !is_attended {
         return draw::list(screen, &held, NONE_HELD);
     }
-    draw::warn_of(&held.skipped);
+    draw::warn_of_skipped(&held.skipped);
     let mut choices = Vec::new();
     for (position, note) in held.notes.iter().enumerate() {
         screen.toned(
             Tone::Strong,
             format!("{} of {}", position + 1, held.notes.len()),
         );
-        let choice = decide(app, screen, &note.path.to_string_lossy())?;
+        let choice = review_note(app, screen, &note.path.to_string_lossy())?;
         screen.blank();
-        if choice == Choice::Quit {
+        if choice == ReviewChoice::Quit {
             break;
         }
         choices.push(choice);
     }
     let count = |wanted| choices.iter().filter(|choice| **choice == wanted).count();
-    let (accepted, refused) = (count(Choice::Accept), count(Choice::Refuse));
+    let (accepted, refused) = (count(ReviewChoice::Accept), count(ReviewChoice::Refuse));
     let left = text::counted(held.notes.len() - accepted - refused, "note");
     screen.line(format!(
         "{accepted} accepted, {refused} refused, {left} left."
@@ -58,7 +58,7 @@ pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
 
 /// Shows one held note and handles key presses until the user accepts, refuses or skips it, or
 /// quits.
-fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
+fn review_note(app: &App, screen: &mut Screen, path: &str) -> Result<ReviewChoice> {
     let name = path.to_owned();
     loop {
         // A run or another terminal may have accepted or retired the note in the meantime.
@@ -66,22 +66,22 @@ fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
             Ok(note) if note.standing == Standing::Held => draw::note(screen, &note),
             _ => {
                 screen.line("It is no longer held.");
-                return Ok(Choice::Skip);
+                return Ok(ReviewChoice::Skip);
             }
         }
         screen.toned(Tone::Note, KEYS);
         screen.flush()?;
         let choice = read_choice()?;
         let done = match choice {
-            Choice::Skip | Choice::Quit => return Ok(choice),
-            Choice::Accept => {
+            ReviewChoice::Skip | ReviewChoice::Quit => return Ok(choice),
+            ReviewChoice::Accept => {
                 commands::accept(app.editor(), slice::from_ref(&name)).map(|_| "Accepted.")
             }
-            Choice::Refuse => {
+            ReviewChoice::Refuse => {
                 commands::retire(app.editor(), slice::from_ref(&name), commands::REFUSED)
                     .map(|_| "Refused.")
             }
-            Choice::Edit => editor::edit(app, path).map(|_| ""),
+            ReviewChoice::Edit => editor::edit(app, path).map(|_| ""),
         };
         match done {
             Ok(said) => screen.toned(Tone::Good, said),
@@ -91,20 +91,20 @@ fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
                 continue;
             }
         }
-        if choice != Choice::Edit {
+        if choice != ReviewChoice::Edit {
             return Ok(choice);
         }
     }
 }
 
-fn read_choice() -> Result<Choice> {
+fn read_choice() -> Result<ReviewChoice> {
     loop {
         return Ok(match Term::stdout().read_key_raw()? {
-            Key::Char('a' | 'A') => Choice::Accept,
-            Key::Char('r' | 'R') => Choice::Refuse,
-            Key::Char('e' | 'E') => Choice::Edit,
-            Key::Char('s' | 'S' | ' ') => Choice::Skip,
-            Key::Char('q' | 'Q' | '\u{4}') | Key::Escape | Key::CtrlC => Choice::Quit,
+            Key::Char('a' | 'A') => ReviewChoice::Accept,
+            Key::Char('r' | 'R') => ReviewChoice::Refuse,
+            Key::Char('e' | 'E') => ReviewChoice::Edit,
+            Key::Char('s' | 'S' | ' ') => ReviewChoice::Skip,
+            Key::Char('q' | 'Q' | '\u{4}') | Key::Escape | Key::CtrlC => ReviewChoice::Quit,
             _ => continue,
         });
     }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{Place, draw, project_in};
+use super::{NoteScopeArgs, draw, project_in};
 use crate::app::App;
 use crate::notes::share::export::command::{self, ExportMode, Exported};
 use crate::notes::share::import;
-use crate::notes::share::import::command::Imported;
-use crate::sys::platform::{self, typed_folder, typed_path};
+use crate::notes::share::import::command::ImportReport;
+use crate::sys::platform::{self, resolve_user_folder, resolve_user_path};
 use crate::sys::text;
 use crate::ui::cli::screen::{self, Screen, Tone};
 
@@ -22,7 +22,7 @@ const LINE_CHARS: usize = 200;
 #[command(after_help = "Examples:
   reflect-drain notes export
   reflect-drain notes export --to .claude/rules/learned.md --check")]
-pub struct Export {
+pub struct ExportArgs {
     /// Another file
     #[arg(long, value_name = "FILE")]
     to: Option<PathBuf>,
@@ -42,16 +42,16 @@ pub struct Export {
 #[command(after_help = "Examples:
   reflect-drain notes import
   reflect-drain notes import ~/.claude/CLAUDE.md --global")]
-pub struct Import {
+pub struct ImportArgs {
     /// A Markdown file, or a folder of them
     path: Option<PathBuf>,
     #[command(flatten)]
-    place: Place,
+    place: NoteScopeArgs,
 }
 
-pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> {
-    let folder = typed_folder(&arguments.project)?;
-    let to = arguments.to.as_deref().map(typed_path);
+pub fn export(app: &App, screen: &mut Screen, arguments: &ExportArgs) -> Result<()> {
+    let folder = resolve_user_folder(&arguments.project)?;
+    let to = arguments.to.as_deref().map(resolve_user_path);
     let mode = ExportMode {
         only_check: arguments.check,
         prune: arguments.prune,
@@ -65,7 +65,7 @@ pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> 
         to.as_deref(),
         mode,
     )?;
-    draw::warn_of(&exported.skipped);
+    draw::warn_of_skipped(&exported.skipped);
     screen.report(&exported, |screen, it| {
         draw_export(screen, it, arguments.check)
     })?;
@@ -109,20 +109,24 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
 /// an exported rule.
 pub fn warn_of_outdated_exports(app: &App) {
     for outdated in command::outdated_exports(&app.state, &app.notebook) {
-        screen::warn(&format!("{}; run `{}`", outdated.problem(), outdated.fix()));
+        screen::warn(&format!(
+            "{}; run `{}`",
+            outdated.problem(),
+            outdated.fix_command()
+        ));
     }
 }
 
-pub fn import(app: &App, screen: &mut Screen, arguments: &Import) -> Result<()> {
+pub fn import(app: &App, screen: &mut Screen, arguments: &ImportArgs) -> Result<()> {
     let from = match &arguments.path {
-        Some(path) => typed_path(path),
-        None => import::command::memory_of(&project_in(app, arguments.place.folder())?)?,
+        Some(path) => resolve_user_path(path),
+        None => import::command::memory_folder_of(&project_in(app, arguments.place.folder())?)?,
     };
     let imported = import::command::import(app.editor(), &from, arguments.place.project(app)?)?;
     screen.report(&imported, draw_import)
 }
 
-fn draw_import(screen: &mut Screen, imported: &Imported) {
+fn draw_import(screen: &mut Screen, imported: &ImportReport) {
     for note in &imported.held {
         screen.labelled(Tone::Faint, "held  ", &note.rule);
     }

@@ -2,16 +2,16 @@
 
 use super::draw;
 use crate::notes::report::NoteView;
-use crate::notes::report::stats::{Stats, Totals};
+use crate::notes::report::stats::{NoteStats, Totals};
 use crate::sys::{clock, text};
 use crate::ui::cli::screen::{self, Screen, Tone};
-use crate::ui::wording::notes::{self, guard_offer, happened};
+use crate::ui::wording::notes::{self, event_counts, guard_suggestion};
 
 /// The most notes that `notes stats` prints. `--json` lists them all.
 const LISTED: usize = 20;
 const LISTED_IN_STATUS: usize = 2;
 
-pub fn draw(screen: &mut Screen, stats: &Stats) {
+pub fn draw(screen: &mut Screen, stats: &NoteStats) {
     let Some(since) = stats.totals.since else {
         return screen.paragraph(
             "Nothing has happened to a note yet. A session is counted once it has been drained.",
@@ -30,8 +30,8 @@ pub fn draw(screen: &mut Screen, stats: &Stats) {
         } else {
             Tone::Plain
         };
-        screen.toned(tone, format!("  {}", happened(&counts)));
-        if let Some(offer) = guard_offer(note) {
+        screen.toned(tone, format!("  {}", event_counts(&counts)));
+        if let Some(offer) = guard_suggestion(note) {
             screen.labelled(Tone::Note, "  ", offer);
         }
     }
@@ -42,7 +42,7 @@ pub fn draw(screen: &mut Screen, stats: &Stats) {
     }
 }
 
-pub fn in_status(screen: &mut Screen, stats: &Stats) {
+pub fn draw_in_status(screen: &mut Screen, stats: &NoteStats) {
     if stats.totals.since.is_none() {
         return;
     }
@@ -53,13 +53,13 @@ pub fn in_status(screen: &mut Screen, stats: &Stats) {
     }
 }
 
-pub fn after_a_note(note: &NoteView) {
-    let happened = happened(&note.events.unwrap_or_default());
+pub fn print_note_stats(note: &NoteView) {
+    let happened = event_counts(&note.events.unwrap_or_default());
     if !happened.is_empty() {
         screen::progress("");
         screen::progress(&format!("Sessions: {happened}"));
     }
-    if let Some(offer) = guard_offer(note) {
+    if let Some(offer) = guard_suggestion(note) {
         screen::progress(&offer);
     }
 }

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::{Only, draw};
+use super::{ProjectFilterArgs, draw};
 use crate::drain::summary::Summary;
-use crate::drain::tidy::command::{self, Options, Tidied};
+use crate::drain::tidy::command::{self, Tidied, TidyOptions};
 use crate::sys::text;
 use crate::ui::HUB;
 use crate::ui::cli::screen::{Screen, Tone};
@@ -17,7 +17,7 @@ use crate::ui::wording::notes;
 #[command(
     after_help = "Examples:\n  reflect-drain notes tidy --dry-run\n  reflect-drain notes tidy --project ."
 )]
-pub struct Arguments {
+pub struct TidyArgs {
     /// Show what would be proposed and how many calls it takes, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -25,19 +25,19 @@ pub struct Arguments {
     #[arg(long)]
     no_writer: bool,
     #[command(flatten)]
-    only: Only,
+    only: ProjectFilterArgs,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+pub fn run(arguments: &TidyArgs, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
     let app = &context.app();
-    let options = Options {
+    let options = TidyOptions {
         hub: HUB,
         project: arguments.only.project(app)?,
         use_writer: !arguments.no_writer,
     };
     let tidied = command::tidy(app, &options)?;
-    draw::warn_of(&tidied.skipped);
+    draw::warn_of_skipped(&tidied.skipped);
     context.screen.report(&tidied, draw_tidied)?;
     match tidied.run.and_then(|summary| summary.error) {
         Some(error) => bail!(error),
@@ -79,7 +79,7 @@ fn draw_tidied(screen: &mut Screen, tidied: &Tidied) {
 }
 
 fn draw_run(screen: &mut Screen, summary: &Summary) {
-    screen.paragraph(run::spent(&summary.results));
+    screen.paragraph(run::cost_sentence(&summary.results));
     let mut waits = summary.stopped.is_some();
     for result in summary.results.iter().filter(|it| it.outcome.is_failure()) {
         screen.labelled(Tone::Bad, "Failed: ", &result.detail);

@@ -8,8 +8,8 @@ use clap::{Args, ValueEnum};
 
 use super::Context;
 use super::screen::Screen;
-use super::status::bars;
-use crate::drain::report::timeline::{self, Lane, Moment, SPAN};
+use super::status::sparkline;
+use crate::drain::report::timeline::{self, Moment, SPAN, TimelineLane};
 use crate::sys::clock::{self, Time};
 
 const BUCKETS: usize = 24;
@@ -18,18 +18,18 @@ const BUCKETS: usize = 24;
 #[command(
     after_help = "Examples:\n  reflect-drain timeline\n  reflect-drain timeline --explain ERR"
 )]
-pub struct Arguments {
+pub struct TimelineArgs {
     /// List everything in one lane: runs (DRN), their results (OUT) or errors (ERR)
     #[arg(long, value_name = "LANE", ignore_case = true)]
-    explain: Option<Lane>,
+    explain: Option<TimelineLane>,
 }
 
-pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let state = context.app_with_news().state;
+pub fn run(arguments: &TimelineArgs, context: &mut Context) -> Result<()> {
+    let state = context.app_with_hub_refreshed().state;
     let now = clock::now();
     let lanes = match arguments.explain {
         Some(lane) => &[lane],
-        None => Lane::value_variants(),
+        None => TimelineLane::value_variants(),
     };
     let timeline = timeline::timeline(&state, lanes, now)?;
     context.screen.report(&timeline, |screen, timeline| {
@@ -50,5 +50,5 @@ fn chart(moments: &[Moment], now: Time) -> String {
         let buckets_ago = (age.div_duration_f64(SPAN) * BUCKETS as f64) as usize;
         counts[(BUCKETS - 1).saturating_sub(buckets_ago)] += 1;
     }
-    bars(&counts, counts.into_iter().max().unwrap_or(0))
+    sparkline(&counts, counts.into_iter().max().unwrap_or(0))
 }

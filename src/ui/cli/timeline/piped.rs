@@ -6,7 +6,7 @@ use std::path::Path;
 use chrono::Local;
 
 use super::chart;
-use crate::drain::report::timeline::{Lane, Timeline};
+use crate::drain::report::timeline::{Timeline, TimelineLane};
 use crate::sys::clock::Time;
 use crate::sys::platform;
 use crate::ui::cli::screen::{Screen, Tone};
@@ -20,11 +20,11 @@ fn draw_heading(screen: &mut Screen, title: &str, now: Time) {
     screen.blank();
 }
 
-fn subject(lane: Lane) -> &'static str {
+fn subject(lane: TimelineLane) -> &'static str {
     match lane {
-        Lane::Drains => "Drain runs started",
-        Lane::Outcomes => "Entries settled",
-        Lane::Errors => "Errors",
+        TimelineLane::Drains => "Drain runs started",
+        TimelineLane::Outcomes => "Entries settled",
+        TimelineLane::Errors => "Errors",
     }
 }
 
@@ -41,7 +41,7 @@ pub fn draw_in_full(screen: &mut Screen, timeline: &Timeline, errors_file: &Path
     draw_heading(screen, "Reflect Timeline — Drill-down", now);
     for (lane, moments) in timeline {
         let mut title = subject(*lane).to_owned();
-        if *lane == Lane::Errors {
+        if *lane == TimelineLane::Errors {
             let file = platform::tilde(errors_file);
             title += &format!(" written to {file} (unacked only)");
         }

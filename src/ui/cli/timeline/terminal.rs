@@ -3,15 +3,15 @@
 use chrono::Local;
 
 use super::{BUCKETS, chart};
-use crate::drain::report::timeline::{Lane, Timeline};
+use crate::drain::report::timeline::{Timeline, TimelineLane};
 use crate::sys::clock::Time;
 use crate::ui::cli::screen::{Screen, Tone};
 
-fn label(lane: Lane) -> &'static str {
+fn label(lane: TimelineLane) -> &'static str {
     match lane {
-        Lane::Drains => "Runs",
-        Lane::Outcomes => "Results",
-        Lane::Errors => "Errors",
+        TimelineLane::Drains => "Runs",
+        TimelineLane::Outcomes => "Results",
+        TimelineLane::Errors => "Errors",
     }
 }
 

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 const HEIGHT: f64 = 100.0;
 const DAY_WIDTH: usize = 10;
 /// The minimum height of a bar's segment, so that a small value does not look like zero.
-const LEAST_HEIGHT: f64 = 2.0;
+const MIN_SEGMENT_HEIGHT: f64 = 2.0;
 
 pub struct Bar {
     pub day: NaiveDate,
@@ -27,7 +27,7 @@ pub fn by_day(caption: &Markup, bars: &[Bar]) -> Markup {
     let highest = bars.iter().max_by(|a, b| a.total().total_cmp(&b.total()));
     let highest = highest.filter(|bar| bar.total() > 0.0);
     let summary = highest.map_or("Nothing on these days".into(), |bar| {
-        format!("Most on {}: {}", name(bar.day), bar.label)
+        format!("Most on {}: {}", day_label(bar.day), bar.label)
     });
     let view = format!("0 0 {} {HEIGHT}", bars.len() * DAY_WIDTH);
     html! {
@@ -41,7 +41,7 @@ pub fn by_day(caption: &Markup, bars: &[Bar]) -> Markup {
                 }
             }
             @if let (Some(first), Some(last)) = (bars.first(), bars.last()) {
-                div.axis { span { (name(first.day)) } span { (name(last.day)) } }
+                div.axis { span { (day_label(first.day)) } span { (day_label(last.day)) } }
             }
             p.faint { (summary) }
         }
@@ -52,13 +52,13 @@ fn stack(bar: &Bar, left: usize, scale: f64) -> Markup {
     let mut top = HEIGHT;
     let mut boxes = Vec::new();
     for &(class, value) in bar.parts.iter().filter(|(_, value)| *value > 0.0) {
-        let height = (value * scale).max(LEAST_HEIGHT);
+        let height = (value * scale).max(MIN_SEGMENT_HEIGHT);
         top -= height;
         boxes.push((class, format!("{top:.1}"), format!("{height:.1}")));
     }
     html! {
         g {
-            title { (name(bar.day)) ": " (bar.label) }
+            title { (day_label(bar.day)) ": " (bar.label) }
             @for (class, top, height) in boxes {
                 rect class=(class) x=(left + 1) y=(top) width=(DAY_WIDTH - 2) height=(height) {}
             }
@@ -66,6 +66,6 @@ fn stack(bar: &Bar, left: usize, scale: f64) -> Markup {
     }
 }
 
-fn name(day: NaiveDate) -> String {
+fn day_label(day: NaiveDate) -> String {
     day.format("%-d %b").to_string()
 }

@@ -14,7 +14,7 @@ const LINKED_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
 pub fn render(source: &str) -> Markup {
     let shown = text::head(source, MAX_CHARS);
     let mut rendered = String::new();
-    pulldown_cmark::html::push_html(&mut rendered, harmless_events(shown).into_iter());
+    pulldown_cmark::html::push_html(&mut rendered, sanitized_events(shown).into_iter());
     html! {
         div.markdown {
             @if rendered.len() > MAX_HTML_BYTES { pre { (shown) } } @else { (PreEscaped(rendered)) }
@@ -25,7 +25,7 @@ pub fn render(source: &str) -> Markup {
     }
 }
 
-fn harmless_events(source: &str) -> Vec<Event<'_>> {
+fn sanitized_events(source: &str) -> Vec<Event<'_>> {
     let mut events = Vec::new();
     // A stack with an item for each open link or image: whether it is rendered as a link.
     let mut is_linked = Vec::new();
@@ -64,13 +64,13 @@ fn harmless_events(source: &str) -> Vec<Event<'_>> {
                     events.push(Event::End(TagEnd::Link));
                 }
             }
-            other => events.push(harmless(other)),
+            other => events.push(sanitize_event(other)),
         }
     }
     events
 }
 
-fn harmless(event: Event<'_>) -> Event<'_> {
+fn sanitize_event(event: Event<'_>) -> Event<'_> {
     match event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),

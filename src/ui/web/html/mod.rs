@@ -61,7 +61,7 @@ pub fn unsupported(method: &Method) -> Markup {
 }
 
 /// Returns a page that only redirects to `url`.
-pub fn forwarder(url: &str) -> Markup {
+pub fn redirect_page(url: &str) -> Markup {
     html! {
         (DOCTYPE)
         meta http-equiv="refresh" content={ "0; url=" (url) };
@@ -84,7 +84,7 @@ pub fn prose(sentence: &str) -> Markup {
 }
 
 /// Renders a `<time>` element in the machine's time zone.
-pub fn when(at: Time) -> Markup {
+pub fn time_element(at: Time) -> Markup {
     let local = at.with_timezone(&Local).format("%-d %b %Y, %H:%M");
     html! { time datetime=(clock::stamp(at)) { (local) } }
 }
@@ -140,12 +140,12 @@ pub fn suggestions(id: &str, values: &[impl AsRef<str>]) -> Markup {
 /// Renders a `<textarea>`. An HTML parser drops a line break right after the opening tag, so one is
 /// added there to preserve a leading line break in `text`.
 pub fn text_area(name: &str, rows: usize, text: &str) -> Markup {
-    html! { textarea name=(name) rows=(rows) { "\n" (exact(text)) } }
+    html! { textarea name=(name) rows=(rows) { "\n" (form_value(text)) } }
 }
 
 /// Renders a form value so that an id or a file is posted back unchanged. Invisible characters are
 /// written as character references, which [`reply`] does not remove.
-pub fn exact(value: &str) -> Markup {
+pub fn form_value(value: &str) -> Markup {
     // An HTML parser decodes a reference to a C1 control as a different character.
     let is_c1_control = |c| matches!(c, '\u{80}'..='\u{9f}');
     html! {

@@ -10,7 +10,7 @@ use crate::ids::NoteId;
 /// The query of a page that shows one item, chosen by `id`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Named {
+pub struct IdQuery {
     pub id: String,
 }
 
@@ -43,7 +43,7 @@ pub fn session(transcript: &Path) -> String {
 
 /// Returns the redirect target `asked` if it is a relative URL of the form that our pages have, and
 /// `otherwise` if not. This prevents an open redirect.
-pub fn own_or<'a>(asked: &'a str, otherwise: &'a str) -> &'a str {
+pub fn own_page_or<'a>(asked: &'a str, otherwise: &'a str) -> &'a str {
     let page = asked.split('?').next().unwrap_or_default();
     let is_a_word = !page.is_empty() && page.bytes().all(|byte| byte.is_ascii_lowercase());
     if is_a_word && asked.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -55,12 +55,12 @@ pub fn own_or<'a>(asked: &'a str, otherwise: &'a str) -> &'a str {
 
 #[cfg(test)]
 mod tests {
-    use super::own_or;
+    use super::own_page_or;
 
     #[test]
     fn a_form_leads_back_only_to_our_own_pages() {
         for own in ["inbox", "notes?q=a%20b&page=2"] {
-            assert_eq!(own_or(own, "else"), own);
+            assert_eq!(own_page_or(own, "else"), own);
         }
         for other in [
             "",
@@ -71,7 +71,7 @@ mod tests {
             "../a",
             "a?\r\nb",
         ] {
-            assert_eq!(own_or(other, "else"), "else", "{other}");
+            assert_eq!(own_page_or(other, "else"), "else", "{other}");
         }
     }
 }

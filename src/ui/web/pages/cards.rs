@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 
 use super::address;
-use super::layout::Visit;
+use super::layout::PageContext;
 use crate::ids::NoteId;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report::NoteView;
-use crate::notes::report::browse::snippet::Piece;
-use crate::notes::report::browse::{Listed, editable};
+use crate::notes::report::browse::snippet::SnippetSpan;
+use crate::notes::report::browse::{ListedNote, editable};
 use crate::sys::text;
 use crate::ui::web::html::prose;
 use crate::ui::wording::notes;
@@ -45,7 +45,7 @@ pub fn title(title: &str) -> Markup {
 
 /// Returns `shown`, a note's markup in a list, or only a link to the note if the markup is over
 /// `MAX_ITEM_BYTES`.
-pub fn or_link(card: &Card, shown: Markup) -> Markup {
+pub fn link_if_too_long(card: &Card, shown: Markup) -> Markup {
     if shown.0.len() <= MAX_ITEM_BYTES {
         return shown;
     }
@@ -55,7 +55,7 @@ pub fn or_link(card: &Card, shown: Markup) -> Markup {
     }
 }
 
-pub fn summary(listed: &Listed) -> Markup {
+pub fn summary(listed: &ListedNote) -> Markup {
     let note = &listed.note;
     let passage: String = listed.snippet.iter().map(|it| it.text.as_str()).collect();
     // If the search snippet is a whole line, show the highlighted snippet in place of that line.
@@ -76,7 +76,7 @@ pub fn summary(listed: &Listed) -> Markup {
     }
 }
 
-fn snippet(pieces: &[Piece]) -> Markup {
+fn snippet(pieces: &[SnippetSpan]) -> Markup {
     html! {
         @for piece in pieces {
             @if piece.is_match { mark { (piece.text) } } @else { (piece.text) }
@@ -99,7 +99,7 @@ pub fn facts(note: &NoteView, tags: &[String]) -> Markup {
 }
 
 /// Renders the notes that a note would change, the calls that its guard stops, and its evidence.
-pub fn grounds(note: &NoteView) -> Markup {
+pub fn review_details(note: &NoteView) -> Markup {
     html! {
         dl.fields {
             @for (position, target) in note.targets.iter().enumerate().take(TARGETS) {
@@ -114,7 +114,7 @@ pub fn grounds(note: &NoteView) -> Markup {
                 dt { (verb) }
                 dd { (prose(&calls)) }
             }
-            @for (label, ground) in notes::grounds(note) {
+            @for (label, ground) in notes::review_details(note) {
                 dt { (text::shorten(label, WORD_CHARS)) }
                 dd { (prose(&ground)) }
             }
@@ -123,7 +123,7 @@ pub fn grounds(note: &NoteView) -> Markup {
 }
 
 /// Renders a warning that lists the files which cannot be read as notes.
-pub fn damaged(visit: &Visit<'_>) -> Markup {
+pub fn damaged_files_notice(visit: &PageContext<'_>) -> Markup {
     let files = visit.library.index.broken();
     html! {
         @if !files.is_empty() {
@@ -132,7 +132,7 @@ pub fn damaged(visit: &Visit<'_>) -> Markup {
                 ul {
                     @for file in files.iter().take(DAMAGED) {
                         li {
-                            (prose(&visit.call.cleaned(&file.problem)))
+                            (prose(&visit.call.scrub_message(&file.problem)))
                             @if visit.can_change {
                                 @let key = editable::key_of(&file.path);
                                 " " a href=(address::with("file", [("id", key)])) { "Mend it" }

@@ -5,23 +5,23 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::flash::Done;
-use super::layout::{Section, Visit};
+use super::flash::CompletedAction;
+use super::layout::{NavSection, PageContext};
 use super::{address, cards, filter};
-use crate::notes::edit::amend::Stale;
-use crate::notes::edit::bulk::{Action, MAX_MERGED, Particulars};
+use crate::notes::edit::amend::StaleEdit;
+use crate::notes::edit::bulk::{ActionOptions, BulkAction, MAX_MERGED};
 use crate::notes::index::card::Card;
 use crate::notes::report::browse::criteria::Criteria;
 use crate::notes::report::browse::{facets, listed};
 use crate::sys::text;
-use crate::ui::web::html::exact;
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::html::form_value;
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 const LISTED: usize = MAX_MERGED;
 
 #[derive(Deserialize)]
-struct Asked {
-    action: Action,
+struct ActionRequest {
+    action: BulkAction,
     #[serde(default, rename = "id")]
     ids: Vec<String>,
     /// Whether to select every note that matches the criteria, instead of `ids`.
@@ -36,7 +36,7 @@ struct Asked {
 /// The user's input on the confirmation page.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Typed {
+struct ConfirmInput {
     reason: String,
     /// The project to move the notes to.
     to: String,
@@ -45,17 +45,17 @@ struct Typed {
     keep: String,
 }
 
-struct Selection<'a> {
-    asked: Asked,
+struct SelectedNotes<'a> {
+    asked: ActionRequest,
     criteria: Criteria,
     /// The selected notes that the action would change.
     cards: Vec<&'a Card>,
     /// The number of selected notes that the action does not apply to.
-    others: usize,
+    unaffected: usize,
 }
 
-impl<'a> Selection<'a> {
-    fn new(visit: &'a Visit<'_>, asked: Asked, criteria: Criteria) -> Result<Self> {
+impl<'a> SelectedNotes<'a> {
+    fn new(visit: &'a PageContext<'_>, asked: ActionRequest, criteria: Criteria) -> Result<Self> {
         let (mut cards, selected) = if asked.all {
             let cards = criteria.matches(&visit.library)?.cards;
             let count = cards.len();
@@ -72,7 +72,7 @@ impl<'a> Selection<'a> {
             cards.retain(|card| !asked.action.revives_a_proposal(card));
         }
         Ok(Self {
-            others: selected.saturating_sub(cards.len()),
+            unaffected: selected.saturating_sub(cards.len()),
             asked,
             criteria,
             cards,
@@ -80,14 +80,16 @@ impl<'a> Selection<'a> {
     }
 
     fn back(&self) -> &str {
-        address::own_or(&self.asked.back, "notes")
+        address::own_page_or(&self.asked.back, "notes")
     }
 
     /// Returns the reason why the action cannot be applied to this selection, if there is one.
     fn obstacle(&self) -> Option<String> {
-        let is_a_merge = self.asked.action == Action::Merge;
+        let is_a_merge = self.asked.action == BulkAction::Merge;
         Some(match self.cards.len() {
-            0 if self.others == 0 => "No note is selected. Tick some, or tick “Select all”.".into(),
+            0 if self.unaffected == 0 => {
+                "No note is selected. Tick some, or tick “Select all”.".into()
+            }
             0 => "This would change none of the selected notes. It may have been done already."
                 .into(),
             1 if is_a_merge => "A merge needs at least two notes that are in use.".into(),
@@ -100,58 +102,60 @@ impl<'a> Selection<'a> {
 }
 
 /// Returns a digest of the notes' versions, which changes when any of the notes does.
-fn digest(visit: &Visit<'_>, action: Action, cards: &[&Card]) -> String {
+fn digest(visit: &PageContext<'_>, action: BulkAction, cards: &[&Card]) -> String {
     let index = &visit.library.index;
     let versions = cards.iter().map(|card| action.version(index, card));
     format!("{:x}", versions.fold(0, u64::wrapping_add))
 }
 
-pub fn verb(action: Action) -> &'static str {
+pub fn verb(action: BulkAction) -> &'static str {
     match action {
-        Action::Accept => "Accept",
-        Action::Refuse => "Refuse",
-        Action::Pin => "Pin",
-        Action::Unpin => "Unpin",
-        Action::Move => "Move",
-        Action::Merge => "Merge",
-        Action::Retire => "Retire",
-        Action::Restore => "Restore",
-        Action::Unguard => "Unguard",
+        BulkAction::Accept => "Accept",
+        BulkAction::Refuse => "Refuse",
+        BulkAction::Pin => "Pin",
+        BulkAction::Unpin => "Unpin",
+        BulkAction::Move => "Move",
+        BulkAction::Merge => "Merge",
+        BulkAction::Retire => "Retire",
+        BulkAction::Restore => "Restore",
+        BulkAction::Unguard => "Unguard",
     }
 }
 
-fn effect(action: Action) -> &'static str {
+fn effect(action: BulkAction) -> &'static str {
     match action {
-        Action::Accept => {
+        BulkAction::Accept => {
             "Agents are told these from now on, and what they propose is carried out."
         }
-        Action::Refuse => "A refused note is kept among the retired, and can be restored.",
-        Action::Pin => "A pinned note is the first to be given when a session starts.",
-        Action::Unpin => "The notes stay in use, and are given by their rank.",
-        Action::Move => "A note is given only in its own project, unless it is for every project.",
-        Action::Merge => {
+        BulkAction::Refuse => "A refused note is kept among the retired, and can be restored.",
+        BulkAction::Pin => "A pinned note is the first to be given when a session starts.",
+        BulkAction::Unpin => "The notes stay in use, and are given by their rank.",
+        BulkAction::Move => {
+            "A note is given only in its own project, unless it is for every project."
+        }
+        BulkAction::Merge => {
             "Choose the one to keep. It gains the proofs of the others, which go out of use."
         }
-        Action::Retire => "No agent is told a retired note. It is kept, and can be restored.",
-        Action::Restore => "Agents are told these again.",
-        Action::Unguard => "The rule is still told, but no longer stops a call.",
+        BulkAction::Retire => "No agent is told a retired note. It is kept, and can be restored.",
+        BulkAction::Restore => "Agents are told these again.",
+        BulkAction::Unguard => "The rule is still told, but no longer stops a call.",
     }
 }
 
 /// Renders a button that applies `action` to one note without confirmation, provided that the note
 /// has not changed since it was shown.
-pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
+pub fn button(visit: &PageContext<'_>, action: BulkAction, card: &Card) -> Markup {
     let key = match action {
-        Action::Accept => Some("a"),
-        Action::Refuse => Some("r"),
+        BulkAction::Accept => Some("a"),
+        BulkAction::Refuse => Some("r"),
         _ => None,
     };
     html! {
         form method="post" action="confirm" {
-            input type="hidden" name="id" value=(exact(&card.id.0));
+            input type="hidden" name="id" value=(form_value(&card.id.0));
             input type="hidden" name="seen" value=(digest(visit, action, &[card]));
-            input type="hidden" name="back" value=(visit.here);
-            button.primary[action == Action::Accept] name="action" value=(action) data-key=[key] {
+            input type="hidden" name="back" value=(visit.current_url);
+            button.primary[action == BulkAction::Accept] name="action" value=(action) data-key=[key] {
                 (verb(action))
             }
         }
@@ -159,66 +163,75 @@ pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
 }
 
 /// Renders a link to the confirmation page for `action` on one note.
-pub fn link(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
+pub fn link(visit: &PageContext<'_>, action: BulkAction, card: &Card) -> Markup {
     let fields = [
         ("action", &action.to_string()),
         ("id", &card.id.0),
-        ("back", &visit.here),
+        ("back", &visit.current_url),
     ];
     html! { a.button href=(address::with("confirm", fields)) { (verb(action)) "…" } }
 }
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let selection = Selection::new(&visit, call.asked()?, call.asked()?)?;
-    ask(&visit, &selection, &Typed::default(), None)
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let selection = SelectedNotes::new(&visit, call.parse_query()?, call.parse_query()?)?;
+    show_confirmation(&visit, &selection, &ConfirmInput::default(), None)
 }
 
-pub fn carry_out(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let selection = Selection::new(&visit, call.posted()?, call.posted()?)?;
-    let typed: Typed = call.posted()?;
-    let Selection { asked, cards, .. } = &selection;
+pub fn carry_out(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?)?;
+    let typed: ConfirmInput = call.parse_form()?;
+    let SelectedNotes { asked, cards, .. } = &selection;
     let seen = asked.seen.as_ref();
     if selection.obstacle().is_some() {
-        let refusal = Failure::new(StatusCode::CONFLICT, "Nothing was done.");
-        return ask(&visit, &selection, &typed, Some(&refusal));
+        let refusal = HttpError::new(StatusCode::CONFLICT, "Nothing was done.");
+        return show_confirmation(&visit, &selection, &typed, Some(&refusal));
     }
     if seen.is_some_and(|seen| *seen != digest(&visit, asked.action, cards)) {
-        return ask_anew(call, &typed);
+        return reconfirm_after_change(call, &typed);
     }
-    match act(&visit, &selection, &typed) {
-        Ok(()) => Done::Notes(asked.action).lead_to(selection.back(), cards.len()),
-        Err(error) if error.is::<Stale>() => ask_anew(call, &typed),
-        Err(error) => ask(&visit, &selection, &typed, Some(&Failure::refused(error))),
+    match apply_action(&visit, &selection, &typed) {
+        Ok(()) => CompletedAction::Notes(asked.action).redirect_to(selection.back(), cards.len()),
+        Err(error) if error.is::<StaleEdit>() => reconfirm_after_change(call, &typed),
+        Err(error) => show_confirmation(
+            &visit,
+            &selection,
+            &typed,
+            Some(&HttpError::bad_request(error)),
+        ),
     }
 }
 
 /// Shows the confirmation page again, with a conflict message, because the notes have changed since
 /// the user saw them.
-fn ask_anew(call: &Call, typed: &Typed) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let selection = Selection::new(&visit, call.posted()?, call.posted()?)?;
+fn reconfirm_after_change(call: &HttpRequest, typed: &ConfirmInput) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?)?;
     let message = "Nothing was done, since the notes have changed. This is how they are now.";
-    let refusal = Failure::new(StatusCode::CONFLICT, message);
-    ask(&visit, &selection, typed, Some(&refusal))
+    let refusal = HttpError::new(StatusCode::CONFLICT, message);
+    show_confirmation(&visit, &selection, typed, Some(&refusal))
 }
 
-fn act(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Result<()> {
+fn apply_action(
+    visit: &PageContext<'_>,
+    selection: &SelectedNotes<'_>,
+    typed: &ConfirmInput,
+) -> Result<()> {
     let action = selection.asked.action;
     let mut cards = selection.cards.clone();
-    let mut particulars = Particulars {
+    let mut particulars = ActionOptions {
         reason: text::one_line(&typed.reason),
         project: None,
     };
-    if action == Action::Move {
-        particulars.project = facets::place(&visit.library, &typed.to, typed.global)?;
+    if action == BulkAction::Move {
+        particulars.project = facets::chosen_project(&visit.library, &typed.to, typed.global)?;
     }
-    if action == Action::Merge {
+    if action == BulkAction::Merge {
         cards.sort_by_key(|card| card.id.0 != typed.keep);
         ensure!(cards[0].id.0 == typed.keep, "choose the note to keep");
     }
-    action.carry_out(
+    action.apply(
         visit.app.editor(),
         &visit.library.index,
         &cards,
@@ -226,16 +239,16 @@ fn act(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Result<()
     )
 }
 
-fn ask(
-    visit: &Visit<'_>,
-    selection: &Selection<'_>,
-    typed: &Typed,
-    refusal: Option<&Failure>,
-) -> Answer {
-    let Selection {
+fn show_confirmation(
+    visit: &PageContext<'_>,
+    selection: &SelectedNotes<'_>,
+    typed: &ConfirmInput,
+    refusal: Option<&HttpError>,
+) -> HttpResult {
+    let SelectedNotes {
         asked,
         cards,
-        others,
+        unaffected: others,
         ..
     } = selection;
     if let Some(obstacle) = selection.obstacle() {
@@ -262,14 +275,14 @@ fn ask(
             input type="hidden" name="back" value=(selection.back());
             @if asked.all {
                 input type="hidden" name="all" value="true";
-                (filter::hidden(&selection.criteria))
+                (filter::hidden_inputs(&selection.criteria))
             } @else {
-                @for card in cards { input type="hidden" name="id" value=(exact(&card.id.0)); }
+                @for card in cards { input type="hidden" name="id" value=(form_value(&card.id.0)); }
             }
-            @if asked.action == Action::Retire {
+            @if asked.action == BulkAction::Retire {
                 label { "Why (optional)" input name="reason" value=(typed.reason) maxlength="600"; }
             }
-            @if asked.action == Action::Move { (filter::place(visit, &typed.to, typed.global)) }
+            @if asked.action == BulkAction::Move { (filter::scope_fields(visit, &typed.to, typed.global)) }
             div.actions {
                 button.primary { (deed) }
                 a.button href=(selection.back()) { "Cancel" }
@@ -280,25 +293,25 @@ fn ask(
     visit.show_form(&format!("{deed}?"), &form, refusal)
 }
 
-fn list(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Markup {
+fn list(visit: &PageContext<'_>, selection: &SelectedNotes<'_>, typed: &ConfirmInput) -> Markup {
     let (action, all) = (selection.asked.action, &selection.cards);
     html! {
         div {
             @for (position, card) in all.iter().enumerate().take(LISTED) {
                 @let listed = listed( &visit.app.scrubber, &visit.library, card, &[]);
-                @let needs_grounds = matches!(action, Action::Accept | Action::Unguard)
+                @let needs_grounds = matches!(action, BulkAction::Accept | BulkAction::Unguard)
                     || action.revives_a_proposal(card);
                 article.card.choosable {
-                    @if action == Action::Merge {
-                        input type="radio" name="keep" value=(exact(&card.id.0))
+                    @if action == BulkAction::Merge {
+                        input type="radio" name="keep" value=(form_value(&card.id.0))
                             checked[position == 0 || card.id.0 == typed.keep]
                             aria-label={ "Keep " (text::shorten(&card.title, 60)) };
                     }
                     @let whole = html! {
                         (cards::summary(&listed))
-                        @if needs_grounds { (cards::grounds(&listed.note)) }
+                        @if needs_grounds { (cards::review_details(&listed.note)) }
                     };
-                    div { (cards::or_link(card, whole)) }
+                    div { (cards::link_if_too_long(card, whole)) }
                 }
             }
             @if all.len() > LISTED { p.lead { "and " (all.len() - LISTED) " more" } }

@@ -3,26 +3,26 @@
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::flash::Done;
-use super::layout::{Section, Visit};
+use super::flash::CompletedAction;
+use super::layout::{NavSection, PageContext};
 use super::{address, cards, queue};
 use crate::drain::pause;
 use crate::health::dashboard::Dashboard;
-use crate::health::doctor::Check;
+use crate::health::doctor::CheckView;
 use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
 use crate::store::errors::condition::Level;
 use crate::store::ledger::row::Row;
 use crate::sys::text;
 use crate::ui::web::html::chart::{self, Bar};
-use crate::ui::web::html::{fields, prose, when};
-use crate::ui::web::request::{Answer, Call};
+use crate::ui::web::html::{fields, prose, time_element};
+use crate::ui::web::request::{HttpRequest, HttpResult};
 use crate::ui::wording::{drain, notes};
 
 const ERRORS: usize = 10;
 const FAILED_NOTES: usize = 5;
 
-pub fn tabs(visit: &Visit<'_>) -> Markup {
+pub fn tabs(visit: &PageContext<'_>) -> Markup {
     let tabs = [
         ("drain", "Overview"),
         ("queue", "Queue"),
@@ -34,8 +34,8 @@ pub fn tabs(visit: &Visit<'_>) -> Markup {
     }
 }
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Drain)?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Drain)?;
     let dashboard = call.site.dashboard(visit.app, &visit.library, &visit.stamp);
     let status = &dashboard.status;
     let content = html! {
@@ -49,14 +49,14 @@ pub fn show(call: &Call) -> Answer {
                 section.card { (outcome_chart(status)) }
             }
             (errors(&visit, &dashboard.errors))
-            (effect(status))
-            section.card { h2 { "Latest outcomes" } (latest(&visit, &dashboard.recent)) }
+            (note_stats(status))
+            section.card { h2 { "Latest outcomes" } (latest_outcomes(&visit, &dashboard.recent)) }
         }
     };
     visit.show("Drain", &content)
 }
 
-fn health(visit: &Visit<'_>, dashboard: &Dashboard) -> Markup {
+fn health(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
     let (sound, unsound): (Vec<_>, Vec<_>) = dashboard
         .checks
         .iter()
@@ -92,7 +92,7 @@ fn health(visit: &Visit<'_>, dashboard: &Dashboard) -> Markup {
     }
 }
 
-fn check(check: &Check) -> Markup {
+fn check(check: &CheckView) -> Markup {
     let class = match check.level {
         Level::Ok => "good",
         Level::Warn => "warn",
@@ -176,7 +176,7 @@ fn outcome_chart(status: &Status) -> Markup {
     chart::by_day(&caption, &bars)
 }
 
-fn errors(visit: &Visit<'_>, records: &[ErrorRecord]) -> Markup {
+fn errors(visit: &PageContext<'_>, records: &[ErrorRecord]) -> Markup {
     let shown = || records.iter().take(ERRORS);
     html! {
         @if !records.is_empty() {
@@ -189,7 +189,7 @@ fn errors(visit: &Visit<'_>, records: &[ErrorRecord]) -> Markup {
                     input type="hidden" name="id" value=(record.id);
                     div.entry {
                         p.faint { (prose(&drain::error_heading(record))) }
-                        p { (prose(&visit.call.cleaned(&record.message))) }
+                        p { (prose(&visit.call.scrub_message(&record.message))) }
                         @if !record.fix.is_empty() { p.fix { b { "Fix: " } (prose(&record.fix)) } }
                     }
                 }
@@ -198,7 +198,7 @@ fn errors(visit: &Visit<'_>, records: &[ErrorRecord]) -> Markup {
     }
 }
 
-fn effect(status: &Status) -> Markup {
+fn note_stats(status: &Status) -> Markup {
     let stats = &status.note_events;
     let totals = notes::totals(&stats.totals);
     html! {
@@ -214,7 +214,7 @@ fn effect(status: &Status) -> Markup {
     }
 }
 
-fn latest(visit: &Visit<'_>, rows: &[Row]) -> Markup {
+fn latest_outcomes(visit: &PageContext<'_>, rows: &[Row]) -> Markup {
     html! {
         @if rows.is_empty() {
             p { "Nothing has been drained yet. " code { "reflect-drain run" } " drains what is queued." }
@@ -227,9 +227,9 @@ fn latest(visit: &Visit<'_>, rows: &[Row]) -> Markup {
                     @if !row.transcript.as_os_str().is_empty() { (queue::session_link(&row.transcript)) }
                 }
                 p.faint {
-                    @if let Some(at) = row.at { (when(at)) }
+                    @if let Some(at) = row.at { (time_element(at)) }
                     @if row.bill.usd > 0.0 { (format!(" · ${:.3}", row.bill.usd)) }
-                    @if !row.detail.is_empty() { " · " (prose(&visit.call.cleaned(&row.detail))) }
+                    @if !row.detail.is_empty() { " · " (prose(&visit.call.scrub_message(&row.detail))) }
                 }
             }
         }
@@ -237,8 +237,8 @@ fn latest(visit: &Visit<'_>, rows: &[Row]) -> Markup {
 }
 
 #[derive(Deserialize)]
-struct Posted {
-    change: Change,
+struct DrainForm {
+    change: DrainAction,
     /// The ids of the errors that the page showed, which are those to acknowledge.
     #[serde(default, rename = "id")]
     ids: Vec<String>,
@@ -246,18 +246,25 @@ struct Posted {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Change {
+enum DrainAction {
     Pause,
     Resume,
     Acknowledge,
 }
 
-pub fn change(call: &Call) -> Answer {
-    let Posted { change, ids } = call.posted()?;
+pub fn change(call: &HttpRequest) -> HttpResult {
+    let DrainForm { change, ids } = call.parse_form()?;
     let (done, count) = match change {
-        Change::Pause => pause::set_paused(&call.app, true).map(|_| (Done::Pause, 1))?,
-        Change::Resume => pause::set_paused(&call.app, false).map(|_| (Done::Resume, 1))?,
-        Change::Acknowledge => (Done::Acknowledge, call.app.state.errors.ack(&ids)?),
+        DrainAction::Pause => {
+            pause::set_paused(&call.app, true).map(|_| (CompletedAction::Pause, 1))?
+        }
+        DrainAction::Resume => {
+            pause::set_paused(&call.app, false).map(|_| (CompletedAction::Resume, 1))?
+        }
+        DrainAction::Acknowledge => (
+            CompletedAction::Acknowledge,
+            call.app.state.errors.ack(&ids)?,
+        ),
     };
-    done.lead_to("drain", count)
+    done.redirect_to("drain", count)
 }

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 use strum::VariantArray;
 
 use super::address;
-use super::layout::Visit;
-use crate::notes::report::Standings;
+use super::layout::PageContext;
+use crate::notes::report::StandingFilter;
 use crate::notes::report::browse::criteria::{Criteria, Scopes};
 use crate::notes::report::browse::facets;
 use crate::ui::web::html::{empty, suggestions};
@@ -18,7 +18,7 @@ const SCREENS: [(&str, &str); 4] = [
 ];
 
 /// Renders the heading, tabs and filter form above the notes. `screen` is the page's relative URL.
-pub fn head(visit: &Visit<'_>, screen: &str, criteria: &Criteria) -> Markup {
+pub fn head(visit: &PageContext<'_>, screen: &str, criteria: &Criteria) -> Markup {
     let tabs = SCREENS.map(|(screen, name)| (address::with(screen, criteria), name));
     html! {
         div.title {
@@ -31,28 +31,28 @@ pub fn head(visit: &Visit<'_>, screen: &str, criteria: &Criteria) -> Markup {
             label { "Project" input name="project" list="projects" value=(criteria.project) placeholder="any"; }
             label { "Tag" input name="tag" list="tags" value=(criteria.tag) placeholder="any"; }
             label { "Scope" (choice("scope", Scopes::VARIANTS, criteria.scope)) }
-            label { "Standing" (choice("standing", Standings::VARIANTS, criteria.standing)) }
+            label { "Standing" (choice("standing", StandingFilter::VARIANTS, criteria.standing)) }
             button { "Show" }
-            (projects(visit))
+            (project_suggestions(visit))
             (suggestions("tags", &facets::tags(&visit.library)))
         }
     }
 }
 
 /// Renders the project suggestions for an input with `list="projects"`.
-pub fn projects(visit: &Visit<'_>) -> Markup {
+pub fn project_suggestions(visit: &PageContext<'_>) -> Markup {
     suggestions("projects", &facets::project_choices(&visit.library))
 }
 
 /// Renders the form fields that choose a note's project, or make it global.
-pub fn place(visit: &Visit<'_>, project: &str, is_global: bool) -> Markup {
+pub fn scope_fields(visit: &PageContext<'_>, project: &str, is_global: bool) -> Markup {
     html! {
         label {
             "Project: its name, or the path of its folder"
             input name="to" list="projects" value=(project) autocomplete="off";
         }
         label.tick { input type="checkbox" name="global" value="true" checked[is_global]; " For every project" }
-        (projects(visit))
+        (project_suggestions(visit))
     }
 }
 
@@ -68,7 +68,7 @@ fn choice<T: Copy + PartialEq + ToString>(name: &str, all: &[T], chosen: T) -> M
 }
 
 /// Renders `criteria` as hidden inputs, for a form that acts on all matching notes.
-pub fn hidden(criteria: &Criteria) -> Markup {
+pub fn hidden_inputs(criteria: &Criteria) -> Markup {
     html! {
         input type="hidden" name="q" value=(criteria.words);
         input type="hidden" name="project" value=(criteria.project);
@@ -79,7 +79,7 @@ pub fn hidden(criteria: &Criteria) -> Markup {
 }
 
 /// Renders the placeholder for when no note matches, with a suggested next step.
-pub fn nothing(visit: &Visit<'_>, screen: &str) -> Markup {
+pub fn no_matches(visit: &PageContext<'_>, screen: &str) -> Markup {
     if visit.library.index.cards().is_empty() {
         return empty(
             "No notes yet",
@@ -93,7 +93,7 @@ pub fn nothing(visit: &Visit<'_>, screen: &str) -> Markup {
         "No note matches",
         &html! {
             "Try fewer words or filters, or "
-            a href=(address::with(screen, [("standing", Standings::All)])) { "see all notes" }
+            a href=(address::with(screen, [("standing", StandingFilter::All)])) { "see all notes" }
             ", the held and the retired too."
         },
     )

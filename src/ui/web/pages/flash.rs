@@ -5,22 +5,22 @@ use axum::response::{IntoResponse, Redirect};
 use serde::{Deserialize, Serialize};
 
 use super::address;
-use crate::notes::edit::bulk::Action;
+use crate::notes::edit::bulk::BulkAction;
 use crate::sys::text::counted;
-use crate::ui::web::request::Answer;
+use crate::ui::web::request::HttpResult;
 
 pub const KEYS: [&str; 2] = ["done", "count"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Flash {
-    done: Done,
+    done: CompletedAction,
     count: usize,
 }
 
 /// The completed action that a flash message reports.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Done {
+pub enum CompletedAction {
     Add,
     AddAgain,
     Save,
@@ -31,12 +31,12 @@ pub enum Done {
     Resume,
     Acknowledge,
     #[serde(untagged)]
-    Notes(Action),
+    Notes(BulkAction),
 }
 
-impl Done {
+impl CompletedAction {
     /// Redirects to `page`, with a flash message that this action was applied to `count` items.
-    pub fn lead_to(self, page: &str, count: usize) -> Answer {
+    pub fn redirect_to(self, page: &str, count: usize) -> HttpResult {
         let page = address::with(page, Flash { done: self, count });
         Ok(Redirect::to(&page).into_response())
     }
@@ -46,24 +46,32 @@ impl Flash {
     pub fn sentence(&self) -> String {
         let (notes, sessions) = (counted(self.count, "note"), counted(self.count, "session"));
         match self.done {
-            Done::Add => "Added. Sessions are given it from now on.".into(),
-            Done::AddAgain => "This note said the same already.".into(),
-            Done::Save => "Saved.".into(),
-            Done::Unqueue => "The group is out of the queue. Its notes are as they were.".into(),
-            Done::Retry => format!("Queued {sessions} again, for the next run."),
-            Done::Drop => format!("Dropped {sessions}. Retry in the archive undoes that."),
-            Done::Pause => "Paused.".into(),
-            Done::Resume => "Resumed.".into(),
-            Done::Acknowledge => format!("Acknowledged {}.", counted(self.count, "error")),
-            Done::Notes(Action::Accept) => format!("Accepted {notes}."),
-            Done::Notes(Action::Refuse) => format!("Refused {notes}, now among the retired."),
-            Done::Notes(Action::Pin) => format!("Pinned {notes}."),
-            Done::Notes(Action::Unpin) => format!("Unpinned {notes}."),
-            Done::Notes(Action::Move) => format!("Moved {notes}."),
-            Done::Notes(Action::Merge) => format!("Merged {notes} into one."),
-            Done::Notes(Action::Retire) => format!("Retired {notes}."),
-            Done::Notes(Action::Restore) => format!("Restored {notes}."),
-            Done::Notes(Action::Unguard) => format!("Took the guard off {notes}."),
+            CompletedAction::Add => "Added. Sessions are given it from now on.".into(),
+            CompletedAction::AddAgain => "This note said the same already.".into(),
+            CompletedAction::Save => "Saved.".into(),
+            CompletedAction::Unqueue => {
+                "The group is out of the queue. Its notes are as they were.".into()
+            }
+            CompletedAction::Retry => format!("Queued {sessions} again, for the next run."),
+            CompletedAction::Drop => {
+                format!("Dropped {sessions}. Retry in the archive undoes that.")
+            }
+            CompletedAction::Pause => "Paused.".into(),
+            CompletedAction::Resume => "Resumed.".into(),
+            CompletedAction::Acknowledge => {
+                format!("Acknowledged {}.", counted(self.count, "error"))
+            }
+            CompletedAction::Notes(BulkAction::Accept) => format!("Accepted {notes}."),
+            CompletedAction::Notes(BulkAction::Refuse) => {
+                format!("Refused {notes}, now among the retired.")
+            }
+            CompletedAction::Notes(BulkAction::Pin) => format!("Pinned {notes}."),
+            CompletedAction::Notes(BulkAction::Unpin) => format!("Unpinned {notes}."),
+            CompletedAction::Notes(BulkAction::Move) => format!("Moved {notes}."),
+            CompletedAction::Notes(BulkAction::Merge) => format!("Merged {notes} into one."),
+            CompletedAction::Notes(BulkAction::Retire) => format!("Retired {notes}."),
+            CompletedAction::Notes(BulkAction::Restore) => format!("Restored {notes}."),
+            CompletedAction::Notes(BulkAction::Unguard) => format!("Took the guard off {notes}."),
         }
     }
 }

@@ -6,22 +6,22 @@ use serde::Deserialize;
 
 use super::{address, cards, notes};
 use crate::notes::report::browse::criteria::Criteria;
-use crate::notes::report::browse::graph::{Centre, Graph, graph};
+use crate::notes::report::browse::graph::{Centre, NoteGraph, graph};
 use crate::sys::text;
 use crate::ui::web::html::empty;
-use crate::ui::web::request::{Answer, Call};
+use crate::ui::web::request::{HttpRequest, HttpResult};
 
 const NAME_CHARS: usize = 80;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Around {
+struct GraphQuery {
     note: String,
     entity: String,
 }
 
-pub fn show(call: &Call) -> Answer {
-    let around: Around = call.asked()?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let around: GraphQuery = call.parse_query()?;
     notes::screen(call, "graph", "Graph", |visit, criteria, matches| {
         let centre = match visit.library.card(&around.note) {
             Some(card) => Centre::Note(card),
@@ -44,7 +44,7 @@ pub fn show(call: &Call) -> Answer {
     })
 }
 
-fn caption(graph: &Graph<'_>, centre: &Centre<'_>, criteria: &Criteria) -> Markup {
+fn caption(graph: &NoteGraph<'_>, centre: &Centre<'_>, criteria: &Criteria) -> Markup {
     html! {
         p.lead {
             @if graph.notes.len() < graph.all_notes { "The first " (graph.notes.len()) " of " }
@@ -61,7 +61,7 @@ fn caption(graph: &Graph<'_>, centre: &Centre<'_>, criteria: &Criteria) -> Marku
     }
 }
 
-fn picture(graph: &Graph<'_>, criteria: &Criteria) -> Markup {
+fn picture(graph: &NoteGraph<'_>, criteria: &Criteria) -> Markup {
     let here = address::with("graph", criteria);
     // The rows of a column have equal heights, and the SVG is stretched to the column's height.
     let middle = |row: usize, rows: usize| (row as f64 + 0.5) * 100.0 / rows as f64;
@@ -96,7 +96,7 @@ fn picture(graph: &Graph<'_>, criteria: &Criteria) -> Markup {
     }
 }
 
-fn relations(graph: &Graph<'_>) -> Markup {
+fn relations(graph: &NoteGraph<'_>) -> Markup {
     html! {
         @if !graph.relations.is_empty() {
             h2 { "How they relate" }

@@ -3,30 +3,30 @@
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::flash::Done;
-use super::layout::{Section, Visit};
+use super::flash::CompletedAction;
+use super::layout::{NavSection, PageContext};
 use super::{address, cards, confirm, edit};
-use crate::notes::edit::bulk::Action;
+use crate::notes::edit::bulk::BulkAction;
 use crate::notes::index::card::Card;
 use crate::notes::report::browse::criteria::Criteria;
 use crate::notes::report::browse::listed;
-use crate::reflect::compress_queue::{CompressQueue, Group};
+use crate::reflect::compress_queue::{CompressGroup, CompressQueue};
 use crate::reflect::routes::changes;
 use crate::sys::text;
 use crate::ui::web::html::{alert, empty};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 const GROUPS: usize = 10;
 const NOTES_OF_A_GROUP: usize = 10;
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Inbox)?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Inbox)?;
     let held = Criteria::held().matches(&visit.library)?.cards;
     let page = visit.page_of(&held);
     let content = html! {
         h1 { "Inbox" }
         div #inbox data-live {
-            (cards::damaged(&visit))
+            (cards::damaged_files_notice(&visit))
             @if held.is_empty() {
                 (empty("Nothing waits for you", &html! {
                     "A lesson comes here when the drain cannot trust it by itself. Until then, see "
@@ -58,31 +58,31 @@ fn keys() -> Markup {
     }
 }
 
-fn item(visit: &Visit<'_>, card: &Card) -> Markup {
+fn item(visit: &PageContext<'_>, card: &Card) -> Markup {
     let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
     let whole = html! {
         (cards::summary(&listed))
-        (cards::grounds(&listed.note))
+        (cards::review_details(&listed.note))
         @if visit.can_change {
             div.actions {
-                (confirm::button(visit, Action::Accept, card))
+                (confirm::button(visit, BulkAction::Accept, card))
                 (edit::link(visit, card))
-                (confirm::button(visit, Action::Refuse, card))
+                (confirm::button(visit, BulkAction::Refuse, card))
             }
         }
     };
     html! {
         article.card id=(cards::element_id(&card.id)) data-item tabindex="-1" {
-            (cards::or_link(card, whole))
+            (cards::link_if_too_long(card, whole))
         }
     }
 }
 
 /// Renders the groups of notes that were queued for compression through `/api/compress-queue`.
-fn groups(visit: &Visit<'_>) -> Markup {
+fn groups(visit: &PageContext<'_>) -> Markup {
     let groups = match CompressQueue::of(&visit.app.notebook).pending() {
         Ok(groups) => groups,
-        Err(error) => return alert(Some(&visit.call.cleaned(&format!("{error:#}")))),
+        Err(error) => return alert(Some(&visit.call.scrub_message(&format!("{error:#}")))),
     };
     html! {
         @if !groups.is_empty() {
@@ -96,7 +96,7 @@ fn groups(visit: &Visit<'_>) -> Markup {
     }
 }
 
-fn group(visit: &Visit<'_>, group: &Group) -> Markup {
+fn group(visit: &PageContext<'_>, group: &CompressGroup) -> Markup {
     let notes = group.cards(&visit.library.index);
     html! {
         form.card.group method="post" action="unqueue" {
@@ -116,8 +116,8 @@ struct Unqueue {
     group: String,
 }
 
-pub fn unqueue(call: &Call) -> Answer {
-    let key = call.posted::<Unqueue>()?.group;
-    changes::unqueue_group(call.app.editor(), &key).map_err(Failure::refused)?;
-    Done::Unqueue.lead_to("inbox", 1)
+pub fn unqueue(call: &HttpRequest) -> HttpResult {
+    let key = call.parse_form::<Unqueue>()?.group;
+    changes::unqueue_group(call.app.editor(), &key).map_err(HttpError::bad_request)?;
+    CompletedAction::Unqueue.redirect_to("inbox", 1)
 }

@@ -11,20 +11,20 @@ use super::address;
 use super::flash::{self, Flash};
 use crate::app::App;
 use crate::notes::report::browse::library::Library;
-use crate::notes::report::browse::{Page, facets};
+use crate::notes::report::browse::{ListPage, facets};
 use crate::ui::web::html::{alert, document, reply};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 /// A top-level section of the site's navigation.
 #[derive(Clone, Copy, PartialEq, VariantArray)]
-pub enum Section {
+pub enum NavSection {
     Inbox,
     Notes,
     Recall,
     Drain,
 }
 
-impl Section {
+impl NavSection {
     fn address_and_name(self) -> (&'static str, &'static str) {
         match self {
             Self::Inbox => ("inbox", "Inbox"),
@@ -36,42 +36,42 @@ impl Section {
 }
 
 /// The context for rendering one page: the request, the loaded notes and the page's own URL.
-pub struct Visit<'a> {
-    pub call: &'a Call,
+pub struct PageContext<'a> {
+    pub call: &'a HttpRequest,
     pub app: &'a App,
     pub library: Arc<Library>,
     /// The value of `Site::stamp`, taken before rendering, so that a change during rendering makes
     /// the page refresh.
     pub stamp: String,
     /// This page's relative URL, without the flash message's fields.
-    pub here: String,
+    pub current_url: String,
     pub can_change: bool,
-    section: Section,
+    section: NavSection,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Paged {
+struct PageQuery {
     page: usize,
 }
 
-impl<'a> Visit<'a> {
-    pub fn to_read(call: &'a Call, section: Section) -> Result<Self, Failure> {
+impl<'a> PageContext<'a> {
+    pub fn for_reading(call: &'a HttpRequest, section: NavSection) -> Result<Self, HttpError> {
         let library = call.site.library.recent(&call.app.notebook)?;
         Ok(Self::new(call, section, library))
     }
 
     /// Returns the context for a page that makes or leads to a change. It loads up-to-date notes,
     /// since it must see every earlier change, and fails if the server is read-only.
-    pub fn to_change(call: &'a Call, section: Section) -> Result<Self, Failure> {
+    pub fn for_writing(call: &'a HttpRequest, section: NavSection) -> Result<Self, HttpError> {
         if call.site.options.is_read_only {
-            return Err(Failure::read_only());
+            return Err(HttpError::read_only());
         }
         let library = call.site.library.current(&call.app.notebook)?;
         Ok(Self::new(call, section, library))
     }
 
-    fn new(call: &'a Call, section: Section, library: Arc<Library>) -> Self {
+    fn new(call: &'a HttpRequest, section: NavSection, library: Arc<Library>) -> Self {
         let page = match call.path.trim_start_matches('/') {
             "" | "index.html" => section.address_and_name().0,
             named => named,
@@ -81,19 +81,25 @@ impl<'a> Visit<'a> {
             app: &call.app,
             stamp: call.site.stamp(&call.app, &library),
             library,
-            here: address::without(&format!("{page}?{}", call.query), &flash::KEYS),
+            current_url: address::without(&format!("{page}?{}", call.query), &flash::KEYS),
             can_change: !call.site.options.is_read_only,
             section,
         }
     }
 
     /// Returns the page of `all` that the query's `page` field asks for.
-    pub fn page_of<'b, T>(&self, all: &'b [T]) -> Page<'b, T> {
-        Page::of(all, self.call.asked::<Paged>().unwrap_or_default().page)
+    pub fn page_of<'b, T>(&self, all: &'b [T]) -> ListPage<'b, T> {
+        ListPage::of(
+            all,
+            self.call
+                .parse_query::<PageQuery>()
+                .unwrap_or_default()
+                .page,
+        )
     }
 
-    pub fn pager<T>(&self, page: &Page<'_, T>) -> Markup {
-        let list = address::without(&self.here, &["page"]);
+    pub fn pager<T>(&self, page: &ListPage<'_, T>) -> Markup {
+        let list = address::without(&self.current_url, &["page"]);
         let to = |number: usize| address::with(&list, [("page", number)]);
         html! {
             @if page.last > 1 {
@@ -114,7 +120,7 @@ impl<'a> Visit<'a> {
         html! {
             nav.tabs aria-label="Screens" {
                 @for (address, name) in tabs {
-                    @let is_current = page_of(address) == page_of(&self.here);
+                    @let is_current = page_of(address) == page_of(&self.current_url);
                     a href=(address) aria-current=[is_current.then_some("page")] { (name) }
                 }
             }
@@ -123,12 +129,12 @@ impl<'a> Visit<'a> {
 
     /// Returns the response with `content` inside the site's layout. The script keeps each element
     /// that is marked `data-live` up to date.
-    pub fn show(&self, title: &str, content: &Markup) -> Answer {
-        let flash = self.call.asked::<Flash>().ok();
+    pub fn show(&self, title: &str, content: &Markup) -> HttpResult {
+        let flash = self.call.parse_query::<Flash>().ok();
         let body = html! {
             a.skip href="#main" { "Skip to the content" }
             (self.header())
-            main #main tabindex="-1" data-stamp=(self.stamp) data-here=(self.here) {
+            main #main tabindex="-1" data-stamp=(self.stamp) data-here=(self.current_url) {
                 p #offline .notice.bad role="alert" hidden {
                     "The server does not answer, so this page may be out of date. "
                     code { "reflect-drain serve" } " starts it."
@@ -142,8 +148,8 @@ impl<'a> Visit<'a> {
 
     /// Returns the response for a page with a form. If the form was rejected, the page shows the
     /// message of `refusal` and has its HTTP status.
-    pub fn show_form(&self, title: &str, form: &Markup, refusal: Option<&Failure>) -> Answer {
-        let message = refusal.map(|it| self.call.cleaned(&it.message));
+    pub fn show_form(&self, title: &str, form: &Markup, refusal: Option<&HttpError>) -> HttpResult {
+        let message = refusal.map(|it| self.call.scrub_message(&it.message));
         let content = html! {
             h1 { (title) }
             (alert(message.as_deref()))
@@ -160,11 +166,11 @@ impl<'a> Visit<'a> {
             header {
                 a.brand href="./" { "reflect-drain" }
                 nav #sections data-live aria-label="Sections" {
-                    @for section in Section::VARIANTS {
+                    @for section in NavSection::VARIANTS {
                         @let (address, name) = section.address_and_name();
                         a href=(address) aria-current=[(*section == self.section).then_some("true")] {
                             (name)
-                            @if *section == Section::Inbox && held > 0 { " " span.count { (held) } }
+                            @if *section == NavSection::Inbox && held > 0 { " " span.count { (held) } }
                         }
                     }
                 }

@@ -25,7 +25,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get, post};
 
-use super::request::{Answer, Blocking, Call};
+use super::request::{Blocking, HttpRequest, HttpResult};
 use super::site::Site;
 use crate::notes::report::browse::facets;
 use edit::{add, file, words};
@@ -35,8 +35,8 @@ pub fn routes() -> Router<Arc<Site>> {
     let change = |make| post(Blocking(make));
     let form = |show, make| page(show).post(Blocking(make));
     Router::new()
-        .route("/", page(first))
-        .route("/index.html", page(first))
+        .route("/", page(home_page))
+        .route("/index.html", page(home_page))
         .route("/inbox", page(inbox::show))
         .route("/unqueue", change(inbox::unqueue))
         .route("/notes", page(notes::list))
@@ -73,7 +73,7 @@ fn asset(media_type: &str, text: &'static str) -> MethodRouter<Arc<Site>> {
     get((headers, text))
 }
 
-fn first(call: &Call) -> Answer {
+fn home_page(call: &HttpRequest) -> HttpResult {
     let library = call.site.library.recent(&call.app.notebook)?;
     if facets::held_count(&library) > 0 {
         inbox::show(call)
@@ -84,7 +84,7 @@ fn first(call: &Call) -> Answer {
 
 /// Handles `/live`, which returns `Site::stamp`. An open page polls it, and refreshes itself when
 /// the value changes.
-fn stamp(call: &Call) -> Answer {
+fn stamp(call: &HttpRequest) -> HttpResult {
     let library = call.site.library.current(&call.app.notebook)?;
     Ok(call.site.stamp(&call.app, &library).into_response())
 }

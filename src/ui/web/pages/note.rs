@@ -2,37 +2,38 @@
 
 use maud::{Markup, html};
 
-use super::address::{self, Named};
-use super::layout::{Section, Visit};
+use super::address::{self, IdQuery};
+use super::layout::{NavSection, PageContext};
 use super::{cards, confirm, edit};
 use crate::ids::NoteId;
-use crate::notes::edit::bulk::Action;
+use crate::notes::edit::bulk::BulkAction;
 use crate::notes::file::front_matter::PERSON;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report::NoteView;
-use crate::notes::report::browse::detail::{Detail, Happening, detail};
+use crate::notes::report::browse::detail::{Detail, HistoryEvent, detail};
 use crate::session::record::events::NoteEvent;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{alert, fields, markdown, prose, when};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::html::{alert, fields, markdown, prose, time_element};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 use crate::ui::wording::notes;
 
 /// The actions that need no confirmation, since one more click undoes them.
-const AT_ONCE: [Action; 5] = [
-    Action::Accept,
-    Action::Refuse,
-    Action::Restore,
-    Action::Pin,
-    Action::Unpin,
+const IMMEDIATE_ACTIONS: [BulkAction; 5] = [
+    BulkAction::Accept,
+    BulkAction::Refuse,
+    BulkAction::Restore,
+    BulkAction::Pin,
+    BulkAction::Unpin,
 ];
-const AFTER_ASKING: [Action; 3] = [Action::Move, Action::Unguard, Action::Retire];
+const CONFIRMED_ACTIONS: [BulkAction; 3] =
+    [BulkAction::Move, BulkAction::Unguard, BulkAction::Retire];
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Notes)?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Notes)?;
     let card = visit
         .library
-        .card(&call.asked::<Named>()?.id)
-        .ok_or_else(Failure::no_note)?;
+        .card(&call.parse_query::<IdQuery>()?.id)
+        .ok_or_else(HttpError::no_note)?;
     let detail = detail(&visit.app.state, &visit.app.scrubber, &visit.library, card)?;
     let note = &detail.note;
     let content = html! {
@@ -40,7 +41,7 @@ pub fn show(call: &Call) -> Answer {
             h1.headline { (prose(cards::name(note))) }
             (cards::facts(note, &detail.tags))
             (actions(&visit, card))
-            (alert(card.guard_flaw().map(|flaw| call.cleaned(flaw)).as_deref()))
+            (alert(card.guard_flaw().map(|flaw| call.scrub_message(flaw)).as_deref()))
             section.card { (rule(&detail)) }
             section.card { h2 { "Did it work?" } (effect(note)) }
             section.card { h2 { "History" } (history(&visit, &detail)) }
@@ -57,13 +58,13 @@ pub fn show(call: &Call) -> Answer {
     visit.show(&note.title, &content)
 }
 
-fn actions(visit: &Visit<'_>, card: &Card) -> Markup {
+fn actions(visit: &PageContext<'_>, card: &Card) -> Markup {
     let standing = (card.standing != Standing::Live).then_some("all");
     let graph = [("note", Some(card.id.0.as_str())), ("standing", standing)];
     html! {
         div.actions {
             @if visit.can_change {
-                @for action in AT_ONCE {
+                @for action in IMMEDIATE_ACTIONS {
                     @if action.applies_to(card) {
                         @if action.revives_a_proposal(card) {
                             (confirm::link(visit, action, card))
@@ -73,7 +74,7 @@ fn actions(visit: &Visit<'_>, card: &Card) -> Markup {
                     }
                 }
                 (edit::link(visit, card))
-                @for action in AFTER_ASKING {
+                @for action in CONFIRMED_ACTIONS {
                     @if action.applies_to(card) { (confirm::link(visit, action, card)) }
                 }
             }
@@ -92,7 +93,7 @@ fn rule(detail: &Detail) -> Markup {
             h2 { @if note.standing == Standing::Live { "What the agent is told" } @else { "Its rule" } }
             p.rule { (prose(&note.rule)) }
         }
-        (cards::grounds(note))
+        (cards::review_details(note))
         @if adds_insight { (fields(&[("insight", detail.key_insight.clone())])) }
     }
 }
@@ -100,7 +101,7 @@ fn rule(detail: &Detail) -> Markup {
 fn effect(note: &NoteView) -> Markup {
     let counts = note.events.unwrap_or_default();
     let sessions = |count| text::counted(count, "session");
-    let happened = notes::happened(&counts);
+    let happened = notes::event_counts(&counts);
     html! {
         @if counts.repeated > 0 {
             p.bad { "No: you had to say it again in " (sessions(counts.repeated)) "." }
@@ -110,31 +111,31 @@ fn effect(note: &NoteView) -> Markup {
             p { "It is too early to say: no drained session was given it." }
         }
         @if !happened.is_empty() { p.faint { "Sessions: " (happened) } }
-        @if let Some(offer) = notes::guard_offer(note) { p { (prose(&offer)) } }
+        @if let Some(offer) = notes::guard_suggestion(note) { p { (prose(&offer)) } }
     }
 }
 
-fn history(visit: &Visit<'_>, detail: &Detail) -> Markup {
+fn history(visit: &PageContext<'_>, detail: &Detail) -> Markup {
     html! {
         ol.history {
             @for step in &detail.history {
                 li {
-                    span { (happening(visit, &step.what)) }
-                    @if let Some(at) = step.at { (when(at)) }
+                    span { (history_item(visit, &step.what)) }
+                    @if let Some(at) = step.at { (time_element(at)) }
                 }
             }
         }
     }
 }
 
-fn happening(visit: &Visit<'_>, what: &Happening) -> Markup {
+fn history_item(visit: &PageContext<'_>, what: &HistoryEvent) -> Markup {
     let other = |id: &NoteId| match visit.library.card(&id.0) {
         Some(card) => cards::link(card),
         None => html! { "a note that has gone" },
     };
     html! {
         @match what {
-            Happening::Written { by, session } => {
+            HistoryEvent::Written { by, session } => {
                 @match by.as_str() {
                     "" => "Written",
                     PERSON => "Written by hand",
@@ -142,14 +143,14 @@ fn happening(visit: &Visit<'_>, what: &Happening) -> Markup {
                 }
                 (in_session(session))
             }
-            Happening::Proved { session } => { "Proved again" (in_session(session)) }
-            Happening::Event { event, session } => { (event_words(*event)) (in_session(session)) }
-            Happening::Edited => "Edited by hand",
-            Happening::Gained(id) => { "Took in " (other(id)) }
-            Happening::Retired { reason } => {
+            HistoryEvent::Proved { session } => { "Proved again" (in_session(session)) }
+            HistoryEvent::Event { event, session } => { (event_words(*event)) (in_session(session)) }
+            HistoryEvent::Edited => "Edited by hand",
+            HistoryEvent::MergedFrom(id) => { "Took in " (other(id)) }
+            HistoryEvent::Retired { reason } => {
                 "Taken out of use" @if !reason.is_empty() { ": " (prose(reason)) }
             }
-            Happening::Succeeded(id) => { "Gave way to " (other(id)) }
+            HistoryEvent::ReplacedBy(id) => { "Gave way to " (other(id)) }
         }
     }
 }

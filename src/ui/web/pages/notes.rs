@@ -5,47 +5,47 @@ use std::cmp::Reverse;
 use chrono::{Local, NaiveDate};
 use maud::{Markup, html};
 
-use super::layout::{Section, Visit};
+use super::layout::{NavSection, PageContext};
 use super::{cards, confirm, filter};
-use crate::notes::edit::bulk::Action;
+use crate::notes::edit::bulk::BulkAction;
 use crate::notes::index::card::Card;
 use crate::notes::report::browse::criteria::{Criteria, Matches};
 use crate::notes::report::browse::lineage::{Lineage, lineages};
 use crate::notes::report::browse::listed;
 use crate::sys::text;
-use crate::ui::web::html::{empty, exact, first_that_fit};
-use crate::ui::web::request::{Answer, Call};
+use crate::ui::web::html::{empty, first_that_fit, form_value};
+use crate::ui::web::request::{HttpRequest, HttpResult};
 
 /// The bulk actions, in the order of their buttons. An action is offered only if it would change a
 /// matching note.
-const ACTIONS: [Action; 8] = [
-    Action::Accept,
-    Action::Refuse,
-    Action::Pin,
-    Action::Unpin,
-    Action::Move,
-    Action::Merge,
-    Action::Retire,
-    Action::Restore,
+const ACTIONS: [BulkAction; 8] = [
+    BulkAction::Accept,
+    BulkAction::Refuse,
+    BulkAction::Pin,
+    BulkAction::Unpin,
+    BulkAction::Move,
+    BulkAction::Merge,
+    BulkAction::Retire,
+    BulkAction::Restore,
 ];
 
 /// Returns the response for a page of filtered notes. `draw` renders the content below the filters,
 /// if any note matches.
 pub fn screen(
-    call: &Call,
+    call: &HttpRequest,
     address: &str,
     title: &str,
-    draw: impl FnOnce(&Visit<'_>, &Criteria, Matches<'_>) -> Markup,
-) -> Answer {
-    let visit = Visit::to_read(call, Section::Notes)?;
-    let criteria: Criteria = call.asked()?;
+    draw: impl FnOnce(&PageContext<'_>, &Criteria, Matches<'_>) -> Markup,
+) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Notes)?;
+    let criteria: Criteria = call.parse_query()?;
     let matches = criteria.matches(&visit.library)?;
     let content = html! {
         (filter::head(&visit, address, &criteria))
         div #matches data-live {
-            (cards::damaged(&visit))
+            (cards::damaged_files_notice(&visit))
             @if matches.cards.is_empty() {
-                (filter::nothing(&visit, address))
+                (filter::no_matches(&visit, address))
             } @else {
                 (draw(&visit, &criteria, matches))
             }
@@ -54,22 +54,22 @@ pub fn screen(
     visit.show(title, &content)
 }
 
-pub fn list(call: &Call) -> Answer {
+pub fn list(call: &HttpRequest) -> HttpResult {
     screen(call, "notes", "Notes", |visit, criteria, matches| {
         let page = visit.page_of(&matches.cards);
         html! {
             form #selection action="confirm" {
-                (filter::hidden(criteria))
-                input type="hidden" name="back" value=(visit.here);
+                (filter::hidden_inputs(criteria))
+                input type="hidden" name="back" value=(visit.current_url);
                 (toolbar(visit, &matches.cards))
                 @for card in page.items {
                     article.card.choosable id=(cards::element_id(&card.id)) data-item tabindex="-1" {
                         @if visit.can_change {
-                            input type="checkbox" name="id" value=(exact(&card.id.0)) data-key="x"
+                            input type="checkbox" name="id" value=(form_value(&card.id.0)) data-key="x"
                                 aria-label={ "Select " (text::shorten(&card.title, 60)) };
                         }
                         @let listed = listed( &visit.app.scrubber, &visit.library, card, &matches.terms);
-                        div { (cards::or_link(card, cards::summary(&listed))) }
+                        div { (cards::link_if_too_long(card, cards::summary(&listed))) }
                     }
                 }
             }
@@ -78,7 +78,7 @@ pub fn list(call: &Call) -> Answer {
     })
 }
 
-fn toolbar(visit: &Visit<'_>, cards: &[&Card]) -> Markup {
+fn toolbar(visit: &PageContext<'_>, cards: &[&Card]) -> Markup {
     let count = text::counted(cards.len(), "note");
     if !visit.can_change {
         return html! { p.lead { (count) } };
@@ -97,7 +97,7 @@ fn toolbar(visit: &Visit<'_>, cards: &[&Card]) -> Markup {
     }
 }
 
-pub fn timeline(call: &Call) -> Answer {
+pub fn timeline(call: &HttpRequest) -> HttpResult {
     screen(call, "timeline", "Timeline", |visit, _, matches| {
         let mut by_age = matches.cards;
         by_age.sort_by_key(|card| Reverse(card.created));
@@ -119,7 +119,7 @@ fn day(card: &Card) -> NaiveDate {
     card.created.with_timezone(&Local).date_naive()
 }
 
-fn row(visit: &Visit<'_>, card: &Card) -> Markup {
+fn row(visit: &PageContext<'_>, card: &Card) -> Markup {
     let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
     html! {
         li id=(cards::element_id(&card.id)) data-item tabindex="-1" {
@@ -129,7 +129,7 @@ fn row(visit: &Visit<'_>, card: &Card) -> Markup {
     }
 }
 
-pub fn superseded(call: &Call) -> Answer {
+pub fn superseded(call: &HttpRequest) -> HttpResult {
     screen(call, "superseded", "Superseded", |visit, _, matches| {
         let lineages = lineages(&visit.library, &matches.cards);
         let page = visit.page_of(&lineages);
@@ -147,7 +147,7 @@ pub fn superseded(call: &Call) -> Answer {
 }
 
 fn lineage(lineage: &Lineage<'_>) -> Markup {
-    let rows = lineage.former.iter().map(|card| {
+    let rows = lineage.replaced.iter().map(|card| {
         html! {
             li { s { (cards::link(card)) } " " span.badge { (card.standing) } }
         }
@@ -156,7 +156,7 @@ fn lineage(lineage: &Lineage<'_>) -> Markup {
     html! {
         article.card.lineage data-item tabindex="-1" {
             h2.headline {
-                @match lineage.heir {
+                @match lineage.successor {
                     Some(heir) => (cards::link(heir)),
                     None => span.faint { "No note" },
                 }
@@ -164,7 +164,7 @@ fn lineage(lineage: &Lineage<'_>) -> Markup {
             p.faint { "stands in the place of" }
             ul {
                 (rows)
-                @if shown < lineage.former.len() { li { "and " (lineage.former.len() - shown) " more" } }
+                @if shown < lineage.replaced.len() { li { "and " (lineage.replaced.len() - shown) " more" } }
             }
         }
     }

@@ -6,68 +6,68 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::flash::Done;
-use super::layout::{Section, Visit};
+use super::flash::CompletedAction;
+use super::layout::{NavSection, PageContext};
 use super::{address, drain};
 use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::{self, JobState};
 use crate::sys::{platform, text};
 use crate::ui::HUB;
-use crate::ui::web::html::{empty, exact, prose};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::html::{empty, form_value, prose};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 use crate::ui::wording;
 
 /// The URL and the wording that differ between the queue page and the archive page.
-struct List {
+struct EntryListPage {
     /// The page's relative URL, to which its form is also posted.
     address: &'static str,
     title: &'static str,
     verb: &'static str,
-    if_empty: &'static str,
-    if_not: &'static str,
+    empty_text: &'static str,
+    lead_text: &'static str,
 }
 
-const QUEUE: List = List {
+const QUEUE: EntryListPage = EntryListPage {
     address: "queue",
     title: "Queue",
     verb: "Drop",
-    if_empty: "A session is queued when it ends. `reflect-drain queue add PATH` queues one by hand.",
-    if_not: "for the next run. A dropped one goes to the archive.",
+    empty_text: "A session is queued when it ends. `reflect-drain queue add PATH` queues one by hand.",
+    lead_text: "for the next run. A dropped one goes to the archive.",
 };
 
-const ARCHIVE: List = List {
+const ARCHIVE: EntryListPage = EntryListPage {
     address: "archive",
     title: "Archive",
     verb: "Retry",
-    if_empty: "A session comes here when the drain gives up on it or you drop it, and can be retried from here.",
-    if_not: "set aside. A retried one is queued again, and counts against the budgets when it is drained.",
+    empty_text: "A session comes here when the drain gives up on it or you drop it, and can be retried from here.",
+    lead_text: "set aside. A retried one is queued again, and counts against the budgets when it is drained.",
 };
 
-pub fn waiting(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Drain)?;
+pub fn waiting(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Drain)?;
     show(&visit, &QUEUE, &queue::waiting(&call.app)?)
 }
 
-pub fn archived(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Drain)?;
+pub fn archived(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Drain)?;
     let mut lines = queue::archived(&call.app)?;
     lines.reverse();
     show(&visit, &ARCHIVE, &lines)
 }
 
-fn show(visit: &Visit<'_>, list: &List, lines: &[LineView]) -> Answer {
+fn show(visit: &PageContext<'_>, list: &EntryListPage, lines: &[LineView]) -> HttpResult {
     let page = visit.page_of(lines);
     let content = html! {
         (drain::tabs(visit))
         div #lines data-live {
             @if lines.is_empty() {
-                (empty(&format!("The {} is empty", list.address), &prose(list.if_empty)))
+                (empty(&format!("The {} is empty", list.address), &prose(list.empty_text)))
             } @else {
                 form method="post" action=(list.address) {
-                    input type="hidden" name="back" value=(visit.here);
+                    input type="hidden" name="back" value=(visit.current_url);
                     div.title {
-                        p.lead { (text::counted(lines.len(), "session")) " " (list.if_not) }
+                        p.lead { (text::counted(lines.len(), "session")) " " (list.lead_text) }
                         @if visit.can_change && lines.len() > 1 {
                             button name="all" value=(lines.len()) { (list.verb) " all " (lines.len()) }
                         }
@@ -81,7 +81,7 @@ fn show(visit: &Visit<'_>, list: &List, lines: &[LineView]) -> Answer {
     visit.show(list.title, &content)
 }
 
-fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
+fn row(visit: &PageContext<'_>, list: &EntryListPage, line: &LineView) -> Markup {
     let path = &line.transcript_path;
     let is_an_entry = !path.as_os_str().is_empty();
     let is_in_progress = line
@@ -103,11 +103,11 @@ fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
                     @if line.retries > 0 { li { "failed " (text::counted(line.retries, "time")) } }
                 }
                 @if let Some(reason) = &line.archived {
-                    p { (prose(&visit.call.cleaned(&wording::drain::why_archived(reason)))) }
+                    p { (prose(&visit.call.scrub_message(&wording::drain::why_archived(reason)))) }
                 }
             }
             @if visit.can_change && is_an_entry && !is_in_progress {
-                button name="transcript" value=(exact(&path.to_string_lossy())) { (list.verb) }
+                button name="transcript" value=(form_value(&path.to_string_lossy())) { (list.verb) }
             }
         }
     }
@@ -119,7 +119,7 @@ pub fn session_link(transcript: &Path) -> Markup {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Posted {
+struct QueueForm {
     transcript: Vec<String>,
     /// Set if the user chose all entries: the number of entries that the list had when it was
     /// shown.
@@ -130,30 +130,36 @@ struct Posted {
 /// Parses and validates the posted form. The queue operations take an empty list of names to mean
 /// all entries, so the form must either name a transcript or ask for all, with a count that matches
 /// `lines`.
-fn posted(call: &Call, lines: &[LineView]) -> Result<Posted, Failure> {
-    let posted: Posted = call.posted()?;
+fn validated_form(call: &HttpRequest, lines: &[LineView]) -> Result<QueueForm, HttpError> {
+    let posted: QueueForm = call.parse_form()?;
     if posted.transcript.is_empty() != posted.all.is_some() {
-        return Err(Failure::refused(anyhow::anyhow!(
+        return Err(HttpError::bad_request(anyhow::anyhow!(
             "name either a transcript or all"
         )));
     }
     if posted.all.is_some_and(|shown| shown != lines.len()) {
         let message = "Nothing was done, since the list has changed. Go back and look at it again.";
-        return Err(Failure::new(StatusCode::CONFLICT, message));
+        return Err(HttpError::new(StatusCode::CONFLICT, message));
     }
     Ok(posted)
 }
 
-pub fn drop_lines(call: &Call) -> Answer {
-    let posted = posted(call, &queue::waiting(&call.app)?)?;
-    let lines =
-        queue_commands::drop_lines(&call.app, HUB, &posted.transcript).map_err(Failure::refused)?;
-    Done::Drop.lead_to(address::own_or(&posted.back, QUEUE.address), lines.len())
+pub fn drop_lines(call: &HttpRequest) -> HttpResult {
+    let posted = validated_form(call, &queue::waiting(&call.app)?)?;
+    let lines = queue_commands::drop_lines(&call.app, HUB, &posted.transcript)
+        .map_err(HttpError::bad_request)?;
+    CompletedAction::Drop.redirect_to(
+        address::own_page_or(&posted.back, QUEUE.address),
+        lines.len(),
+    )
 }
 
-pub fn retry(call: &Call) -> Answer {
-    let posted = posted(call, &queue::archived(&call.app)?)?;
-    let lines =
-        queue_commands::retry(&call.app, HUB, &posted.transcript).map_err(Failure::refused)?;
-    Done::Retry.lead_to(address::own_or(&posted.back, ARCHIVE.address), lines.len())
+pub fn retry(call: &HttpRequest) -> HttpResult {
+    let posted = validated_form(call, &queue::archived(&call.app)?)?;
+    let lines = queue_commands::retry(&call.app, HUB, &posted.transcript)
+        .map_err(HttpError::bad_request)?;
+    CompletedAction::Retry.redirect_to(
+        address::own_page_or(&posted.back, ARCHIVE.address),
+        lines.len(),
+    )
 }

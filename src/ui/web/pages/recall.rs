@@ -4,14 +4,14 @@ use anyhow::{Context, Result};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::layout::{Section, Visit};
+use super::layout::{NavSection, PageContext};
 use super::{address, cards, filter};
 use crate::notes::report::browse::facets;
 use crate::recall::preview::{self, RecallView};
 use crate::session::harness;
 use crate::sys::{platform, text};
 use crate::ui::web::html::{alert, empty, prose, text_area};
-use crate::ui::web::request::{Answer, Call};
+use crate::ui::web::request::{HttpRequest, HttpResult};
 use crate::ui::wording::notes;
 
 const TITLE: &str = "What the agent gets";
@@ -21,21 +21,21 @@ const PROJECTS: usize = 12;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Form {
+struct RecallForm {
     project: String,
     harness: Option<String>,
     prompt: String,
 }
 
-impl Form {
+impl RecallForm {
     fn prompt(&self) -> Option<&str> {
         Some(self.prompt.trim()).filter(|it| !it.is_empty())
     }
 }
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Recall)?;
-    let form: Form = call.asked()?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Recall)?;
+    let form: RecallForm = call.parse_query()?;
     let content = html! {
         h1 { (TITLE) }
         form.stack action="recall" {
@@ -55,15 +55,15 @@ pub fn show(call: &Call) -> Answer {
             }
             label { "Prompt, or nothing for the start of a session" (text_area("prompt", 2, &form.prompt)) }
             div.actions { button.primary { "Show" } }
-            (filter::projects(&visit))
+            (filter::project_suggestions(&visit))
         }
         div #recalled data-live {
             @if form.project.trim().is_empty() {
-                (choose(&visit))
+                (project_chooser(&visit))
             } @else {
                 @match look_up(&visit, &form) {
                     Ok(view) => (recalled(&view, &form)),
-                    Err(error) => (alert(Some(&call.cleaned(&format!("{error:#}"))))),
+                    Err(error) => (alert(Some(&call.scrub_message(&format!("{error:#}"))))),
                 }
             }
         }
@@ -71,7 +71,7 @@ pub fn show(call: &Call) -> Answer {
     visit.show(TITLE, &content)
 }
 
-fn choose(visit: &Visit<'_>) -> Markup {
+fn project_chooser(visit: &PageContext<'_>) -> Markup {
     let projects = facets::project_choices(&visit.library);
     empty(
         "Choose a project",
@@ -86,7 +86,7 @@ fn choose(visit: &Visit<'_>) -> Markup {
     )
 }
 
-fn look_up(visit: &Visit<'_>, form: &Form) -> Result<RecallView> {
+fn look_up(visit: &PageContext<'_>, form: &RecallForm) -> Result<RecallView> {
     let folder = facets::folder_of(&visit.library, &form.project)?;
     let name = form.harness.as_deref().unwrap_or(harness::ALL[0].name());
     let harness = harness::named(name).with_context(|| format!("no agent is called `{name}`"))?;
@@ -99,7 +99,7 @@ fn look_up(visit: &Visit<'_>, form: &Form) -> Result<RecallView> {
     )
 }
 
-fn recalled(view: &RecallView, form: &Form) -> Markup {
+fn recalled(view: &RecallView, form: &RecallForm) -> Markup {
     let moment = form.prompt().map_or("A new session", |_| "This prompt");
     let score = |score: Option<f32>| {
         html! {

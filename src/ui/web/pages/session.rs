@@ -4,14 +4,14 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::layout::{Section, Visit};
+use super::layout::{NavSection, PageContext};
 use super::{address, cards, drain};
-use crate::drain::report::explain::{self, Story};
+use crate::drain::report::explain::{self, Explanation};
 use crate::drain::report::slice;
 use crate::session::cascade::FilterResult;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{alert, prose, when};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::html::{alert, prose, time_element};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 use crate::ui::wording;
 
 const EVENTS: usize = 30;
@@ -20,30 +20,30 @@ const SLICE_CHARS: usize = 30_000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Asked {
+struct SessionQuery {
     /// A session id, or the path of a transcript that the drain knows.
     id: String,
     /// Whether to show the slice. It is private and slow to build, so it is shown only on request.
     slice: bool,
 }
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_read(call, Section::Drain)?;
-    let asked: Asked = call.asked()?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_reading(call, NavSection::Drain)?;
+    let asked: SessionQuery = call.parse_query()?;
     let Some(story) = explain::explain_known(visit.app, &asked.id)? else {
         let message =
             "the drain has no record of this session, and its transcript is not on this machine";
-        return Err(Failure::new(StatusCode::NOT_FOUND, message));
+        return Err(HttpError::new(StatusCode::NOT_FOUND, message));
     };
     let content = html! {
         (drain::tabs(&visit))
-        div #story data-live { (told(&visit, &story)) }
+        div #story data-live { (session_history(&visit, &story)) }
         section #slice .card {
             h2 { "What the writer is sent" }
             @if asked.slice {
-                (sliced(&visit, &story))
+                (slice_preview(&visit, &story))
             } @else {
-                a.button href={ (address::with(&visit.here, [("slice", true)])) "#slice" } {
+                a.button href={ (address::with(&visit.current_url, [("slice", true)])) "#slice" } {
                     "Show the scrubbed slice"
                 }
             }
@@ -52,7 +52,7 @@ pub fn show(call: &Call) -> Answer {
     visit.show("Session", &content)
 }
 
-fn told(visit: &Visit<'_>, story: &Story) -> Markup {
+fn session_history(visit: &PageContext<'_>, story: &Explanation) -> Markup {
     let earlier = story.events.len().saturating_sub(EVENTS);
     html! {
         section.card {
@@ -62,12 +62,12 @@ fn told(visit: &Visit<'_>, story: &Story) -> Markup {
                 @if earlier > 0 { li { (text::counted(earlier, "earlier event")) } }
                 @for event in &story.events[earlier..] {
                     li {
-                        span { (prose(&visit.call.cleaned(&wording::drain::event(event)))) }
-                        @if let Some(at) = event.at { (when(at)) }
+                        span { (prose(&visit.call.scrub_message(&wording::drain::event(event)))) }
+                        @if let Some(at) = event.at { (time_element(at)) }
                     }
                 }
             }
-            p { b { "Next: " } (prose(&visit.call.cleaned(&story.next.to_string()))) }
+            p { b { "Next: " } (prose(&visit.call.scrub_message(&story.next.to_string()))) }
         }
         @if !story.notes.is_empty() {
             section.card {
@@ -83,10 +83,10 @@ fn told(visit: &Visit<'_>, story: &Story) -> Markup {
     }
 }
 
-fn sliced(visit: &Visit<'_>, story: &Story) -> Markup {
+fn slice_preview(visit: &PageContext<'_>, story: &Explanation) -> Markup {
     let view = match slice::slice(visit.app, &story.transcript, true) {
         Ok(view) => view,
-        Err(error) => return alert(Some(&visit.call.cleaned(&format!("{error:#}")))),
+        Err(error) => return alert(Some(&visit.call.scrub_message(&format!("{error:#}")))),
     };
     if view.filter != FilterResult::Send {
         return html! { p { "Nothing would be sent: " (view.filter) "." } };

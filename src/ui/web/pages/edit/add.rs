@@ -7,59 +7,59 @@ use serde::Deserialize;
 use crate::notes::edit::own_words::{self, Added};
 use crate::notes::report::browse::facets;
 use crate::ui::web::html::text_area;
-use crate::ui::web::pages::flash::Done;
-use crate::ui::web::pages::layout::{Section, Visit};
+use crate::ui::web::pages::flash::CompletedAction;
+use crate::ui::web::pages::layout::{NavSection, PageContext};
 use crate::ui::web::pages::{address, filter};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Form {
+struct AddNoteForm {
     rule: String,
     to: String,
     global: bool,
     pin: bool,
 }
 
-pub fn show(call: &Call) -> Answer {
+pub fn show(call: &HttpRequest) -> HttpResult {
     draw(
-        &Visit::to_change(call, Section::Notes)?,
-        &Form::default(),
+        &PageContext::for_writing(call, NavSection::Notes)?,
+        &AddNoteForm::default(),
         None,
     )
 }
 
-pub fn save(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let form = call.posted()?;
+pub fn save(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let form = call.parse_form()?;
     match add(&visit, &form) {
         Ok(added) => {
             let done = if added.is_new {
-                Done::Add
+                CompletedAction::Add
             } else {
-                Done::AddAgain
+                CompletedAction::AddAgain
             };
-            done.lead_to(&address::note(&added.changed.note.id), 1)
+            done.redirect_to(&address::note(&added.changed.note.id), 1)
         }
-        Err(error) => draw(&visit, &form, Some(&Failure::refused(error))),
+        Err(error) => draw(&visit, &form, Some(&HttpError::bad_request(error))),
     }
 }
 
-fn add(visit: &Visit<'_>, form: &Form) -> Result<Added> {
-    let project = facets::place(&visit.library, &form.to, form.global)?;
+fn add(visit: &PageContext<'_>, form: &AddNoteForm) -> Result<Added> {
+    let project = facets::chosen_project(&visit.library, &form.to, form.global)?;
     own_words::add(
         visit.app.editor(),
         &form.rule,
         project,
-        own_words::Extra::pin_if(form.pin),
+        own_words::RuleExtra::pin_if(form.pin),
     )
 }
 
-fn draw(visit: &Visit<'_>, form: &Form, refusal: Option<&Failure>) -> Answer {
+fn draw(visit: &PageContext<'_>, form: &AddNoteForm, refusal: Option<&HttpError>) -> HttpResult {
     let content = html! {
         form.stack method="post" action="add" {
             label { "Rule: what the agent is to do, in a sentence or two" (text_area("rule", 4, &form.rule)) }
-            (filter::place(visit, &form.to, form.global))
+            (filter::scope_fields(visit, &form.to, form.global))
             label.tick {
                 input type="checkbox" name="pin" value="true" checked[form.pin];
                 " Pin it, so that it is the first to be given"

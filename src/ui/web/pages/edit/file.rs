@@ -6,21 +6,21 @@ use maud::html;
 use serde::Deserialize;
 
 use crate::ids::NoteId;
-use crate::notes::edit::amend::Stale;
-use crate::notes::edit::commands::Changed;
-use crate::notes::edit::own_words::{self, Opened};
+use crate::notes::edit::amend::StaleEdit;
+use crate::notes::edit::commands::ChangedNote;
+use crate::notes::edit::own_words::{self, OpenedNote};
 use crate::notes::file::note::version_of;
 use crate::notes::report::browse::editable;
 use crate::sys::platform;
-use crate::ui::web::html::{exact, text_area};
+use crate::ui::web::html::{form_value, text_area};
 use crate::ui::web::pages::address;
-use crate::ui::web::pages::flash::Done;
-use crate::ui::web::pages::layout::{Section, Visit};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::pages::flash::CompletedAction;
+use crate::ui::web::pages::layout::{NavSection, PageContext};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Form {
+struct EditFileForm {
     /// A note's id, or the key of a damaged file.
     id: String,
     back: String,
@@ -29,28 +29,30 @@ struct Form {
     text: String,
 }
 
-fn open(visit: &Visit<'_>, id: &str) -> Result<Opened> {
+fn open(visit: &PageContext<'_>, id: &str) -> Result<OpenedNote> {
     let Some(path) = editable::path_of(&visit.library, id) else {
         bail!("the note has gone");
     };
     let text = editable::text(&path)?;
-    Ok(Opened { path, text })
+    Ok(OpenedNote { path, text })
 }
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let mut form: Form = call.asked()?;
-    let path = editable::path_of(&visit.library, &form.id).ok_or_else(Failure::no_note)?;
-    form.text = editable::text(&path).map_err(Failure::refused)?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let mut form: EditFileForm = call.parse_query()?;
+    let path = editable::path_of(&visit.library, &form.id).ok_or_else(HttpError::no_note)?;
+    form.text = editable::text(&path).map_err(HttpError::bad_request)?;
     form.version = version_of(&form.text);
     draw(&visit, &form, None, None)
 }
 
-pub fn save(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let mut form: Form = call.posted()?;
+pub fn save(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let mut form: EditFileForm = call.parse_form()?;
     let refusal = match rewrite(&visit, &form) {
-        Ok(changed) => return Done::Save.lead_to(&way_back(&form, &changed.note.id), 1),
+        Ok(changed) => {
+            return CompletedAction::Save.redirect_to(&url_after_save(&form, &changed.note.id), 1);
+        }
         Err(error) => super::refusal(error),
     };
     let mut theirs = None;
@@ -65,18 +67,18 @@ pub fn save(call: &Call) -> Answer {
 
 /// Returns the URL to redirect to after saving. If the edit changed the note's `id:`, the note's
 /// old URL no longer works, so the new one replaces it.
-fn way_back(form: &Form, id: &NoteId) -> String {
+fn url_after_save(form: &EditFileForm, id: &NoteId) -> String {
     let own_page = address::note(id);
     if id.0 == form.id || !form.back.starts_with("note?") {
-        return address::own_or(&form.back, &own_page).to_owned();
+        return address::own_page_or(&form.back, &own_page).to_owned();
     }
     own_page
 }
 
-fn rewrite(visit: &Visit<'_>, form: &Form) -> Result<Changed> {
+fn rewrite(visit: &PageContext<'_>, form: &EditFileForm) -> Result<ChangedNote> {
     let opened = open(visit, &form.id)?;
     if version_of(&opened.text) != form.version {
-        bail!(Stale(opened.path));
+        bail!(StaleEdit(opened.path));
     }
     // A browser sends every line break as CRLF.
     let mut text = form.text.clone();
@@ -87,19 +89,19 @@ fn rewrite(visit: &Visit<'_>, form: &Form) -> Result<Changed> {
 }
 
 fn draw(
-    visit: &Visit<'_>,
-    form: &Form,
+    visit: &PageContext<'_>,
+    form: &EditFileForm,
     theirs: Option<String>,
-    refusal: Option<&Failure>,
-) -> Answer {
+    refusal: Option<&HttpError>,
+) -> HttpResult {
     let name = editable::path_of(&visit.library, &form.id).map(platform::tilde);
     let content = html! {
         form.stack.file method="post" action="file" {
-            input type="hidden" name="id" value=(exact(&form.id));
+            input type="hidden" name="id" value=(form_value(&form.id));
             input type="hidden" name="back" value=(form.back);
             input type="hidden" name="version" value=(form.version);
             label { (name.as_deref().unwrap_or("Your text")) (text_area("text", 24, &form.text)) }
-            (super::buttons("Save", address::own_or(&form.back, "notes")))
+            (super::buttons("Save", address::own_page_or(&form.back, "notes")))
         }
         @if let Some(text) = theirs {
             section.card { h2 { "The note as it is now" } pre { (text) } }

@@ -8,25 +8,25 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::address;
-use super::layout::Visit;
-use crate::notes::edit::amend::Stale;
+use super::layout::PageContext;
+use crate::notes::edit::amend::StaleEdit;
 use crate::notes::index::card::Card;
-use crate::ui::web::request::Failure;
+use crate::ui::web::request::HttpError;
 
-pub fn link(visit: &Visit<'_>, card: &Card) -> Markup {
+pub fn link(visit: &PageContext<'_>, card: &Card) -> Markup {
     // A proposal that only changes other notes has no rule to edit, so its whole file is opened.
     let form = if card.has_rule { "edit" } else { "file" };
-    let fields = [("id", &card.id.0), ("back", &visit.here)];
+    let fields = [("id", &card.id.0), ("back", &visit.current_url)];
     html! { a.button href=(address::with(form, fields)) data-key="e" { "Edit" } }
 }
 
-fn refusal(error: anyhow::Error) -> Failure {
-    if !error.is::<Stale>() {
-        return Failure::refused(error);
+fn refusal(error: anyhow::Error) -> HttpError {
+    if !error.is::<StaleEdit>() {
+        return HttpError::bad_request(error);
     }
     let message = "Not saved: the note has changed since you began. Your text is still in the form, \
                    and the note as it is now stands below. Save again to put yours in its place.";
-    Failure::new(StatusCode::CONFLICT, message)
+    HttpError::new(StatusCode::CONFLICT, message)
 }
 
 fn buttons(verb: &str, back: &str) -> Markup {

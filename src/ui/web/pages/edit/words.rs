@@ -6,45 +6,48 @@ use maud::html;
 use serde::Deserialize;
 
 use crate::ids::NoteId;
-use crate::notes::edit::amend::Words;
+use crate::notes::edit::amend::Rewording;
 use crate::notes::edit::own_words;
 use crate::notes::report::browse::editable::{self, Sentences};
 use crate::sys::text;
-use crate::ui::web::html::{exact, fields, text_area};
+use crate::ui::web::html::{fields, form_value, text_area};
 use crate::ui::web::pages::address;
-use crate::ui::web::pages::flash::Done;
-use crate::ui::web::pages::layout::{Section, Visit};
-use crate::ui::web::request::{Answer, Call, Failure};
+use crate::ui::web::pages::flash::CompletedAction;
+use crate::ui::web::pages::layout::{NavSection, PageContext};
+use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Form {
+struct EditNoteForm {
     id: String,
     back: String,
     /// The version of the file when the user began editing, to detect a conflicting change.
     version: String,
 }
 
-impl Form {
+impl EditNoteForm {
     fn back(&self) -> String {
-        address::own_or(&self.back, &address::note(&NoteId(self.id.clone()))).to_owned()
+        address::own_page_or(&self.back, &address::note(&NoteId(self.id.clone()))).to_owned()
     }
 }
 
-pub fn show(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let mut form: Form = call.asked()?;
-    let card = visit.library.card(&form.id).ok_or_else(Failure::no_note)?;
+pub fn show(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let mut form: EditNoteForm = call.parse_query()?;
+    let card = visit
+        .library
+        .card(&form.id)
+        .ok_or_else(HttpError::no_note)?;
     let now = editable::words(&visit.app.scrubber, &visit.library, card)?;
     form.version = now.version;
     draw(&visit, &form, &now.sentences, None, None)
 }
 
-pub fn save(call: &Call) -> Answer {
-    let visit = Visit::to_change(call, Section::Notes)?;
-    let (mut form, typed): (Form, Sentences) = (call.posted()?, call.posted()?);
+pub fn save(call: &HttpRequest) -> HttpResult {
+    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let (mut form, typed): (EditNoteForm, Sentences) = (call.parse_form()?, call.parse_form()?);
     let Err(error) = reword(&visit, &form, &typed) else {
-        return Done::Save.lead_to(&form.back(), 1);
+        return CompletedAction::Save.redirect_to(&form.back(), 1);
     };
     let refusal = super::refusal(error);
     let mut theirs = None;
@@ -60,11 +63,11 @@ pub fn save(call: &Call) -> Answer {
 
 /// Saves only the fields that the user changed, so that a title which repeated the old rule is
 /// updated along with the rule.
-fn reword(visit: &Visit<'_>, form: &Form, typed: &Sentences) -> Result<()> {
+fn reword(visit: &PageContext<'_>, form: &EditNoteForm, typed: &Sentences) -> Result<()> {
     let card = visit.library.card(&form.id).context("the note has gone")?;
     let old = editable::words(&visit.app.scrubber, &visit.library, card)?.sentences;
     let changed = |typed: &str, old: &str| Some(text::one_line(typed)).filter(|it| it != old);
-    let words = Words {
+    let words = Rewording {
         rule: changed(&typed.rule, &old.rule),
         title: changed(&typed.title, &old.title),
         applies_when: changed(&typed.applies_when, &old.applies_when),
@@ -76,21 +79,21 @@ fn reword(visit: &Visit<'_>, form: &Form, typed: &Sentences) -> Result<()> {
 }
 
 fn draw(
-    visit: &Visit<'_>,
-    form: &Form,
+    visit: &PageContext<'_>,
+    form: &EditNoteForm,
     ours: &Sentences,
     theirs: Option<Sentences>,
-    refusal: Option<&Failure>,
-) -> Answer {
+    refusal: Option<&HttpError>,
+) -> HttpResult {
     let whole_file = address::with("file", [("id", &form.id), ("back", &form.back())]);
     let content = html! {
         form.stack method="post" action="edit" {
-            input type="hidden" name="id" value=(exact(&form.id));
+            input type="hidden" name="id" value=(form_value(&form.id));
             input type="hidden" name="back" value=(form.back);
             input type="hidden" name="version" value=(form.version);
             label { "Rule: what the agent is told" (text_area("rule", 4, &ours.rule)) }
-            label { "Title" input name="title" value=(exact(&ours.title)); }
-            label { "Applies when (optional)" input name="applies_when" value=(exact(&ours.applies_when)); }
+            label { "Title" input name="title" value=(form_value(&ours.title)); }
+            label { "Applies when (optional)" input name="applies_when" value=(form_value(&ours.applies_when)); }
             (super::buttons("Save", &form.back()))
             p { a href=(whole_file) { "Edit the whole file" } " for its tags, its guard or its body." }
         }
