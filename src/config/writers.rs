@@ -1,7 +1,6 @@
 //! Routes each harness's sessions to a writer.
 
-use super::{Config, RawSetting, Settings, Source};
-use crate::config::WriterKind;
+use super::{Config, RawSetting, Settings, Source, WriterKind};
 
 impl Settings {
     /// Returns every writer that a run may call, with the `writer` setting first.

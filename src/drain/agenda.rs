@@ -4,9 +4,8 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::job::Job;
-use super::writer::Writer;
+use super::writer::{self, Writer};
 use crate::config::Settings;
-use crate::drain::writer;
 use crate::store::queue::entry::QueueLine;
 use crate::store::queue::priority::{Priority, WaitingTranscript, WaitingTranscripts};
 use crate::sys::disk;

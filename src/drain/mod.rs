@@ -3,8 +3,8 @@
 //! The decisions are pure functions that the run and the dry run share: what to do next in
 //! [`pass`], what a reply means in [`judge`], and what that changes in [`settle`].
 
-pub mod agenda;
-pub mod bill;
+mod agenda;
+mod bill;
 pub mod call;
 mod events;
 pub mod examine;
@@ -39,25 +39,19 @@ use tracing::info;
 use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
-use crate::config::Config;
-use crate::config::HUB_URL;
-use crate::config::Settings;
-use crate::drain::judge::Verdict;
+use crate::config::{Config, HUB_URL, Settings};
 use crate::reflect::handoff;
 use crate::scrub::Scrubber;
-use crate::store::drain_lock::LockFolder;
-use crate::store::drain_lock::{AcquireResult, DrainLock, LockHolder};
+use crate::store::drain_lock::{AcquireResult, DrainLock, LockFolder, LockHolder};
 use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::hub::HubFiles;
-use crate::store::hub::job::HubFault;
-use crate::store::hub::job::JobState;
+use crate::store::hub::job::{HubFault, JobState};
 use crate::store::hub::leave::LeaveReport;
 use crate::store::hub::origins::JobLine;
 use crate::store::logs::{DRAIN_START, UNSCRUBBED_TARGET};
-use crate::store::queue::entry::Entry;
-use crate::store::queue::entry::QueueLine;
+use crate::store::queue::entry::{Entry, QueueLine};
 use crate::store::stamps::TimeFile;
 use crate::store::{State, damage};
 use crate::sys::clock;
@@ -65,6 +59,7 @@ use crate::sys::disk::{self, Durability};
 use crate::sys::feature::Feature;
 use examine::Need;
 use gates::hold::{Cause, Hold};
+use judge::Verdict;
 use pass::PassStep;
 use run::Run;
 use summary::Summary;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
+use super::HubSupport;
 use super::judge::Verdict;
 use super::settle::{self, EntryHistory, SettleInput};
 use crate::app::App;
 use crate::drain;
-use crate::drain::HubSupport;
 use crate::ids::HarnessName;
 use crate::session::harness::transcripts;
 use crate::store::State;

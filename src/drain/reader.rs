@@ -11,13 +11,11 @@ use crate::scrub::Scrubber;
 use crate::session::cascade::withheld::Withheld;
 use crate::session::cascade::{Cascade, RequestedBy, Slice, SliceReport};
 use crate::session::harness::transcripts;
-use crate::session::record::cursor::Cursor;
-use crate::session::record::cursor::CursorAdvance;
+use crate::session::record::cursor::{Cursor, CursorAdvance};
 use crate::session::transcript::MAX_LINE_BYTES;
 use crate::session::transcript::tally::SkipReason;
 use crate::store::State;
-use crate::store::cursors::Cursors;
-use crate::store::cursors::Unimported;
+use crate::store::cursors::{Cursors, Unimported};
 use crate::store::errors::kind::ErrorKind;
 use crate::sys::text;
 

@@ -7,8 +7,7 @@ use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::NoteId;
-use crate::session::record::context::ContextFile;
-use crate::session::record::context::Contexts;
+use crate::session::record::context::{ContextFile, Contexts};
 use crate::session::record::events::{Events, NoteEvent};
 use crate::sys::clock::Time;
 use crate::sys::json;

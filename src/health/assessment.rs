@@ -1,8 +1,7 @@
 //! The combined results of the health checks. Every method here is a pure function of those
 //! results.
 
-use crate::store::errors::condition::HealthSurvey;
-use crate::store::errors::condition::{BadgeWord, Condition, Level, Notify, Topic};
+use crate::store::errors::condition::{BadgeWord, Condition, HealthSurvey, Level, Notify, Topic};
 use crate::store::errors::observation::Observation;
 
 /// The results of one round of health checks.

@@ -1,7 +1,7 @@
 //! The health checks, whose one assessment is shown by `doctor`, `status`, the badge, `watch` and
 //! the notice at a session's start. Nothing here calls a model, writes a file or repairs anything.
 
-pub mod assessment;
+mod assessment;
 mod basics;
 #[cfg(feature = "serve")]
 pub mod dashboard;
@@ -13,7 +13,7 @@ mod sessions;
 mod setup;
 pub mod status;
 pub mod watch;
-pub mod writer;
+mod writer;
 
 use std::cell::OnceCell;
 use std::time::Duration;
@@ -24,8 +24,7 @@ use crate::drain::writer::Writer;
 use crate::notes::index::Index;
 use crate::reflect;
 use crate::store::breaker::Breaker;
-use crate::store::errors::condition::HealthSurvey;
-use crate::store::errors::condition::{Condition, Topic};
+use crate::store::errors::condition::{Condition, HealthSurvey, Topic};
 use crate::store::errors::observation::Observation;
 use crate::store::hub::checks;
 use crate::store::installation::Installation;

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use super::{CheckContext, Depth};
 use crate::install::hooks::{self, HookFault};
-use crate::install::scheduler;
-use crate::install::units;
+use crate::install::{scheduler, units};
 use crate::project::git;
 use crate::reflect::installed;
 use crate::session::harness::{self, installed_hooks};

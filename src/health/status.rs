@@ -19,12 +19,11 @@ use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report::stats::{self, NoteStats};
 use crate::scrub::Scrubber;
-use crate::store::State;
 use crate::store::errors::condition::{BadgeWord, Level};
 use crate::store::hub::job::JobState;
 use crate::store::hub::view::{self, HubView};
-use crate::store::installation;
 use crate::store::ledger::Ledger;
+use crate::store::{State, installation};
 use crate::sys::clock::Time;
 use crate::sys::text;
 

@@ -4,9 +4,8 @@
 use super::CheckContext;
 use super::setup::INSTALL;
 use crate::drain::profiles;
-use crate::drain::writer;
 use crate::drain::writer::checkup::run_checkup;
-use crate::drain::writer::{Checkup, Login, Writer, process};
+use crate::drain::writer::{self, Checkup, Login, Writer, process};
 use crate::store::breaker::LastFault;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;

@@ -1,7 +1,7 @@
 //! The agents' hooks, which give sessions their notes, guard their tool calls and queue them as they
 //! end. A hook never reads a transcript or waits for the drain's lock.
 
-pub mod give;
+mod give;
 mod launch;
 mod notice;
 mod payload;
@@ -22,17 +22,14 @@ use crate::app::App;
 use crate::config::Config;
 use crate::drain::gates::hold::Cause;
 use crate::ids::SESSION_CHARS;
-use crate::notes::guard::enforce;
-use crate::notes::guard::enforce::Caller;
+use crate::notes::guard::enforce::{self, Caller};
 use crate::notes::guard::stops;
 use crate::project::{self, Project};
-use crate::scrub::REDACTED;
-use crate::scrub::Scrubber;
+use crate::scrub::{REDACTED, Scrubber};
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::{self, Profile};
-use crate::session::record::marker;
-use crate::session::record::marker::{Marker, SessionLocation, SessionState, SessionStatus};
+use crate::session::record::marker::{self, Marker, SessionLocation, SessionState, SessionStatus};
 use crate::store::State;
 use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;

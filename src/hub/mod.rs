@@ -4,8 +4,8 @@ mod budget;
 pub mod client;
 pub mod commands;
 mod files;
-pub mod sync;
-pub mod worker;
+mod sync;
+mod worker;
 
 use anyhow::Result;
 

@@ -8,8 +8,7 @@ use similar::TextDiff;
 use toml_edit::DocumentMut;
 
 use crate::session::harness::Harness;
-use crate::session::harness::hooks::MAX_SETTINGS_BYTES;
-use crate::session::harness::hooks::SettingsFile;
+use crate::session::harness::hooks::{MAX_SETTINGS_BYTES, SettingsFile};
 use crate::session::harness::json_file::JsonFile;
 use crate::sys::{disk, platform, text};
 

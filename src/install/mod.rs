@@ -1,12 +1,12 @@
 //! Installing and removing the timer, the watchdog and the hooks. Every change is planned before
 //! any is made, so a file that cannot be parsed stops all of them, and a dry run can show them.
 
-pub mod change;
+mod change;
 pub mod command;
 mod environment;
 pub mod hooks;
 mod mcp;
-pub mod own_writers;
+mod own_writers;
 pub mod scheduler;
 pub mod settings;
 pub mod units;
@@ -17,14 +17,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::ids::HarnessName;
 use crate::reflect::installed;
 use crate::scrub::Scrubber;
 use crate::session::harness::{self, Harness, installed_hooks};
-use crate::store::installation;
-use crate::store::installation::{HookedProfile, Installation, Scheduler};
+use crate::store::installation::{self, HookedProfile, Installation, Scheduler};
 use crate::sys::document::Document;
 use crate::sys::{clock, disk, platform};
 use change::PlannedChange;

@@ -4,11 +4,7 @@
 use anyhow::{Context, Error, Result, bail};
 
 use super::change::{self, PlannedChange};
-use crate::config::Config;
-use crate::config::HarnessKind;
-use crate::config::Settings;
-use crate::config::WriterKind;
-use crate::config::{self, Source};
+use crate::config::{self, Config, HarnessKind, Settings, Source, WriterKind};
 use crate::drain::writer::{self, Writer};
 use crate::session::harness::Harness;
 

@@ -1,4 +1,5 @@
-//! Fills in the systemd and launchd templates, and generates the equivalent cron lines.
+//! Fills in the systemd and launchd templates and the equivalent cron lines, and makes the script that
+//! replaces reflect's drain. Each of these files carries our signature.
 
 use std::path::{Path, PathBuf};
 

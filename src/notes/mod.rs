@@ -1,5 +1,5 @@
 //! The knowledge base. The Markdown files are the source of truth, and the index is only a cache.
-//! Every change goes through [`operations`], whoever asks for it.
+//! Every change goes through [`edit::operations`], whoever asks for it.
 
 pub mod edit;
 pub mod file;
@@ -15,25 +15,15 @@ pub mod tidy;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use index::files;
-
 use crate::config::Settings;
-
-use crate::notes::index::Index;
-
-use crate::notes::index::card::NoteProject;
-
-use crate::notes::index::catalog::Catalog;
-
-use crate::notes::search::meaning::folder::ModelFolder;
-
 use crate::project::Project;
-
 use crate::project::exclusion::Exclusion;
-
 use crate::project::repositories::Repositories;
-
 use crate::sys::text;
+use index::card::NoteProject;
+use index::catalog::Catalog;
+use index::{Index, files};
+use search::meaning::folder::ModelFolder;
 
 pub const DOCUMENTS: &str = "documents";
 pub const REVIEW: &str = "review";

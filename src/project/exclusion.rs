@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 use super::Project;
 use super::git::{self, Repository};
 use super::remote::Remote;
-use crate::project::repositories::Repositories;
+use super::repositories::Repositories;
 use crate::sys::platform;
 
 /// The limits on depth and on directory entries of the search for repositories below a rule's

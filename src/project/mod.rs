@@ -4,7 +4,7 @@ pub mod exclusion;
 pub mod git;
 pub mod remote;
 pub mod repositories;
-pub mod ssh_config;
+mod ssh_config;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ mod message;
 #[cfg(feature = "mcp")]
 pub mod on_request;
 pub mod preview;
-pub mod prompt;
+mod prompt;
 mod repository_rules;
 mod start;
 

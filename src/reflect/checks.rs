@@ -1,14 +1,12 @@
 //! The checks of reflect, where it is in use: its graph, our hand-off to it, and its ingest.
 
 use super::graph::GraphFile;
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
-use crate::store::handoff::HandoffFiles;
-use crate::store::handoff::reflect_cli;
+use crate::store::handoff::{HandoffFiles, reflect_cli};
 use crate::sys::clock::Time;
 use crate::sys::{disk, text};
 

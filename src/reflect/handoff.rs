@@ -13,21 +13,18 @@ use super::cli::ReflectCli;
 use super::graph::GraphFile;
 use super::hazards;
 use super::index_backup::IndexBackup;
-use crate::config::Config;
-use crate::config::Settings;
-use crate::notes::Notebook;
-use crate::notes::file::escape;
+use crate::config::{Config, Settings};
 use crate::notes::file::note::Note;
+use crate::notes::file::render;
 use crate::notes::index::Index;
 use crate::notes::learn::draft::file_stem;
-use crate::notes::sidecar_of;
+use crate::notes::{Notebook, sidecar_of};
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::drain_lock::DrainLock;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
-use crate::store::handoff::reflect_cli;
-use crate::store::handoff::{Handoff, HandoffFiles, Indexed, NoGraph, Reindex};
+use crate::store::handoff::{Handoff, HandoffFiles, Indexed, NoGraph, Reindex, reflect_cli};
 use crate::store::journal::QueueLock;
 use crate::store::stamps::NumberFile;
 use crate::sys::{clock, disk, interrupt};
@@ -179,7 +176,7 @@ impl Reflect<'_> {
             return Ok(Reindex::Forced);
         };
         // `reindex` will report this note as an error, and will not run reflect.
-        if escape::breaks_reflect(&note) {
+        if render::breaks_reflect(&note) {
             return Ok(Reindex::Forced);
         }
         // `add` names its copy by the content, so a note that was edited would be stored twice.

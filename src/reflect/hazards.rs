@@ -7,12 +7,16 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use crate::notes::edit::operations::Operations;
-use crate::notes::file::{escape, render};
+use crate::notes::file::note::Note;
+use crate::notes::file::render::{
+    self, IN_MARKDOWN, IN_YAML, break_closing_tags, escape_special_tokens, has_closing_tag,
+    has_token,
+};
+use crate::notes::file::set_keys::Yaml::Text;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::{Notebook, sidecar_of};
-use crate::store::handoff::HandoffFiles;
-use crate::store::handoff::SidecarsChecked;
+use crate::store::handoff::{HandoffFiles, SidecarsChecked};
 use crate::store::journal::QueueLock;
 use crate::sys::clock::Time;
 use crate::sys::disk;
@@ -54,7 +58,7 @@ pub fn repair_notes(
         }
     }
     for note in hazards {
-        has_mended |= escape::escape_for_reflect(&mut notes, note)?;
+        has_mended |= escape_for_reflect(&mut notes, note)?;
     }
     files.sidecars_checked.save(&SidecarsChecked { at: now })?;
     Ok(has_mended)
@@ -67,9 +71,34 @@ fn repair_sidecar(sidecar: &Path, title: &str) -> Result<bool> {
         return Ok(false);
     };
     let mended = render::with_an_entity(&text, title).unwrap_or_else(|| text.clone());
-    let mended = escape::escape_special_tokens(&mended, "< |");
+    let mended = render::escape_special_tokens(&mended, "< |");
     if mended != text {
         disk::replace_through_links(sidecar, mended.as_bytes())?;
     }
     Ok(mended != text)
+}
+
+/// Escapes whatever would crash reflect in the note's file. Returns whether the file changed.
+pub fn escape_for_reflect(notes: &mut Operations<'_>, mut note: Note) -> Result<bool> {
+    let before = note.text.clone();
+    let lesson = note.front.lesson.clone();
+    for (key, words) in [("title", &lesson.title), ("category", &lesson.category)] {
+        if has_closing_tag(words) {
+            notes.set_keys(&mut note, &[(key, Text(&break_closing_tags(words)))])?;
+        }
+    }
+    // Rewrite these values in double quotes, the only YAML style that allows escapes.
+    for (key, words) in [("rule", &lesson.rule), ("key_insight", &lesson.key_insight)] {
+        if has_token(words) {
+            notes.set_keys(&mut note, &[(key, Text(words))])?;
+        }
+    }
+    if has_token(&note.text) {
+        let (front, body) = note.text.split_at(note.body_start);
+        let text =
+            escape_special_tokens(front, IN_YAML) + &escape_special_tokens(body, IN_MARKDOWN);
+        note = Note::parse(&note.path, text)?;
+        notes.write(&note)?;
+    }
+    Ok(note.text != before)
 }

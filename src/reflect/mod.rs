@@ -1,9 +1,10 @@
-//! Support for reflect, where it is installed: the hand-off of notes, and the upkeep of its graph.
+//! Support for reflect, a separate tool whose drain we replace: the hand-off of notes, its graph, its
+//! browser's routes, and finding what it has installed.
 
 pub mod checks;
 mod cli;
 pub mod compress_queue;
-pub mod graph;
+mod graph;
 pub mod handoff;
 mod hazards;
 mod index_backup;

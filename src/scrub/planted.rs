@@ -1,8 +1,9 @@
 //! Tests that plant random values in the syntaxes that users paste, and measure how many are
 //! removed.
 
-use super::Scrubber;
 use std::ops::RangeInclusive;
+
+use super::Scrubber;
 
 const VALUES_PER_SYNTAX: usize = 120;
 

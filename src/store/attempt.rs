@@ -1,4 +1,6 @@
-//! A writer call that has not been settled, with all that is needed to use its answer.
+//! `inflight/`: the attempts, which are the writer calls that have not been settled. Each is on disk
+//! before its writer starts, and the writer prints to a spool file beside it. So a crash can neither
+//! hide a call nor waste its answer.
 
 use std::env;
 use std::fs::File;

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::errors::kind::ErrorKind;
 use super::journal::QueueLock;
+use super::ledger::Ledger;
 use super::ledger::outcome::RecordedOutcome;
 use super::migrate;
-use crate::store::ledger::Ledger;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability;
 use crate::sys::json;

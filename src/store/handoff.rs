@@ -1,4 +1,5 @@
-//! The changes to the notes that have not yet been handed off to reflect.
+//! `handoff.json`: the changes to the notes that have not yet been handed off to reflect. Also finds
+//! reflect's CLI, since changes are listed only where it is installed.
 
 use std::collections::BTreeSet;
 use std::fs::File;

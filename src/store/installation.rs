@@ -1,17 +1,15 @@
-//! The record of what `install` did, which hooks, `doctor` and `uninstall` read.
+//! `install.json`, the record of what `install` did, and what follows from it: the timer's settings
+//! and the profiles to read.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
-use crate::config::Settings;
-use crate::config::Source;
+use crate::config::{Config, Settings, Source};
 use crate::ids::HarnessName;
-use crate::session::harness;
-use crate::session::harness::Harness;
 use crate::session::harness::transcripts::Profile;
+use crate::session::harness::{self, Harness};
 use crate::sys::clock::Time;
 use crate::sys::document::Document;
 

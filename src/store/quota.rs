@@ -1,4 +1,5 @@
-//! How full each window of a subscription is.
+//! The latest reading of how full each window of a subscription is: `quota-state.json` for Claude,
+//! and `quota-state-<account>.json` for any other account.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -2,10 +2,10 @@
 
 pub mod cli;
 #[cfg(feature = "mcp")]
-pub mod mcp;
+mod mcp;
 #[cfg(feature = "serve")]
-pub mod web;
-pub mod wording;
+mod web;
+mod wording;
 
 use anyhow::Result;
 

@@ -4,8 +4,7 @@ use serde::Serialize;
 use serde_with::SerializeDisplay;
 use strum::Display;
 
-use crate::config::Config;
-use crate::config::Source;
+use crate::config::{Config, Source};
 use crate::store::drain_lock;
 use crate::store::stamps::Pause;
 use crate::sys::clock::Time;

@@ -10,10 +10,8 @@ pub mod quota;
 use std::path::{Path, PathBuf};
 
 use super::profiles;
-use super::writer::Writer;
-use crate::config::Config;
-use crate::config::Settings;
-use crate::drain::writer;
+use super::writer::{self, Writer};
+use crate::config::{Config, Settings};
 use crate::store::State;
 use crate::store::breaker::Breaker;
 use crate::store::journal::Settlement;

@@ -10,16 +10,14 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 use strum::Display;
 
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::session::harness::transcripts::Profile;
-use crate::store::State;
-use crate::store::installation;
 use crate::store::ledger::row::{Bill, Row};
+use crate::store::{State, installation};
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
 

@@ -11,8 +11,7 @@ use crate::drain::gates::Gates;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::quota::{self, OVERAGE_WINDOW, WINDOWS};
 use crate::store::installation;
-use crate::store::quota::QuotaFiles;
-use crate::store::quota::{DEFAULT_WINDOW, Deferral, QuotaReading};
+use crate::store::quota::{DEFAULT_WINDOW, Deferral, QuotaFiles, QuotaReading};
 
 #[derive(Serialize)]
 pub struct QuotaView {

@@ -11,8 +11,7 @@ use crate::drain::writer;
 use crate::ids::{HarnessName, NoteId};
 use crate::session::cascade::{FilterResult, SliceReport};
 use crate::store::attempt::Work;
-use crate::store::queue::entry::Entry;
-use crate::store::queue::entry::Trigger;
+use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::{platform, text};
 
 #[derive(Serialize)]

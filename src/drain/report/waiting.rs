@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::drain::agenda::Placement;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::hold::{Cause, Hold};

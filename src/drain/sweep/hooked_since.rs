@@ -3,11 +3,9 @@
 
 use std::path::Path;
 
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::session::harness::transcripts::Profile;
-use crate::store::installation;
-use crate::store::installation::Installation;
+use crate::store::installation::{self, Installation};
 use crate::sys::clock::Time;
 use crate::sys::document::Document;
 

@@ -1,4 +1,5 @@
-//! Queues the quiet transcripts that have unread turns, and the sessions whose end hook was killed.
+//! The sweep, which queues the quiet transcripts that have unread turns, and the sessions whose end
+//! hook was killed.
 
 pub mod forecast;
 pub mod hooked_since;
@@ -15,23 +16,20 @@ use serde_json::json;
 
 use super::gates::hold::Hold;
 use super::pause::SwitchedOff;
+use super::reader::SessionReader;
 use super::writer;
 use crate::app::App;
-use crate::config::Config;
-use crate::config::Settings;
-use crate::drain::reader::SessionReader;
+use crate::config::{Config, Settings};
 use crate::scrub::Scrubber;
 use crate::session::cascade::{FilterResult, RequestedBy};
 use crate::session::harness::transcripts::{self, Cleanup, Transcript};
 use crate::session::record::marker::{Marker, SessionStatus};
-use crate::store::State;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
-use crate::store::installation;
-use crate::store::installation::Installation;
+use crate::store::installation::{self, Installation};
 use crate::store::queue::entry::{Entry, QueueLine, Trigger, entries};
 use crate::store::stamps::Pause;
-use crate::store::{Examined, damage};
+use crate::store::{Examined, State, damage};
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::document::Document;

@@ -7,10 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::drain::HubSupport;
 use crate::drain::summary::Summary;
-use crate::drain::writer;
-use crate::drain::{self, Request};
+use crate::drain::{self, HubSupport, Request, writer};
 use crate::ids::{self, NoteId};
 use crate::notes::edit::locked::with_locked_notes;
 use crate::notes::file::lesson::ProposalKind;

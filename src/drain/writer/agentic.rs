@@ -10,10 +10,9 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::claude::{self, Tools};
-use super::extract;
 use super::process::{self, Process};
 use super::reply::{Fault, Reply, Response};
-use super::{Call, INSTRUCTIONS, fence};
+use super::{Call, INSTRUCTIONS, extract, fence};
 use crate::notes::file::lesson::WriterAction;
 use crate::notes::file::note::Note;
 use crate::session::transcript::OWN_RUN_MARKER;

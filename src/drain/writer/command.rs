@@ -8,8 +8,7 @@ use super::reply::{Fault, OutputClass, Reply};
 use super::{
     Call, Checkup, Metering, RunProgram, Writer, WriterProperties, answer, instructions, phrases,
 };
-use crate::config::Settings;
-use crate::config::WriterKind;
+use crate::config::{Settings, WriterKind};
 use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
 use crate::sys::child::{Exit, Finished};

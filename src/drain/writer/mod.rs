@@ -22,8 +22,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use strum::VariantArray;
 
-use crate::config::WriterKind;
-use crate::config::{Billing, Price, Settings};
+use crate::config::{Billing, Price, Settings, WriterKind};
 use crate::ids::WriterName;
 use crate::session::cascade::cues::Cues;
 use crate::store::attempt::{Attempt, Spool, Work};

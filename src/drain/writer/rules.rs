@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::reply::Reply;
 use super::{Call, Checkup, Metering, RunProgram, Writer, WriterProperties, process};
-use crate::config::Settings;
-use crate::config::WriterKind;
+use crate::config::{Settings, WriterKind};
 use crate::notes::file::lesson::{Answer, Lesson, WriterAction};
 use crate::session::cascade::cues::Cues;
 use crate::store::attempt::{Attempt, Spool};

@@ -1,10 +1,8 @@
 //! Resolves the settings to writers: which one gets whose sessions.
 
 use super::{Writer, of};
-use crate::config::Config;
-use crate::config::Settings;
-use crate::store::installation;
-use crate::store::installation::Installation;
+use crate::config::{Config, Settings};
+use crate::store::installation::{self, Installation};
 use crate::sys::document::Document;
 
 /// Returns the writer for a session of `harness`, which is `None` if the harness is unknown.

@@ -2,15 +2,15 @@
 //! here-document does not count as a command.
 
 #[cfg(feature = "guards")]
-pub mod folders;
+mod folders;
 #[cfg(feature = "guards")]
-pub mod nesting;
+mod nesting;
 #[cfg(feature = "guards")]
-pub mod parser;
+mod parser;
 #[cfg(feature = "guards")]
-pub mod walk;
+mod walk;
 #[cfg(feature = "guards")]
-pub mod wrappers;
+mod wrappers;
 
 use std::path::PathBuf;
 

@@ -10,7 +10,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode, PgTransactionMa
 use sqlx::{ConnectOptions, Connection as _, Executor, PgConnection, Row, TransactionManager};
 use tokio::runtime::Runtime;
 
-use crate::hub::client::address::Address;
+use super::address::Address;
 use crate::store::hub::address::SYSTEM_AUTHORITIES;
 use crate::store::hub::job::HubFault;
 

@@ -3,13 +3,13 @@
 //! Data from the hub is untrusted, so nothing here turns it into a path.
 
 pub mod address;
-pub mod argument;
+mod argument;
 pub mod connection;
 pub mod jobs;
 pub mod ledger;
 pub mod notes;
 pub mod schema;
-pub mod scrubbing;
+mod scrubbing;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -18,12 +18,10 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Budget;
-use crate::config::Config;
-use crate::config::Settings;
-use crate::hub::client::address::Address;
+use crate::config::{Budget, Config, Settings};
 use crate::store::hub::HubFiles;
 use crate::store::hub::job::HubFault;
+use address::Address;
 use argument::Argument;
 use connection::Connection;
 

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Hub;
+use super::address::Address;
 use super::argument::Argument;
-use crate::hub::client::address::Address;
 use crate::store::hub::job::HubFault;
 use crate::sys::fault;
 

@@ -11,10 +11,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::json;
 
+use super::budget;
 use super::worker::{mirror, with_hub};
 use crate::app::App;
 use crate::config::{Budget, Config};
-use crate::hub::budget;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::hub::PrivilegedMembers;

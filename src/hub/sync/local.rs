@@ -4,9 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::notes::Notebook;
 use crate::notes::file::note::{self, Note};
-use crate::notes::sidecar_of;
+use crate::notes::{Notebook, sidecar_of};
 use crate::scrub::Scrubber;
 use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::Severity;

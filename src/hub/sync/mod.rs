@@ -10,9 +10,9 @@
 
 pub mod aliases;
 mod choice;
-pub mod excluded;
+mod excluded;
 mod fetch;
-pub mod fingerprint;
+mod fingerprint;
 mod linked;
 mod local;
 mod migrate;
@@ -20,12 +20,12 @@ mod newcomers;
 mod offers;
 mod outbound;
 mod receive;
-pub mod reconcile;
+mod reconcile;
 pub mod redact;
 mod survey;
 pub mod synced;
-pub mod transfer;
-pub mod twins;
+mod transfer;
+mod twins;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -33,10 +33,9 @@ use anyhow::{Result, bail, ensure};
 use tracing::info;
 
 use super::client::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
-use super::client::{Hub, Member};
+use super::client::{Hub, Member, connection};
+use super::files::SyncFiles;
 use crate::app::App;
-use crate::hub::client::connection;
-use crate::hub::files::SyncFiles;
 use crate::notes::edit::operations::Operations;
 use crate::notes::index::Index;
 use crate::store::hub::NameSet;

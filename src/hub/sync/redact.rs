@@ -2,8 +2,7 @@
 //! intact: a hash beside a project named `auth` looks like a secret, but is not one.
 
 use crate::notes::file::{note, yaml};
-use crate::scrub;
-use crate::scrub::Scrubber;
+use crate::scrub::{self, Scrubber};
 use crate::sys::text;
 
 #[rustfmt::skip]

@@ -11,8 +11,7 @@ use super::job_ending::{self, JobSnapshot};
 use super::lanes::HubLane;
 use super::saved::SavedAnswer;
 use crate::app::App;
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::drain::examine::{exclusion_verdict, out_of_retries};
 use crate::drain::gates::Gates;
 use crate::drain::gates::hold::Hold;
@@ -23,8 +22,7 @@ use crate::drain::writer::reply::{Fault, OutputClass, Reply};
 use crate::drain::writer::{self, Writer};
 use crate::hub::client::Hub;
 use crate::hub::client::jobs::{CallRecord, ClaimFilter, ClaimedJob, OpenJob};
-use crate::hub::client::ledger::Booking;
-use crate::hub::client::ledger::Spending;
+use crate::hub::client::ledger::{Booking, Spending};
 use crate::store::State;
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::breaker::Breaker;
@@ -36,8 +34,7 @@ use crate::store::ledger::row::Bill;
 use crate::store::ledger::usage::Usage;
 use crate::store::queue::entry::{Entry, QueueLine};
 use crate::store::queue::priority::Priority;
-use crate::sys::clock;
-use crate::sys::fault;
+use crate::sys::{clock, fault};
 
 /// The result of trying to claim a job.
 pub(super) enum ClaimResult {

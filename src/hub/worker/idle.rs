@@ -12,9 +12,8 @@ use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::hub::IdleSnapshot;
-use crate::sys::clock::Time;
-use crate::sys::disk;
-use crate::sys::{clock, text};
+use crate::sys::clock::{self, Time};
+use crate::sys::{disk, text};
 
 const IDLE_INTERVAL: Duration = Duration::from_secs(3600);
 

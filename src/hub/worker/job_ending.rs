@@ -12,9 +12,7 @@ use crate::hub::sync::aliases::Aliases;
 use crate::ids;
 use crate::store::hub::job::JobOrigin;
 use crate::store::ledger::outcome::{Blame, QueueEffect};
-use crate::store::queue::counters::RetryRow;
-use crate::store::queue::counters::StreakRow;
-use crate::store::queue::counters::{Counters, Tries};
+use crate::store::queue::counters::{Counters, RetryRow, StreakRow, Tries};
 use crate::sys::clock;
 
 /// A snapshot of a job as the caller last saw it. The job is settled only if it has not changed.

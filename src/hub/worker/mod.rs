@@ -9,7 +9,7 @@ mod conclude;
 mod ended;
 pub mod idle;
 pub mod job_ending;
-pub mod lanes;
+mod lanes;
 pub mod mirror;
 mod own_calls;
 mod saved;

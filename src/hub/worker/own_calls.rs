@@ -4,13 +4,12 @@
 use anyhow::Result;
 use chrono::Days;
 
-use super::mirror;
+use super::{claim, mirror};
 use crate::drain::Flow;
 use crate::drain::job::Job;
 use crate::drain::run::Run;
 use crate::hub::client::Hub;
 use crate::hub::client::ledger::Booking;
-use crate::hub::worker::claim;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::queue::entry::QueueLine;

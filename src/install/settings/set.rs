@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use super::show;
 use crate::app::App;
-use crate::config::Settings;
-use crate::config::{self, Config, MAX_POLICY_BYTES};
+use crate::config::{self, Config, MAX_POLICY_BYTES, Settings};
 use crate::sys::{disk, platform};
 
 /// The result of `config set`. Its texts are scrubbed.

@@ -6,8 +6,7 @@ use serde_json::Value;
 use serde_with::{DisplayFromStr, serde_as};
 
 use crate::app::App;
-use crate::config::Settings;
-use crate::config::{DECLARATIONS, Declaration, Source};
+use crate::config::{DECLARATIONS, Declaration, Settings, Source};
 use crate::scrub::Scrubber;
 
 /// The result of validating the settings.

@@ -6,8 +6,7 @@ use strum::Display;
 
 use super::amend::StaleEdit;
 use super::commands::{self, REFUSED, RETIRED_BY_HAND};
-use super::locked::{LockedNotes, NoteRef, with_locked_notes};
-use crate::notes::edit::locked::Editor;
+use super::locked::{Editor, LockedNotes, NoteRef, with_locked_notes};
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::guard::guard_commands;
 use crate::notes::index::Index;

@@ -9,10 +9,9 @@ use serde::Serialize;
 
 use super::accept::{self, Accepted};
 pub use super::locked::ChangedNote;
-use super::locked::{LockedNotes, NoteRef, with_locked_notes};
+use super::locked::{Editor, LockedNotes, NoteRef, with_locked_notes};
 use super::operations::{RetiredBy, Retirement};
 use super::{amend, merge};
-use crate::notes::edit::locked::Editor;
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report;

@@ -15,8 +15,7 @@ use crate::notes::report::{self, NoteView};
 use crate::notes::search::meaning::model_commands;
 use crate::scrub::Scrubber;
 use crate::store::State;
-use crate::store::handoff::Handoff;
-use crate::store::handoff::reflect_cli;
+use crate::store::handoff::{Handoff, reflect_cli};
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
 

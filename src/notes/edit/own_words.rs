@@ -1,4 +1,4 @@
-//! Adding and editing notes that the user words.
+//! `notes add` and `notes edit`: notes in the user's own words.
 
 use std::path::PathBuf;
 
@@ -6,10 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::amend::{self, Rewording, StaleEdit};
-use super::locked::{ChangedNote, with_locked_notes};
+use super::locked::{ChangedNote, Editor, with_locked_notes};
 use crate::ids;
 use crate::notes::Notebook;
-use crate::notes::edit::locked::Editor;
 use crate::notes::file::front_matter::PERSON;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::file::note;

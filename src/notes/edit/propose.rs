@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::locked::with_locked_notes;
+use super::locked::{Editor, with_locked_notes};
 use super::own_words::validated_line;
 use crate::ids;
-use crate::notes::edit::locked::Editor;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::learn::draft::{Draft, ProposedChange};
 use crate::notes::learn::offer::{self, HoldOutcome};

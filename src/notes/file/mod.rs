@@ -1,6 +1,5 @@
 //! The format of a note's Markdown file and of its sidecar: parsing, rendering and setting keys.
 
-pub mod escape;
 pub mod flaw;
 pub mod front_matter;
 pub mod lesson;

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::flaw::{self, Flaw};
 use super::front_matter::{Front, PERSON};
 use super::lesson::Lesson;
-use super::{escape, render, yaml};
+use super::{render, yaml};
 use crate::notes::stem_of;
 use crate::scrub::Scrubber;
 use crate::session::record::context::RuleKey;
@@ -29,7 +29,7 @@ pub struct Note {
     pub text: String,
     /// The byte range of the YAML in `text`, between the two `---` lines.
     pub yaml: Option<Range<usize>>,
-    pub(super) body_start: usize,
+    pub body_start: usize,
 }
 
 impl Note {
@@ -136,7 +136,7 @@ impl Note {
         let Some(line) = solution.lines().nth(1) else {
             return false;
         };
-        let is_it = |other: &str| other == line || other.replace(escape::IN_MARKDOWN, "<|") == line;
+        let is_it = |other: &str| other == line || other.replace(render::IN_MARKDOWN, "<|") == line;
         !self.body().lines().any(is_it)
     }
 

@@ -1,9 +1,11 @@
-//! Renders a new note and its sidecar, in reflect's format.
+//! Renders a new note and its sidecar in reflect's format, with escapes for the text that reflect
+//! cannot read.
 
 use std::collections::HashSet;
 
 use super::front_matter::Confidence;
 use super::lesson::{CausalRelation, Lesson, ProposalKind, Provenance};
+use super::note::Note;
 use super::set_keys::Yaml::{self, Plain, Text, Texts};
 use super::yaml::GUARD_KEY;
 use crate::guard::Guard;
@@ -275,4 +277,45 @@ fn relation_item(relation: &CausalRelation) -> String {
         Text(&relation.target),
         relation.kind
     )
+}
+
+/// The start of a closing tag in the markup that reflect prints titles with.
+const CLOSING_MARKUP: &str = "[/";
+/// reflect's tokenizer rejects text that contains `<|` followed by one of these.
+const SPECIAL_TOKENS: [&str; 3] = ["endoftext|>", "endofprompt|>", "fim_"];
+/// The escaped form of a special token's `<|` in Markdown, which renders the same.
+pub const IN_MARKDOWN: &str = r"<\|";
+/// The escaped form of a special token's `<|` in a quoted YAML value, which parses the same.
+pub const IN_YAML: &str = r"<\u007C";
+
+/// Returns a title or category with closing tags broken up, so that reflect can print it.
+pub fn break_closing_tags(words: &str) -> String {
+    words.replace(CLOSING_MARKUP, "[ /")
+}
+
+pub fn has_closing_tag(words: &str) -> bool {
+    let after = words.split_once(CLOSING_MARKUP);
+    after.is_some_and(|(_, rest)| rest.contains(']'))
+}
+
+/// Returns the text with the `<|` of each special token replaced by `opening`.
+pub fn escape_special_tokens(text: &str, opening: &str) -> String {
+    let mut text = text.to_owned();
+    for token in SPECIAL_TOKENS {
+        text = text.replace(&format!("<|{token}"), &format!("{opening}{token}"));
+    }
+    text
+}
+
+pub fn has_token(text: &str) -> bool {
+    text.contains("<|") && escape_special_tokens(text, "") != text
+}
+
+/// Whether the note contains text that crashes reflect. reflect reads only notes with front matter.
+pub fn breaks_reflect(note: &Note) -> bool {
+    let lesson = &note.front.lesson;
+    note.has_front_matter()
+        && (has_closing_tag(&lesson.title)
+            || has_closing_tag(&lesson.category)
+            || has_token(&note.text))
 }

@@ -26,7 +26,7 @@ const FREE_TEXT_KEYS: [&str; 11] = [
 ];
 
 /// Parses the front matter at byte range `place` of `file`, and normalizes the key names. The guard
-/// is left to [`super::guard`], so that a mistake in it does not disable the rule.
+/// is left to [`crate::notes::guard::key`], so that a mistake in it does not disable the rule.
 pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw> {
     let lines_before = file[..place.start].lines().count();
     let yaml = &file[place];

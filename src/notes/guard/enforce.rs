@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
 
-use super::stops::{self, GuardMatch};
+use super::stops::{self, GuardMatch, Matcher};
 use crate::guard::ParsedToolCall;
 use crate::guard::patterns::GuardAction;
 use crate::guard::record::GuardRecord;
 use crate::guard::shell::ShellParseError;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
-use crate::notes::guard::stops::Matcher;
 use crate::notes::index::catalog::Catalog;
 use crate::project::Project;
 use crate::session::record::context::Contexts;

@@ -5,8 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::key::{self, GuardKey};
 use crate::guard::Guard;
 use crate::guard::patterns::{GuardAction, Patterns};
-use crate::notes::edit::locked::Editor;
-use crate::notes::edit::locked::{ChangedNote, LockedNotes, NoteRef, with_locked_notes};
+use crate::notes::edit::locked::{ChangedNote, Editor, LockedNotes, NoteRef, with_locked_notes};
 use crate::notes::edit::own_words;
 use crate::project::Project;
 

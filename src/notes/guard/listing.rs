@@ -7,13 +7,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::key;
-use super::stops::{self, GuardMatch};
+use super::stops::{self, GuardMatch, Matcher};
 use crate::config::Config;
 use crate::guard::ParsedToolCall;
 use crate::guard::patterns::GuardAction;
 use crate::guard::shell::{CommandWords, ShellParseError};
 use crate::notes::Notebook;
-use crate::notes::guard::stops::Matcher;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::report::{self, Filter, NoteList, StandingFilter};

@@ -10,10 +10,10 @@ use strum::Display;
 use crate::guard::Guard;
 use crate::ids::NoteId;
 use crate::notes::edit::operations::archived_stem;
-use crate::notes::file::escape;
 use crate::notes::file::front_matter::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
 use crate::notes::file::lesson::{ProposalKind, Scope};
 use crate::notes::file::note::Note;
+use crate::notes::file::render;
 use crate::notes::guard::key::GuardKey;
 use crate::notes::learn::draft::ProposedChange;
 use crate::notes::search::meaning::gist::{Gist, GistKey};
@@ -277,7 +277,7 @@ impl Card {
             pinned: front.is_pinned(),
             is_persons: note.is_user_authored(),
             has_rule: front.has_rule(),
-            breaks_reflect: escape::breaks_reflect(note),
+            breaks_reflect: render::breaks_reflect(note),
             rule_key: note.rule_key(),
             gist_key: Gist::of(note).map(|gist| gist.key()),
             guard: match GuardKey::of(note) {

@@ -1,7 +1,7 @@
 //! The index of the notes: one card for each note, cached in the state folder. Opening it checks
 //! every file against its card, so a stale, damaged or missing cache only costs time.
 
-pub mod batch;
+mod batch;
 pub mod card;
 pub mod catalog;
 pub mod coverage;
@@ -22,13 +22,14 @@ use bytes::Bytes;
 use super::Notebook;
 use super::file::note::Note;
 use crate::ids::NoteId;
+use crate::notes::index::catalog::build::build;
 use crate::sys::blocks::Blocks;
 use crate::sys::clock::Time;
 use crate::sys::disk::{self, Durability};
 use crate::sys::threads;
 use batch::CardBatch;
 use card::{Card, Standing};
-use catalog::{Catalog, DamagedCatalog, build};
+use catalog::{Catalog, DamagedCatalog};
 
 /// The cache's format version. Increase it whenever cards or terms are made differently.
 const FORMAT_VERSION: u32 = 19;

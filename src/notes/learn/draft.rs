@@ -9,7 +9,7 @@ use crate::guard::Guard;
 use crate::ids::NoteId;
 use crate::notes::file::front_matter::{DEFAULT_CONFIDENCE, SPECULATIVE};
 use crate::notes::file::lesson::{CausalRelation, Lesson, ProposalKind, Provenance, Scope};
-use crate::notes::file::{escape, render};
+use crate::notes::file::render;
 use crate::scrub::Scrubber;
 use crate::sys::text;
 
@@ -80,7 +80,7 @@ impl<'a> Draft<'a> {
             return None;
         }
         for printed in [&mut lesson.title, &mut lesson.category] {
-            *printed = escape::break_closing_tags(printed);
+            *printed = render::break_closing_tags(printed);
         }
         // `reflect add` ignores a note that lacks either of these.
         if lesson.category.is_empty() {

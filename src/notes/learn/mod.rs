@@ -9,6 +9,6 @@ pub mod prompt;
 pub mod quote;
 pub mod revise;
 pub mod similarity;
-pub mod spelling;
+mod spelling;
 pub mod trust;
 pub mod words;

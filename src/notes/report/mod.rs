@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
+use super::Notebook;
 use super::file::front_matter::Front;
 use super::file::lesson::ProposalKind;
 use super::file::note::Note;
@@ -24,7 +25,6 @@ use crate::config::Settings;
 use crate::guard::Guard;
 use crate::guard::patterns::{GuardAction, Patterns};
 use crate::ids::NoteId;
-use crate::notes::Notebook;
 use crate::project::Project;
 use crate::scrub::Scrubber;
 use crate::store::State;

@@ -8,10 +8,9 @@ use serde::Serialize;
 
 use super::{Filter, NoteView, StandingFilter};
 use crate::ids::NoteId;
-use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
-use crate::notes::report;
+use crate::notes::{Notebook, report};
 use crate::project::Project;
 use crate::scrub::Scrubber;
 use crate::session::record::events::{Events, NoteEvent};

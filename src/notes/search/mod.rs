@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Notebook;
 use super::index::catalog::{Catalog, CatalogEntry, NoteNumber};
 use crate::config::Settings;
-use crate::notes::Notebook;
 use meaning::scores::SemanticQuery;
 use terms::Term;
 

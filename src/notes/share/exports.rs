@@ -1,4 +1,5 @@
-//! A rule as `notes export` wrote it into a file.
+//! `exports.json`: the rules that `notes export` has written into each file. It tells the user's own
+//! lines from a teammate's.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

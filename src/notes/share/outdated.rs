@@ -2,16 +2,15 @@
 //! use.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::export::block;
+use super::exports::Exports;
 use crate::notes::Notebook;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, CatalogEntry};
-use crate::notes::share::exports::Exports;
 use crate::project::Project;
 use crate::session::harness::rules_file::AGENTS_FILE;
 use crate::session::record::context::RuleKey;

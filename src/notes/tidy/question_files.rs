@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::store::attempt::Question;
 use crate::store::prune;
 use crate::sys::clock::Time;
-use crate::sys::disk;
-use crate::sys::disk::Durability;
+use crate::sys::disk::{self, Durability};
 use crate::sys::{json, text};
 
 #[derive(Serialize, Deserialize)]

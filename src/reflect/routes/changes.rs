@@ -8,8 +8,7 @@ use strum::Display;
 
 use crate::notes::edit::amend;
 use crate::notes::edit::commands::{RETIRED_BY_HAND, accept_all, retire_all};
-use crate::notes::edit::locked::Editor;
-use crate::notes::edit::locked::{LockedNotes, with_locked_notes};
+use crate::notes::edit::locked::{Editor, LockedNotes, with_locked_notes};
 use crate::notes::file::front_matter::Confidence;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::{Card, Standing};

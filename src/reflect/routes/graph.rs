@@ -4,13 +4,12 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::fields::Rating;
+use super::fields::{FieldLibrary, Rating};
 use super::memories;
 use crate::config::Settings;
 use crate::ids::NoteId;
 use crate::notes::file::sidecar::entity_key;
 use crate::reflect::graph::GraphFile;
-use crate::reflect::routes::fields::FieldLibrary;
 
 #[derive(Default, Serialize)]
 pub struct WholeGraph<'a> {

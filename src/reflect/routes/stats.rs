@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::{As, Map, Same};
 
+use super::fields::FieldLibrary;
 use super::memories;
 use crate::notes::Notebook;
-use crate::reflect::routes::fields::FieldLibrary;
 use crate::sys::{disk, lenient, text};
 
 const TOP_TAGS: usize = 20;

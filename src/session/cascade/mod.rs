@@ -3,7 +3,7 @@
 
 pub mod buffer;
 pub mod cues;
-pub mod cut;
+mod cut;
 pub mod frame;
 pub mod shown;
 mod slicer;

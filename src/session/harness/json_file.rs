@@ -8,10 +8,8 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::{Value, json};
 
 use super::Harness;
-use super::hooks::{SettingsFile, json_with_comments};
-use crate::session::harness::hooks::MAX_SETTINGS_BYTES;
-use crate::sys::disk;
-use crate::sys::{platform, text};
+use super::hooks::{MAX_SETTINGS_BYTES, SettingsFile, json_with_comments};
+use crate::sys::{disk, platform, text};
 
 pub struct JsonFile {
     pub path: PathBuf,

@@ -17,8 +17,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::transcript::reader::Format;
-use crate::config::HarnessKind;
-use crate::config::Settings;
+use crate::config::{HarnessKind, Settings};
 use crate::ids::HarnessName;
 use hooks::{HookEvent, HookSettings};
 use mcp::McpSettings;

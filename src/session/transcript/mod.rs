@@ -13,7 +13,7 @@ mod glued;
 pub mod pairing;
 pub mod questions;
 pub mod reader;
-pub mod recent;
+mod recent;
 mod scan;
 pub mod tally;
 pub mod type_field;

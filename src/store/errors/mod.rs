@@ -17,13 +17,11 @@ use serde_with::{As, DefaultOnError, Same, VecSkipError};
 
 use super::damage;
 use crate::scrub::Scrubber;
-use crate::store::errors::finding::Severity;
-use crate::store::errors::kind::ClearedBy;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lenient, text};
-use finding::Finding;
-use kind::ErrorKind;
+use finding::{Finding, Severity};
+use kind::{ClearedBy, ErrorKind};
 
 const MAX_RECORDS: usize = 200;
 const MAX_MESSAGE_CHARS: usize = 500;

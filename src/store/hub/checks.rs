@@ -1,11 +1,11 @@
 //! Health checks of the hub. They read this machine's cached copy of its state, and open no
 //! connection.
 
+use super::HubFiles;
 use crate::config::Config;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
-use crate::store::hub::HubFiles;
 use crate::sys::text;
 
 pub fn hub(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {

@@ -6,9 +6,7 @@ use serde::Serialize;
 use super::job::{HubFault, Submission};
 use crate::config::Config;
 use crate::store::State;
-use crate::store::drain_lock;
-use crate::store::drain_lock::LockFolder;
-use crate::store::drain_lock::{AcquireResult, DrainLock};
+use crate::store::drain_lock::{self, AcquireResult, DrainLock, LockFolder};
 use crate::store::journal::QueueLock;
 use crate::sys::disk::{self, Durability};
 

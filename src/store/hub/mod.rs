@@ -16,8 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempts;
 use super::journal::QueueLock;
-use crate::config::Budget;
-use crate::config::Config;
+use crate::config::{Budget, Config};
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;

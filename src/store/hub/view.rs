@@ -1,15 +1,14 @@
-//! Views of the hub, mostly from this machine's cached copy of its state.
+//! Reports on the hub from this machine's cached copy of its state. They open no connection.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::address;
 use super::job::{JobCounts, JobState, ListedJob};
 use super::origins::{JobLine, OriginResolver};
+use super::{HubFiles, address};
 use crate::config::Config;
 use crate::store::State;
-use crate::store::hub::HubFiles;
 
 #[derive(Serialize)]
 pub struct HubView {

@@ -1,7 +1,7 @@
 //! The ledger, `drain-cost.jsonl`: one row for each outcome of an entry. It is never compacted,
 //! since reflect's hooks read it, so queries about recent days scan it backwards.
 
-pub mod format;
+mod format;
 pub mod outcome;
 pub mod row;
 pub mod spent;

@@ -6,8 +6,7 @@ use strum::{Display, EnumString};
 
 use crate::ids::{HarnessName, LineId};
 use crate::session::harness::transcripts;
-use crate::sys::clock;
-use crate::sys::clock::Time;
+use crate::sys::clock::{self, Time};
 use crate::sys::text;
 
 /// What queued an entry.

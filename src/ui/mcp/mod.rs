@@ -1,6 +1,6 @@
 //! A Model Context Protocol server on stdin and stdout, for agents that have no hooks.
 
-pub mod locator;
+mod locator;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

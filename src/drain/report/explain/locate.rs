@@ -7,11 +7,9 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::session::harness::transcripts;
-use crate::store::State;
 use crate::store::hub::view;
-use crate::store::installation;
-use crate::store::queue::entry::Entry;
-use crate::store::queue::entry::Trigger;
+use crate::store::queue::entry::{Entry, Trigger};
+use crate::store::{State, installation};
 use crate::sys::platform;
 
 /// The shortest accepted prefix of a session id. A shorter prefix would match too many sessions.

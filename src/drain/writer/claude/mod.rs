@@ -11,12 +11,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reply::{Fault, Reply, Response};
-use super::{Call, Checkup, Login, Metering, RunProgram, WriterProperties, process};
-use super::{Writer, agentic, extract};
-use crate::config::WriterKind;
-use crate::config::{Billing, Price, Settings};
-use crate::store::attempt::Attempt;
-use crate::store::attempt::Spool;
+use super::{
+    Call, Checkup, Login, Metering, RunProgram, Writer, WriterProperties, agentic, extract, process,
+};
+use crate::config::{Billing, Price, Settings, WriterKind};
+use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
 use crate::store::quota::QuotaReadings;
 use crate::sys::child::{self, Exit, Finished};

@@ -4,7 +4,7 @@
 //! It is built from an [`Index`], and saved whenever a changed index is dropped. Notes are
 //! identified by numbers, which are valid only within one catalog.
 
-mod build;
+pub mod build;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,6 @@ use crate::session::record::context::RuleKey;
 use crate::sys::blocks::Blocks;
 use crate::sys::clock::Time;
 use crate::sys::disk;
-pub(super) use build::build;
 
 /// The block layout: four fixed blocks, then the entries, then the postings.
 const SIGNATURE_BLOCK: usize = 0;

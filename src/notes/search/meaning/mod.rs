@@ -1,7 +1,7 @@
 //! The search model, all-MiniLM-L6-v2: its files, and the embedding vectors that it makes of texts.
 
-pub mod encoder;
-pub mod fetch;
+mod encoder;
+mod fetch;
 pub mod folder;
 pub mod gist;
 pub mod model_commands;

@@ -9,12 +9,11 @@ use serde::Serialize;
 
 use super::{UpdatedBlock, block};
 use crate::config::Config;
-use crate::notes::Notebook;
 use crate::notes::index::Index;
-use crate::notes::report;
 use crate::notes::share::export;
 use crate::notes::share::exports::Exports;
 use crate::notes::share::outdated::{self, MAX_RULES_FILE_BYTES, OutdatedFile};
+use crate::notes::{Notebook, report};
 use crate::project::git;
 use crate::scrub::Scrubber;
 use crate::session::harness;

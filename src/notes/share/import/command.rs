@@ -6,11 +6,9 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::ParsedRulesFile;
-use crate::config::Config;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::ids;
-use crate::notes::edit::locked::Editor;
-use crate::notes::edit::locked::{LockedNotes, with_locked_notes};
+use crate::notes::edit::locked::{Editor, LockedNotes, with_locked_notes};
 use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::learn::draft::{Draft, MAX_RULE_CHARS, ProposedChange};
@@ -21,8 +19,7 @@ use crate::notes::share::{export, import};
 use crate::project::{Project, git};
 use crate::scrub::Scrubber;
 use crate::session::harness::{self, Harness};
-use crate::store::installation;
-use crate::store::installation::Installation;
+use crate::store::installation::{self, Installation};
 use crate::sys::document::Document;
 use crate::sys::{disk, platform};
 

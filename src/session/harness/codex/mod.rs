@@ -21,8 +21,7 @@ use super::hooks::{
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
-use crate::config::HarnessKind;
-use crate::config::Settings;
+use crate::config::{HarnessKind, Settings};
 use crate::session::transcript::reader::Format;
 use crate::sys::{disk, platform, text};
 

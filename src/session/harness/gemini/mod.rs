@@ -16,8 +16,7 @@ use super::hooks::{
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, RulesFile};
 use super::transcripts::{Cleanup, Layout};
-use crate::config::HarnessKind;
-use crate::config::Settings;
+use crate::config::{HarnessKind, Settings};
 use crate::session::transcript::reader::Format;
 use crate::sys::{clock, disk, platform, text};
 

@@ -5,8 +5,7 @@ use std::io;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{HubBudgetArgs, HubUrlArgs};
-use super::{HubCommand, HubRoleArgs, draw_synced};
+use super::{HubBudgetArgs, HubCommand, HubRoleArgs, HubUrlArgs, draw_synced};
 use crate::app::App;
 use crate::config::Budget;
 use crate::drain::start;
@@ -14,13 +13,11 @@ use crate::hub::client::Hub;
 use crate::hub::client::address::Address;
 use crate::hub::client::schema::{self, Migrated};
 use crate::hub::commands::membership::{self, JoinReport};
-use crate::hub::commands::share;
 use crate::hub::commands::status::{self, HubStatus};
-use crate::hub::commands::{self, work};
+use crate::hub::commands::{self, share, work};
 use crate::sys::text;
-use crate::ui::cli::UsageError;
 use crate::ui::cli::screen::{self, Screen, Tone};
-use crate::ui::cli::{Context, run};
+use crate::ui::cli::{Context, UsageError, run};
 use crate::ui::wording::drain;
 
 pub fn run(command: HubCommand, context: &mut Context) -> Result<()> {

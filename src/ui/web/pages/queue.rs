@@ -13,10 +13,9 @@ use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::{self, JobState};
 use crate::sys::{platform, text};
-use crate::ui::HUB;
 use crate::ui::web::html::{empty, form_value, prose};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
-use crate::ui::wording;
+use crate::ui::{HUB, wording};
 
 /// The URL and the wording that differ between the queue page and the archive page.
 struct EntryListPage {

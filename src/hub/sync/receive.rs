@@ -1,4 +1,4 @@
-//! Merges the hub's rows into the local notes. [`store`] writes the results.
+//! Merges the hub's rows into the local notes, and writes the winning version of each to its file.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
