@@ -14,7 +14,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest]
+        # Neither runner is root or has micromamba.
+        include:
+          - {os: ubuntu-latest, skip: two-users newest-postgres macos workflows}
+          - {os: macos-latest, skip: two-users newest-postgres macos workflows postgres systemd}
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
@@ -26,6 +29,8 @@ jobs:
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
           rustup default 1.95
       - run: .ci/run
+        env:
+          SKIP: ${{ matrix.skip }}
 
   binaries:
     if: github.ref_type == 'tag'

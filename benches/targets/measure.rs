@@ -21,12 +21,12 @@ pub fn release_binary() -> Result<PathBuf> {
     }
     ensure!(
         Command::new(env!("CARGO"))
-            .args(["build", "--release", "--locked"])
+            .args(["build", "--profile", "dist", "--locked"])
             .status()?
             .success(),
         "the build failed"
     );
-    Ok(Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/reflect-drain"))
+    Ok(Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("dist/reflect-drain"))
 }
 
 /// A scratch home, whose `claude` answers at once.
