@@ -213,7 +213,7 @@ pub fn report_slice(settings: &Settings, errors: &ErrorLog, scrubber: &Scrubber,
         let cap = settings.max_input_chars.0;
         info!("  bounded input: {bytes} bytes > {cap} cap -> {chars} chars on stdin");
     }
-    for (kind, message) in reader::warnings(&report) {
+    for (kind, message) in reader::warnings(report) {
         info!("  {message}");
         let transcript = job.entry.transcript.to_string_lossy();
         let finding = Finding::from_drain(Severity::Warn, kind, &message, &transcript, scrubber);

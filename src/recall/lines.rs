@@ -53,7 +53,7 @@ impl<'a> LineRenderer<'a> {
         limits: MessageLimits,
     ) -> Self {
         Self {
-            scrubber: scrubber,
+            scrubber,
             catalog,
             harness,
             folder,

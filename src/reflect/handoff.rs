@@ -76,12 +76,12 @@ pub fn deliver(
 
     let reflect = Reflect {
         settings: &config.settings,
-        state: state,
-        notebook: notebook,
-        scrubber: scrubber,
+        state,
+        notebook,
+        scrubber,
         cli: ReflectCli {
             settings: &config.settings,
-            scrubber: scrubber,
+            scrubber,
             program,
             flock: drain_lock.flock(),
         },

@@ -63,13 +63,13 @@ pub fn loser_as_proposal(loser: &Note, winner: &Note) -> (String, String) {
     let mut keys = vec![
         ("id", Text(&id)),
         ("title", Text(loser.title())),
-        ("held_because", Text(&doubt)),
+        ("held_because", Text(doubt)),
     ];
     if loser.front.has_rule() {
         keys.push(("kind", Plain(&ProposalKind::Reversal)));
         keys.push(("targets", Texts(&targets)));
         keys.push(("replaces_rule", Text(&winners_rule)));
-        keys.push(("reason", Text(&doubt)));
+        keys.push(("reason", Text(doubt)));
     }
     let has_ended = Standing::of(&loser.path, &loser.front).has_ended();
     let folder = if has_ended { ARCHIVED } else { REVIEW };

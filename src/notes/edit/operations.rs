@@ -1,5 +1,5 @@
-//! The operations that create, edit and move notes. No other code edits a note's file; `transfer`
-//! only copies whole files from a hub. They run under the queue's lock, so a drain and the user
+//! The operations that create, edit and move notes. No other code edits a note's file; the hub's
+//! sync only copies whole files. They run under the queue's lock, so a drain and the user
 //! cannot overwrite each other's changes.
 //!
 //! Each operation can be retried after a crash. A move edits the note in place, renames its sidecar

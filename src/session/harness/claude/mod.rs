@@ -105,7 +105,7 @@ impl Harness for Claude {
             },
             required_keys: SettingsFile::new(),
             events: CLAUDE_STYLE_EVENTS,
-            reflect_plugin_state: reflect_plugin_state,
+            reflect_plugin_state,
             manual_step: None,
             end_timeout_limit: None,
             is_trusted: None,

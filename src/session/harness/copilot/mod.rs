@@ -123,7 +123,7 @@ impl Harness for Copilot {
                 (HookEvent::ToolDone, "postToolUse"),
             ],
             reflect_hook_files: REFLECT_NAMES.map(file).into(),
-            reflect_plugin_state: reflect_plugin_state,
+            reflect_plugin_state,
             manual_step: None,
             end_timeout_limit: None,
             is_trusted: None,
