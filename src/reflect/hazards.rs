@@ -1,8 +1,6 @@
 //! Repairs notes and sidecars that would break reflect, which reads the notes folder directly.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -15,10 +13,10 @@ use crate::notes::file::render::{
 use crate::notes::file::set_keys::Yaml::Text;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
+use crate::notes::index::files::stamp;
 use crate::notes::{Notebook, sidecar_of};
 use crate::store::handoff::{HandoffFiles, SidecarsChecked};
 use crate::store::journal::QueueLock;
-use crate::sys::clock::Time;
 use crate::sys::disk;
 
 const MAX_SIDECAR_BYTES: u64 = 1 << 20;
@@ -37,21 +35,20 @@ pub fn repair_notes(
     files: &HandoffFiles,
     lock: &QueueLock<'_>,
 ) -> Result<bool> {
-    // With no record, as after an upgrade, every sidecar is read. A file's time may be coarse.
-    let since = files
-        .sidecars_checked
-        .load()
-        .map_or(i64::MIN, |checked| checked.at.saturating_sub(2));
-    let now = Time::from(SystemTime::now()).timestamp();
+    // With no record, as after an upgrade, every sidecar is read.
+    let before = files.sidecars_checked.load().unwrap_or_default();
+    let mut checked = SidecarsChecked::default();
     let mut notes = Operations::open(notebook, lock)?;
     let index = notes.index();
     let mut has_mended = false;
     let mut hazards = Vec::new();
     for card in indexed(index, notebook) {
         let sidecar = sidecar_of(&index.path(card));
-        // The time of the last change, which a copy or a rename cannot keep old.
-        if since > now || sidecar.metadata().is_ok_and(|file| file.ctime() >= since) {
-            has_mended |= repair_sidecar(&sidecar, &card.title)?;
+        if let Some(stamp) = stamp(&sidecar) {
+            if !before.stamps.contains(&stamp) {
+                has_mended |= repair_sidecar(&sidecar, &card.title)?;
+            }
+            checked.stamps.insert(stamp);
         }
         if card.breaks_reflect {
             hazards.extend(index.read(card));
@@ -60,7 +57,10 @@ pub fn repair_notes(
     for note in hazards {
         has_mended |= escape_for_reflect(&mut notes, note)?;
     }
-    files.sidecars_checked.save(&SidecarsChecked { at: now })?;
+    if checked != before {
+        // Without the record, the next hand-off only reads them again.
+        let _ = files.sidecars_checked.save(&checked);
+    }
     Ok(has_mended)
 }
 

@@ -1,5 +1,5 @@
-//! `handoff.json`: the changes to the notes that have not yet been handed off to reflect. Also finds
-//! reflect's CLI, since changes are listed only where it is installed.
+//! `handoff.json`: the changes to the notes that have not yet been handed off to reflect. Also
+//! finds reflect's CLI, since changes are listed only where it is installed.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -86,10 +86,10 @@ pub struct Indexed {
     pub stamps: BTreeSet<u64>,
 }
 
-/// When the sidecars were last checked for what breaks reflect, in seconds since the epoch.
-#[derive(Serialize, Deserialize)]
+/// The stamps of the sidecar files that have been checked for what breaks reflect.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct SidecarsChecked {
-    pub at: i64,
+    pub stamps: BTreeSet<u64>,
 }
 
 pub struct HandoffFiles {

@@ -86,14 +86,14 @@ impl From<FlatAttempt> for Attempt {
 #[derive(Deserialize)]
 struct FlatBreakers {
     #[serde(flatten)]
-    latest: Breaker,
+    latest: OldBreaker,
     #[serde(default)]
-    others: Vec<OtherBreaker>,
+    others: Vec<OldBreaker>,
 }
 
-/// A breaker in that list, where the first release's breaker has `null` for its account.
+/// A breaker in format 1. The first release's has no account, or `null` once a later one saved it.
 #[derive(Deserialize)]
-struct OtherBreaker {
+struct OldBreaker {
     account: Option<String>,
     #[serde(flatten)]
     breaker: Breaker,
@@ -102,12 +102,12 @@ struct OtherBreaker {
 /// Reads `breaker.json`. Returns `None` if there is no such file.
 pub(super) fn load_breakers(path: &Path, ledger: &Ledger) -> Result<Option<BreakerFile>> {
     json::load_format_2(path, |old: FlatBreakers| {
-        let mut all = vec![old.latest];
-        for other in old.others {
-            let account = other.account.unwrap_or_default();
+        let mut all = Vec::new();
+        for old in std::iter::once(old.latest).chain(old.others) {
+            let account = old.account.unwrap_or_default();
             all.push(Breaker {
                 account,
-                ..other.breaker
+                ..old.breaker
             });
         }
         // A breaker that names its account counts before one that does not.
@@ -156,6 +156,7 @@ mod tests {
         let others = json!([{"account": null, "opened_at": opened}]);
         let moved_to_the_list = json!({"version": 1, "account": "rules", "others": others});
         let replaced = json!({"version": 1, "account": "claude", "others": others});
+        let replayed = json!({"version": 1, "account": null, "opened_at": opened});
         let named = json!({"version": 1, "account": "codex", "opened_at": opened});
         for (file, writers_called, open) in [
             (&first_release, &[][..], &["claude"][..]),
@@ -166,6 +167,7 @@ mod tests {
                 &["command"],
             ),
             (&moved_to_the_list, &["extract", "rules"], &["claude"]),
+            (&replayed, &["extract"], &["claude"]),
             (&replaced, &["extract"], &[]),
             (&named, &["extract"], &["codex"]),
         ] {

@@ -262,13 +262,17 @@ fn settle_as_interrupted(
     claimed: &ClaimedJob,
     attempt: &Attempt,
 ) -> Result<ClaimResult> {
+    let writer = writer::named(&attempt.writer)?;
     let called = FinishedCall {
         attempt,
-        writer: writer::named(&attempt.writer)?,
+        writer,
         reply: &Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
         stored: StoreResult::NoAnswer,
         // The call may have used another login, so it does not count toward a local breaker.
-        breaker: Breaker::default(),
+        breaker: Breaker {
+            account: writer.account().into(),
+            ..Breaker::default()
+        },
         handoff: None,
     };
     let verdict = judge::judge(&called, &claimed.tries, app.settings(), &app.scrubber);
