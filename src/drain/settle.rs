@@ -1,7 +1,7 @@
 //! Computes all that a verdict changes: the ledger, the queue, the counters, the cursor, the
 //! breaker, the errors, the event log and the session's marker. Every outcome is settled here,
-//! according to the columns of the outcome table. Only `EntryHistory::read` reads state, and nothing is
-//! written.
+//! according to the columns of the outcome table. Only `EntryHistory::read` reads state, and
+//! nothing is written.
 
 use std::path::Path;
 

@@ -25,8 +25,8 @@ use shell::{CommandWords, ShellParseError};
 const MAX_PATTERNS: usize = 32;
 const MAX_PATTERN_CHARS: usize = 300;
 
-/// Made-up file names which, with `PROBE_TEXT`, detect a guard that matches every edit. They contain
-/// every letter and digit but no word, so no real rule can be about them.
+/// Made-up file names which, with `PROBE_TEXT`, detect a guard that matches every edit. They
+/// contain every letter and digit but no word, so no real rule can be about them.
 const PROBE_FILES: [&str; 5] = [
     "zyxwvutsrqponm.lkjihgfedcba",
     "zq/zq.zq",

@@ -1,5 +1,5 @@
-//! The agents' hooks, which give sessions their notes, guard their tool calls and queue them as they
-//! end. A hook never reads a transcript or waits for the drain's lock.
+//! The agents' hooks, which give sessions their notes, guard their tool calls and queue them as
+//! they end. A hook never reads a transcript or waits for the drain's lock.
 
 mod give;
 mod launch;
@@ -386,7 +386,8 @@ impl Hook<'_> {
         }
     }
 
-    /// Returns the reply that denies the tool call, if a guard stops it. After an error the call runs.
+    /// Returns the reply that denies the tool call, if a guard stops it. After an error the call
+    /// runs.
     fn check_tool_call(&self) -> Result<Option<String>> {
         let (app, acts) = (self.app, self.payload.acts(self.harness));
         let stops = enforce::denials(app.matcher(), &app.notebook, &app.state, self, &acts)?;

@@ -1,4 +1,4 @@
-//! The state files that only the hub's worker and sync use.
+//! The state files of the sync, and writing this machine's name and its hub's URL.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

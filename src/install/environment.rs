@@ -177,7 +177,9 @@ impl Invocation {
         other
     }
 
-    /// Returns the timer's command line for `sh`, with every variable.
+    /// Returns the timer's command line for `sh`, with `NAME=value` in front for each variable that
+    /// was captured. Unlike a hook's command line, it includes HOME, PATH and the harnesses'
+    /// folders.
     pub fn for_timer(&self) -> String {
         self.for_shell(self.variables())
     }

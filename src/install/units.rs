@@ -1,5 +1,5 @@
-//! Fills in the systemd and launchd templates and the equivalent cron lines, and makes the script that
-//! replaces reflect's drain. Each of these files carries our signature.
+//! Fills in the systemd and launchd templates and the equivalent cron lines, and makes the script
+//! that replaces reflect's drain. Each of these files carries our signature.
 
 use std::path::{Path, PathBuf};
 

@@ -31,7 +31,7 @@ pub const ARCHIVED: &str = "archived";
 /// The subfolder of `documents/` into which reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
 
-/// The paths of the knowledge base and of its two caches, the index and the catalog.
+/// The paths of the knowledge base and of its caches: the index, the catalog and the vectors.
 #[derive(Clone, PartialEq)]
 pub struct Notebook {
     pub root: PathBuf,

@@ -90,8 +90,8 @@ impl GraphFile {
         disk::replace_through_links(&self.path, &[&bytes[..end], b"\n"].concat())
     }
 
-    /// Applies the edits of [`cleaning_edits`] to the graph file. The result is parsed before it replaces the
-    /// file, so no backup is needed.
+    /// Applies the edits of [`cleaning_edits`] to the graph file. The result is parsed before it
+    /// replaces the file, so no backup is needed.
     pub(super) fn clean(&self) -> Result<()> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(());

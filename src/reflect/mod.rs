@@ -1,5 +1,5 @@
-//! Support for reflect, a separate tool whose drain we replace: the hand-off of notes, its graph, its
-//! browser's routes, and finding what it has installed.
+//! Support for reflect, a separate tool whose drain we replace: the hand-off of notes, its graph,
+//! its browser's routes, and finding what it has installed.
 
 pub mod checks;
 mod cli;

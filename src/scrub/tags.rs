@@ -119,8 +119,8 @@ fn remove_spans(
     (kept, open_since)
 }
 
-/// Removes the closed spans that a harness injected. An unclosed one stays for [`OpenSpans::strip`],
-/// which must first see any private tag inside it.
+/// Removes the closed spans that a harness injected. An unclosed one stays for
+/// [`OpenSpans::strip`], which must first see any private tag inside it.
 pub fn without_injected(text: &str) -> Cow<'_, str> {
     if find_tags(text, &INJECTED).is_empty() {
         return Cow::Borrowed(text);

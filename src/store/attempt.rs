@@ -1,6 +1,6 @@
-//! `inflight/`: the attempts, which are the writer calls that have not been settled. Each is on disk
-//! before its writer starts, and the writer prints to a spool file beside it. So a crash can neither
-//! hide a call nor waste its answer.
+//! `inflight/`: the attempts, which are the writer calls that have not been settled. Each is on
+//! disk before its writer starts, and the writer prints to a spool file beside it. So a crash can
+//! neither hide a call nor waste its answer.
 
 use std::env;
 use std::fs::File;

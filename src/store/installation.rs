@@ -95,7 +95,7 @@ impl Installation {
         self.hook_files.keys().map(|name| name.0.as_str()).collect()
     }
 
-    /// Returns every profile that has our hooks, with the record of their self.
+    /// Returns every profile that has our hooks, with the record of their installation.
     pub fn hooked_profiles(&self) -> Vec<(Profile, HookedProfile)> {
         let mut profiles = Vec::new();
         for (name, file) in self.all_hook_files() {

@@ -1,5 +1,5 @@
-//! The state folder's shared files: the queue, the ledger, the errors, and the journal and locks that
-//! keep them consistent.
+//! The state folder's shared files: the queue, the ledger, the errors, and the journal and locks
+//! that keep them consistent.
 
 pub mod attempt;
 pub mod breaker;

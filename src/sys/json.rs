@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::disk::{self, Durability};
 use super::{lines, text};
 
-/// The format version of our own state files.
+/// The format version of our own state files, except those that [`load_format_2`] reads.
 pub const VERSION: u32 = 1;
 pub const MAX_ROW_BYTES: usize = 4 << 20;
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;

@@ -1,4 +1,5 @@
-//! The command line, the browser and the MCP server. They only parse input, call a feature and print.
+//! The command line, the browser and the MCP server. They only parse input, call a feature and
+//! print.
 
 pub mod cli;
 #[cfg(feature = "mcp")]

@@ -11,7 +11,7 @@ pub enum Wrapped<'a> {
 
 struct Wrapper {
     program: &'static str,
-    /// The short options that take a value. `names` lists the long options that do.
+    /// The short options that take a value.
     short_value_options: &'static str,
     long_value_options: &'static [&'static str],
     /// The short options that make the wrapper run no command.

@@ -149,7 +149,8 @@ struct Matching<'a> {
 }
 
 impl Matching<'_> {
-    /// Pairs the notes and the files that have the same key.
+    /// Matches each changed file to a tracked note that has no file yet and has the same key, and
+    /// records the file as that note's. The others are left for the next way of matching.
     fn pair<K: Ord>(&mut self, key_of: impl Fn(&str, &Fingerprint) -> Option<K>) {
         let mut by_key: BTreeMap<K, Vec<String>> = BTreeMap::new();
         for (file, id) in self.unmatched.iter().rev() {

@@ -148,7 +148,8 @@ impl<'a> Transfer<'a> {
         Ok(files::stamp(&to))
     }
 
-    /// Deletes a note's file and sidecar. Only for a duplicate of a note that has another file.
+    /// Deletes a note's file and its sidecar, the file of entities beside it. Call this only for a
+    /// duplicate, when another file still holds the note.
     pub fn remove(&self, file: &str) -> Result<()> {
         let path = self.notebook.root.join(file);
         disk::remove(&sidecar_of(&path))?;

@@ -73,8 +73,8 @@ impl BulkAction {
         self == Self::Restore && is_a_proposal && card.standing != Standing::Merged
     }
 
-    /// Applies the action to `cards`, which come from the index `shown`. Fails with [`StaleEdit`] at a
-    /// note that has changed since `shown` was read. A merge keeps the first note.
+    /// Applies the action to `cards`, which come from the index `shown`. Fails with [`StaleEdit`]
+    /// at a note that has changed since `shown` was read. A merge keeps the first note.
     pub fn apply(
         self,
         editor: Editor<'_>,
@@ -141,8 +141,8 @@ impl BulkAction {
         version
     }
 
-    /// Looks up `cards` in the locked index. Fails with [`StaleEdit`] if a note's version differs from
-    /// its version in `shown`.
+    /// Looks up `cards` in the locked index. Fails with [`StaleEdit`] if a note's version differs
+    /// from its version in `shown`.
     fn require_unchanged(
         self,
         locked: &LockedNotes<'_>,

@@ -1,4 +1,5 @@
-//! Decides, in the hook before a tool call, which guards deny the call, and records their reminders.
+//! Decides, in the hook before a tool call, which guards deny the call, and records their
+//! reminders.
 
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -135,8 +135,8 @@ impl FolderProjects {
     }
 }
 
-/// Rereads the note's file, and returns a `GuardMatch` if its guard still matches. The catalog may be
-/// stale, and a guard that was removed by hand must stop nothing.
+/// Rereads the note's file, and returns a `GuardMatch` if its guard still matches. The catalog may
+/// be stale, and a guard that was removed by hand must stop nothing.
 fn confirm_against_file(
     scrubber: &Scrubber,
     catalog: &Catalog,

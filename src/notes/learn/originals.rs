@@ -18,7 +18,8 @@ const CANDIDATES: usize = 20;
 pub struct Originals {
     /// A note with the same rule that is in use, held or quarantined, if there is one.
     pub duplicate: Option<IndexedNote>,
-    /// Whether the rule was retired or reversed before. `RuleHistory::None` if a note in use has it.
+    /// Whether the rule was retired or reversed before. `RuleHistory::None` if a note in use has
+    /// it.
     pub past: RuleHistory,
 }
 

@@ -99,7 +99,8 @@ impl NormalizedRule {
     }
 
     /// Whether both state the same rule: the same words in the same order, plus at most a few extra
-    /// words, none of them a negation and each found somewhere in the other note.
+    /// words, none of them a negation and each found somewhere in the other note. Their symbols and
+    /// exact names must agree too, and their titles must not differ by a negation or by one name.
     pub fn repeats(&self, other: &Self) -> bool {
         let (short, long) = if self.rule.len() <= other.rule.len() {
             (self, other)

@@ -283,7 +283,8 @@ mod tests {
     #[rustfmt::skip]
     fn table() -> Vec<(Proposed, [Decision; 3])> {
         vec![
-            // proposed, and the decision with `review` at          none                unverified             all
+            // proposed, and the decision with `review` at          none                unverified
+            // all
             (note(Person, |_| {}),                                 [Use,                Use,                   Hold(ReviewAll)]),
             (note(Agent,  |_| {}),                                 [Use,                Use,                   Hold(ReviewAll)]),
             (note(Nobody, |_| {}),                                 [Use,                Hold(NoQuote),         Hold(NoQuote)]),

@@ -1,5 +1,5 @@
-//! `exports.json`: the rules that `notes export` has written into each file. It tells the user's own
-//! lines from a teammate's.
+//! `exports.json`: the rules that `notes export` has written into each file. It tells the user's
+//! own lines from a teammate's.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,5 @@
-//! `notes export` and `notes import`: moving rules between the notes and a repository's rules files.
+//! `notes export` and `notes import`: moving rules between the notes and a repository's rules
+//! files.
 
 pub mod export;
 mod exports;

@@ -1,5 +1,5 @@
-//! `contexts/`: which notes each agent context has been given. A context is a session or a sub-agent.
-//! A lost file only gives its notes again, so none is synced to disk.
+//! `contexts/`: which notes each agent context has been given. A context is a session or a
+//! sub-agent. A lost file only gives its notes again, so none is synced to disk.
 
 use std::collections::HashSet;
 use std::fs::File;

@@ -1,5 +1,6 @@
 //! `status/<session>.json`: a session's marker, which records how far the session got and so
-//! distinguishes "never ran" from "was killed". Markers only inform, so they are not synced to disk.
+//! distinguishes "never ran" from "was killed". Markers only inform, so they are not synced to
+//! disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -69,7 +69,8 @@ fn invalid(why: &str) -> HubFault {
     HubFault::refusal(format!("the hub's URL is not valid: {why}"))
 }
 
-/// Validates a URL and adapts it to the driver. Also returns a remark for each change that was made.
+/// Validates a URL and adapts it to the driver. Also returns a remark for each change that was
+/// made.
 pub fn parse(typed: &str) -> Result<(Url, Vec<String>), HubFault> {
     let form = "write postgres://ROLE:PASSWORD@HOST:PORT/DATABASE, with any @ / ? # of the password percent-encoded";
     let mut url = Url::parse(text::without_bom(typed).trim()).map_err(|_| invalid(form))?;
@@ -178,7 +179,6 @@ fn ssl_mode(typed: &str, has_authority_file: bool) -> Result<String, HubFault> {
     Ok(mode)
 }
 
-/// Shows the URL without the password and the parameters.
 /// Returns the URL as it may be shown: without its password and its parameters.
 pub fn shown(url: &Url) -> String {
     let mut shown = url.clone();

@@ -50,21 +50,29 @@ pub fn view(config: &Config, hub_files: &HubFiles, signatures: &[String]) -> Opt
 
 /// How many jobs are still to be settled; 0 without a hub.
 pub fn open_jobs(config: &Config, hub_files: &HubFiles) -> usize {
-    view(config, hub_files, &[]).map_or(0, |hub| hub.open_jobs())
+    if !hub_files.is_joined(config) {
+        return 0;
+    }
+    count_open(
+        hub_files.jobs.load().unwrap_or_default().total(),
+        unsent(hub_files).len(),
+    )
+}
+
+fn count_open(jobs: JobCounts, unsent: usize) -> usize {
+    jobs.waiting
+        .saturating_add(jobs.working)
+        .saturating_add(unsent)
 }
 
 impl HubView {
     /// How many jobs are still to be settled: waiting, in progress or unsent.
     pub fn open_jobs(&self) -> usize {
-        self.jobs
-            .waiting
-            .saturating_add(self.jobs.working)
-            .saturating_add(self.unsent)
+        count_open(self.jobs, self.unsent)
     }
 }
 
-fn unsent(hub_files: &HubFiles) -> Vec<ListedJob> {
-    let files = hub_files;
+fn unsent(files: &HubFiles) -> Vec<ListedJob> {
     let mut jobs = Vec::new();
     // An unreadable outbox file is skipped here. It stops the next run, which reports it.
     for file in files.unsent().unwrap_or_default() {

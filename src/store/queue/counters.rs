@@ -90,8 +90,6 @@ pub struct Tries {
     pub streak: Vec<String>,
 }
 
-impl Tries {}
-
 /// The non-zero counters of all transcripts, loaded into memory.
 #[derive(Default)]
 pub struct Counters {

@@ -298,9 +298,9 @@ impl Queue {
         self.promote_intent()
     }
 
-    /// Hard-links the queue into `retired/`, unless it is linked already, and returns the link's
-    /// name. If it had to be copied instead, also returns the queue file, positioned after the
-    /// copied bytes.
+    /// Keeps the queue's file in the folder `retired/` before it is replaced, since a producer may
+    /// still append to it. Returns the file's name there. On a disk with no hard links the file is
+    /// copied, and the open original is returned too, so that the caller can copy later appends.
     fn retire_live_queue(&self) -> Result<(String, Option<File>)> {
         // Create the queue first, or a producer could create it between our check and our rename.
         let mut queue = disk::open_append(&self.path)?;

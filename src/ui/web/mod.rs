@@ -1,6 +1,6 @@
 //! The web server: HTML pages for the user, and reflect's JSON API for scripts. A request passes
-//! the admission checks in [`admission`], and is then handled on a thread that may block, by code that
-//! only renders views and calls operations.
+//! the admission checks in [`admission`], and is then handled on a thread that may block, by code
+//! that only renders views and calls operations.
 
 mod admission;
 mod api;

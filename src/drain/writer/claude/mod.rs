@@ -48,8 +48,8 @@ impl Writer for ClaudeWriter {
             login: Some(Login {
                 variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
                 key_variable: API_KEYS[0],
-                // Claude Code's transcripts hold no quota figures. Our status line receives and saves
-                // them.
+                // Claude Code's transcripts hold no quota figures. Our status line receives and
+                // saves them.
                 saved_quota_readings: |_| QuotaReadings::new(),
                 command: "claude /login",
                 advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
@@ -90,7 +90,8 @@ impl Writer for ClaudeWriter {
         }
     }
 
-    /// Returns the error for a run with no output, in reflect's wording so that it gets reflect's id.
+    /// Returns the error for a run with no output, in reflect's wording so that it gets reflect's
+    /// id.
     fn describe_no_output(&self, exit_code: i32, _stderr: &str) -> String {
         format!("claude -p produced no output (exit={exit_code})")
     }

@@ -75,8 +75,8 @@ pub fn make_all_vectors(
 }
 
 /// Makes missing vectors for one round after a drain. Errors are ignored, as in
-/// [`refresh_vectors_after_command`]: a note with no vector is still found by its words, and `doctor` counts such
-/// notes.
+/// [`refresh_vectors_after_command`]: a note with no vector is still found by its words, and
+/// `doctor` counts such notes.
 pub fn refresh_vectors_after_drain(settings: &Settings, notebook: &Notebook) {
     let _ = vectors::refresh(settings, notebook, VECTOR_ROUND);
 }

@@ -1,5 +1,5 @@
-//! Converts Copilot's tool calls into the commands and edits (`ToolEffect`) that they perform. Which
-//! editing tools Copilot uses depends on the model.
+//! Converts Copilot's tool calls into the commands and edits (`ToolEffect`) that they perform.
+//! Which editing tools Copilot uses depends on the model.
 
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -298,7 +298,7 @@ fn list(visit: &PageContext<'_>, selection: &SelectedNotes<'_>, typed: &ConfirmI
     html! {
         div {
             @for (position, card) in all.iter().enumerate().take(LISTED) {
-                @let listed = listed( &visit.app.scrubber, &visit.library, card, &[]);
+                @let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
                 @let needs_grounds = matches!(action, BulkAction::Accept | BulkAction::Unguard)
                     || action.revives_a_proposal(card);
                 article.card.choosable {

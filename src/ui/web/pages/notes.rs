@@ -68,7 +68,7 @@ pub fn list(call: &HttpRequest) -> HttpResult {
                             input type="checkbox" name="id" value=(form_value(&card.id.0)) data-key="x"
                                 aria-label={ "Select " (text::shorten(&card.title, 60)) };
                         }
-                        @let listed = listed( &visit.app.scrubber, &visit.library, card, &matches.terms);
+                        @let listed = listed(&visit.app.scrubber, &visit.library, card, &matches.terms);
                         div { (cards::link_if_too_long(card, cards::summary(&listed))) }
                     }
                 }
