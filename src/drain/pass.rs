@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::agenda::Placement;
 use super::examine::Need;
 use super::gates::Gates;
-use super::gates::all::AllGates;
+use super::gates::accounts::AllGates;
 use super::gates::hold::Hold;
 use super::job::Job;
 use super::judge::Verdict;

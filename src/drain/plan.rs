@@ -12,7 +12,7 @@ use tracing::info;
 use super::Request;
 use super::agenda::Agenda;
 use super::examine::{Examiner, Need};
-use super::gates::all::AllGates;
+use super::gates::accounts::AllGates;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::{FinishedCall, StoreResult, Verdict};

@@ -11,7 +11,7 @@ use tracing::info;
 use super::agenda::{self, Agenda};
 use super::examine::{Examiner, Need};
 use super::gates::Gates;
-use super::gates::all::AllGates;
+use super::gates::accounts::AllGates;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::Verdict;

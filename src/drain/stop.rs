@@ -4,7 +4,7 @@ use anyhow::Result;
 use tracing::info;
 
 use super::Halt;
-use super::gates::all::AllGates;
+use super::gates::accounts::AllGates;
 use super::gates::hold::Cause;
 use super::judge::Verdict;
 use super::settle::{self, EntryHistory, SettleInput};
@@ -64,8 +64,8 @@ pub(super) fn record(
     Ok(())
 }
 
-/// Marks the most recently queued sessions as undrained, since the end hook of one of them may have
-/// started this run.
+/// Sets the markers of the most recently queued sessions to "still waiting", for a run that exits
+/// without draining. The end hook of one of them may have started it and marked "drain started".
 fn mark_latest_undrained(state: &State) {
     for entry in state.queue.last_entries() {
         if let Some(session) = &entry.session {

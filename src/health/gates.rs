@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::{CheckContext, basics, writer};
 use crate::drain::gates::Gates;
-use crate::drain::gates::all::AllGates;
+use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::hold::{Cause, Hold};
 use crate::store::breaker::LastFault;
 use crate::store::errors::condition::Condition;

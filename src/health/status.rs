@@ -8,7 +8,7 @@ use super::Depth;
 use super::doctor::{self, CheckView};
 use crate::app::App;
 use crate::config::Config;
-use crate::drain::gates::all::AllGates;
+use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::budget::Spend;
 use crate::drain::gates::hold::Hold;
 use crate::drain::gates::{Gates, quota};

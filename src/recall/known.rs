@@ -22,8 +22,9 @@ const RULE_CHARS: usize = 240;
 /// How many of the user's last turns the search model reads.
 const PASSAGES: usize = 8;
 
-/// Returns the notes in use that are closest to a dialogue, followed by the closest that the user
-/// retired. `given` lists the notes that the session was given.
+/// Returns the notes to show the writer: those in use that are closest to `dialogue`, the slice's
+/// text, and then the closest that the user retired. Any that are in `given` are flagged as already
+/// given to the session, which does not affect the choice.
 pub fn related(
     app: &App,
     index: &Index,

@@ -1,7 +1,7 @@
 //! Decides whether a call may be made now. Checks the switch (kill switch or `pause`), then the
 //! budgets, the quota, the breaker and pacing.
 
-pub mod all;
+pub mod accounts;
 pub mod breaker;
 pub mod budget;
 pub mod hold;

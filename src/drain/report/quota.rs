@@ -8,7 +8,7 @@ use serde_with::{As, Same};
 
 use crate::app::App;
 use crate::drain::gates::Gates;
-use crate::drain::gates::all::AllGates;
+use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::quota::{self, OVERAGE_WINDOW, WINDOWS};
 use crate::store::installation;
 use crate::store::quota::{DEFAULT_WINDOW, Deferral, QuotaFiles, QuotaReading};

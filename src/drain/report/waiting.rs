@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::config::{Config, Settings};
 use crate::drain::agenda::Placement;
-use crate::drain::gates::all::AllGates;
+use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::hold::{Cause, Hold};
 use crate::store::State;
 use crate::store::hub::job::JobState;

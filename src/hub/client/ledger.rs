@@ -49,7 +49,7 @@ impl Spending {
     }
 }
 
-/// A member's totals for one UTC day.
+/// The calls, tokens and dollars of one hub member, on all of their machines, on one UTC day.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct DaySpending {
     pub calls: u64,

@@ -56,7 +56,8 @@ pub struct Slicer<'a> {
     last_agent_sent_to: usize,
     last_person: String,
     calls: CallReader<'a>,
-    /// Whether the user's last prompt was undone, and with it what the agent has done since.
+    /// Whether the user undid their last prompt. If so, the tool calls made since are left out of
+    /// the slice. The agent's text is still read.
     last_prompt_was_undone: bool,
     pub found: SlicerOutput,
 }

@@ -11,7 +11,7 @@ use serde_with::SerializeDisplay;
 use crate::app::App;
 use crate::config::Config;
 use crate::drain::examine::{Examiner, Need};
-use crate::drain::gates::all::AllGates;
+use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::hold::Hold;
 use crate::drain::job::Job;
 use crate::drain::judge::Verdict;

@@ -101,8 +101,9 @@ fn remove_file_on_error<T>(notebook: &Notebook, read: Result<T>) -> Result<T> {
     read.context("the vectors of the notes were damaged, and the next drain makes them again")
 }
 
-/// Returns the mean score of the runners-up, the baseline for a match. A fixed threshold would not
-/// work: the more notes there are, the closer the closest is by chance.
+/// Returns the baseline that a match must beat: the mean of the scores from rank 4 to rank 10, or
+/// further among many notes. A fixed threshold would not work: the more notes there are, the closer
+/// the closest is by chance.
 fn runners_up_mean(mut scores: Vec<f32>) -> f32 {
     let end = MIN_RUNNERS_UP_END.max(scores.len() / RUNNERS_UP_PART);
     scores.sort_unstable_by(|a, b| b.total_cmp(a));
