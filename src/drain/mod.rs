@@ -381,7 +381,11 @@ pub fn shared_queue(
         return Ok(None);
     }
     if support.is_none() {
-        let fault = HubFault::refusal(Feature::Hub.missing_message());
+        let reason = match hub_files.url_in_use(config) {
+            Ok(_) => Feature::Hub.missing_message(),
+            Err(unreadable) => unreadable.to_string(),
+        };
+        let fault = HubFault::refusal(reason);
         // The file only informs the health checks.
         let _ = hub_files.fault.save(&fault);
         return Err(fault.into());

@@ -315,6 +315,7 @@ fn a_shared_rule_reaches_the_review_of_members_who_have_that_repository() {
 }
 
 #[test]
+#[cfg(feature = "hub")]
 fn only_a_rule_of_a_repository_with_a_remote_can_be_shared_and_only_with_a_hub() {
     let mut world = machine();
     std::fs::create_dir(world.home.join("loose")).unwrap();

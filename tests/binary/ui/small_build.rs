@@ -19,6 +19,7 @@ fn a_command_that_was_left_out_names_its_feature_and_changes_nothing() {
         ("guards", "guards list"),
         ("hub", "hub join postgres://ann@127.0.0.1:1/hub"),
         ("hub", "hub status"),
+        ("hub", "notes share pnpm"),
         ("mcp", "mcp"),
         ("mcp", "install --scheduler cron --mcp"),
         ("model-fetch", "model fetch"),
