@@ -59,51 +59,27 @@ pub enum HarnessKind {
 }
 
 /// A setting's value that is chosen by name from a fixed list.
-pub trait NamedChoice: Copy + 'static {
-    const ALL: &[Self];
-
-    fn spelling(self) -> &'static str;
-}
-
-impl NamedChoice for Billing {
-    const ALL: &[Self] = Self::VARIANTS;
-
+pub trait NamedChoice: Copy + VariantArray + Into<&'static str> {
     fn spelling(self) -> &'static str {
         self.into()
     }
 }
 
-impl NamedChoice for Review {
-    const ALL: &[Self] = Self::VARIANTS;
+impl NamedChoice for Billing {}
 
-    fn spelling(self) -> &'static str {
-        self.into()
-    }
-}
+impl NamedChoice for Review {}
 
-impl NamedChoice for WriterKind {
-    const ALL: &[Self] = Self::VARIANTS;
+impl NamedChoice for WriterKind {}
 
-    fn spelling(self) -> &'static str {
-        self.into()
-    }
-}
-
-impl NamedChoice for HarnessKind {
-    const ALL: &[Self] = Self::VARIANTS;
-
-    fn spelling(self) -> &'static str {
-        self.into()
-    }
-}
+impl NamedChoice for HarnessKind {}
 
 fn spellings<T: NamedChoice>() -> Vec<&'static str> {
-    T::ALL.iter().map(|choice| choice.spelling()).collect()
+    T::VARIANTS.iter().map(|choice| choice.spelling()).collect()
 }
 
 impl<T: NamedChoice> SettingType for T {
     fn from_text(text: &str) -> ParseResult<Self> {
-        for choice in T::ALL {
+        for choice in T::VARIANTS {
             if choice.spelling().eq_ignore_ascii_case(text) {
                 return Ok(*choice);
             }

@@ -396,3 +396,10 @@ impl Config {
         self.cues = policy.cues;
     }
 }
+
+impl Source {
+    /// Says that the setting with this source has switched everything off.
+    pub fn switched_off_message(&self) -> String {
+        format!("switched off by {self}")
+    }
+}

@@ -44,8 +44,7 @@ pub fn load_unversioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         );
         return Ok(None);
     };
-    let content = serde_json::from_slice(lines::trim(&bytes))
-        .with_context(|| format!("{} is damaged", path.display()))?;
+    let content = serde_json::from_slice(lines::trim(&bytes)).with_context(|| damaged(path))?;
     Ok(Some(content))
 }
 
@@ -62,11 +61,7 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(Versioned { version, content }) = load_unversioned(path)? else {
         return Ok(None);
     };
-    ensure!(
-        version <= VERSION,
-        "{} was written by a newer reflect-drain; upgrade this one",
-        path.display()
-    );
+    ensure!(version <= VERSION, too_new(path));
     Ok(Some(content))
 }
 
@@ -159,14 +154,9 @@ pub fn load_format_2<Old: DeserializeOwned, T: DeserializeOwned>(
     let parsed = match version {
         ..=1 => Old::deserialize(content).map(migrate),
         2 => T::deserialize(content),
-        _ => bail!(
-            "{} was written by a newer reflect-drain; upgrade this one",
-            path.display()
-        ),
+        _ => bail!(too_new(path)),
     };
-    parsed
-        .map(Some)
-        .with_context(|| format!("{} is damaged", path.display()))
+    parsed.map(Some).with_context(|| damaged(path))
 }
 
 /// Writes a document that [`load_format_2`] reads.
@@ -179,4 +169,15 @@ pub fn save_format_2(path: &Path, content: &impl Serialize, durability: Durabili
         },
         durability,
     )
+}
+
+fn too_new(path: &Path) -> String {
+    format!(
+        "{} was written by a newer reflect-drain; upgrade this one",
+        path.display()
+    )
+}
+
+fn damaged(path: &Path) -> String {
+    format!("{} is damaged", path.display())
 }

@@ -74,11 +74,7 @@ impl Hold {
     }
 
     pub fn kill_switch(source: &Source) -> Self {
-        Self::new(
-            Cause::SwitchedOff,
-            format!("switched off by {source}"),
-            None,
-        )
+        Self::new(Cause::SwitchedOff, source.switched_off_message(), None)
     }
 
     pub fn locked(pid: Option<u32>) -> Self {

@@ -193,6 +193,6 @@ pub fn why_off(config: &Config) -> Option<String> {
     } else {
         config
             .kill_switch()
-            .map(|source| format!("switched off by {source}"))
+            .map(|source| source.switched_off_message())
     }
 }
