@@ -76,7 +76,7 @@ pub fn store_and_settle(
     let settled = examiner.settle(&SettleInput::of_call(&called, &verdict));
     match long_pass {
         Some(pass) => pass.settle(settled.settlement.clone(), &lock)?,
-        None => lock.settle(settled.settlement.clone())?,
+        None => lock.settle_before_checkpoint(settled.settlement.clone())?,
     }
     examiner.forget_unsaved_cursors();
     if verdict.outcome.is_success() {

@@ -41,7 +41,7 @@ impl LongPass {
         if self.removals.len() >= self.removals_per_rewrite {
             settlement.edits.append(&mut self.removals);
         }
-        lock.settle(settlement)
+        lock.settle_before_checkpoint(settlement)
     }
 
     /// Writes the remaining deferred removals to the queue.

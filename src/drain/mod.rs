@@ -55,7 +55,7 @@ use crate::store::queue::entry::{Entry, QueueLine};
 use crate::store::stamps::TimeFile;
 use crate::store::{State, damage};
 use crate::sys::clock;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self};
 use crate::sys::feature::Feature;
 use examine::Need;
 use gates::hold::{Cause, Hold};
@@ -247,7 +247,7 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
     }
     let known = state.waiting.load().unwrap_or_default();
     let new = pass::not_waiting(entries, &state.queue.lines()?, &known);
-    state.queue.append(&new, Durability::Synced)?;
+    state.queue.append_synced(&new)?;
     Ok(new)
 }
 
@@ -299,7 +299,7 @@ fn abort(
 
 fn start_log(app: &App) -> DefaultGuard {
     let settings = app.settings();
-    let _ = disk::create_folder(&app.state.root);
+    let _ = disk::create_lasting_folder(&app.state.root);
     let guard = app
         .state
         .logs

@@ -253,6 +253,7 @@ impl<'a> Run<'a> {
         require_still_queued(&batch, &self.app.state.queue, &lock)?;
         match &mut self.long_pass {
             Some(pass) => pass.settle(batch, &lock)?,
+            None if batch.submissions.is_empty() => lock.settle_before_checkpoint(batch)?,
             None => lock.settle(batch)?,
         }
         self.examiner.forget_unsaved_cursors();
@@ -265,7 +266,7 @@ impl<'a> Run<'a> {
         if let Some(pass) = self.long_pass.take() {
             pass.finish(&QueueLock::take(&self.app.state)?)?;
         }
-        Ok(())
+        QueueLock::take(&self.app.state)?.checkpoint()
     }
 
     /// Reserves a call, makes it, stores its notes and settles it.

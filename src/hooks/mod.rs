@@ -35,7 +35,7 @@ use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::queue::entry::{Entry, Trigger};
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self};
 use crate::sys::{clock, fault, text};
 use payload::{HookPayload, StartSource};
 
@@ -374,7 +374,7 @@ impl Hook<'_> {
         entry.project_root = self.project().map(|project| project.root.clone());
         // No fsync, so that the agent never waits for the disk. The sweep finds an entry that a
         // power cut loses.
-        self.app.state.queue.append(&[entry], Durability::Cached)
+        self.app.state.queue.append(&entry)
     }
 
     /// Whether the agent forgets what it was told, as at a compaction or a fresh start.

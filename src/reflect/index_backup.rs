@@ -51,6 +51,8 @@ impl IndexBackup {
         disk::remove(&self.partial())?;
         if self.copy.is_dir() {
             disk::rename(&self.copy, &self.partial())?;
+            // Half a backup must not come back after a power cut.
+            disk::sync_path(disk::folder_of(&self.copy))?;
         }
         disk::remove(&self.partial())
     }

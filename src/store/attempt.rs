@@ -21,6 +21,7 @@ use crate::project::Project;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::record::cursor::CursorAdvance;
 use crate::sys::clock::Time;
+use crate::sys::disk::Unsynced;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{fault, json};
 
@@ -160,6 +161,7 @@ impl Attempts {
             "no space left to save an answer in {}",
             root.display()
         );
+        disk::create_lasting_folder(&self.folder)?;
         self.spool(id).open().map(drop)
     }
 
@@ -213,12 +215,12 @@ impl Attempts {
         json::save_format_2(&path, &attempt, Durability::Synced)
     }
 
-    pub fn close(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
-        let spool = self.spool(id);
+    pub fn close(&self, id: &str, unsynced: &mut Unsynced, _lock: &QueueLock<'_>) -> Result<()> {
+        let (path, spool) = (self.folder.join(id), self.spool(id));
         let _ = disk::remove(&spool.scratch);
-        disk::remove(&self.folder.join(id))?;
-        // The journal is deleted next, and after a power cut an attempt must not outlive it.
-        disk::sync_folder(&self.folder)?;
+        // An attempt that a power cut brought back would be charged again.
+        unsynced.add_name(&path);
+        disk::remove(&path)?;
         disk::remove(&spool.output)
     }
 

@@ -16,6 +16,7 @@ use super::ledger::outcome::RecordedOutcome;
 use crate::session::record::cursor::Cursor;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability;
+use crate::sys::disk::Unsynced;
 use crate::sys::document::Document;
 use crate::sys::{json, text};
 
@@ -96,10 +97,17 @@ impl Cursors {
         found
     }
 
-    pub(super) fn save(&self, cursor: &Cursor, _lock: &QueueLock<'_>) -> Result<()> {
+    pub(super) fn save(
+        &self,
+        cursor: &Cursor,
+        unsynced: &mut Unsynced,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
         let path = self.path(&cursor.transcript);
         damage::set_aside_if_folder(&path)?;
-        json::save(&path, cursor, Durability::Synced)
+        unsynced.add_file(&path);
+        unsynced.add_name(&self.folder);
+        json::save(&path, cursor, Durability::Cached)
     }
 
     /// Resets the cursor, so that the next run sends the whole transcript again.
@@ -109,7 +117,9 @@ impl Cursors {
             from_start: true,
             ..Cursor::default()
         };
-        self.save(&cursor, lock)
+        let mut unsynced = Unsynced::default();
+        self.save(&cursor, &mut unsynced, lock)?;
+        unsynced.sync()
     }
 
     /// Reads the part of the ledger that has not been imported. Changes nothing.
@@ -133,9 +143,11 @@ impl Cursors {
 
     /// Saves a cursor for each transcript that reflect processed, and the ledger offset reached.
     pub fn import(&self, unimported: &Unimported, lock: &QueueLock<'_>) -> Result<()> {
+        let mut unsynced = Unsynced::default();
         for transcript in unimported.finished.keys() {
-            self.save(&self.get(transcript, unimported), lock)?;
+            self.save(&self.get(transcript, unimported), &mut unsynced, lock)?;
         }
+        unsynced.sync()?;
         match unimported.ledger_offset {
             Some(ledger_offset) => self.imported.save(&ImportProgress { ledger_offset }),
             None => Ok(()),

@@ -13,8 +13,10 @@ use super::ledger::row::NoteChanges;
 use crate::config::Config;
 use crate::ids::NoteId;
 use crate::sys::clock::Time;
+use crate::sys::disk::Unsynced;
 use crate::sys::disk::{self, Durability};
 use crate::sys::document::Document;
+use crate::sys::json;
 use crate::sys::platform;
 
 /// The kind of reindex that reflect needs, from weakest to strongest, so that the maximum of two
@@ -147,6 +149,17 @@ impl HandoffFiles {
         } else {
             self.list.save(handoff)
         }
+    }
+
+    /// Saves the hand-off of a settlement, which is synced at the journal's checkpoint.
+    pub(super) fn save_unsynced(
+        &self,
+        handoff: &Handoff,
+        unsynced: &mut Unsynced,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
+        unsynced.add_file(&self.list.path);
+        json::save(&self.list.path, handoff, Durability::Cached)
     }
 
     /// Returns the pending hand-off, which may be empty, or `None` if reflect is not in use.

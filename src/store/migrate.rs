@@ -19,7 +19,10 @@ use crate::ids::{LineId, WriterName};
 use crate::project::Project;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::record::cursor::CursorAdvance;
+use crate::store::prune;
+use crate::sys::clock;
 use crate::sys::clock::Time;
+use crate::sys::disk;
 use crate::sys::json;
 
 /// Reads an attempt's file. Returns `None` if there is no such file.
@@ -141,6 +144,34 @@ pub(super) fn name_breaker(breaker: &mut Breaker, ledger: &Ledger) {
             _ => ControlFlow::Continue(()),
         },
     );
+}
+
+/// Returns how far a file in `retired/` has been read, for one whose name does not say so. Format 1
+/// kept that in `offsets.json`, and in `intent.json` once a commit had renamed its staged queue.
+pub(super) fn queue_offset(retired: &Path, name: &str) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct Offsets {
+        generations: BTreeMap<String, u64>,
+    }
+    let mut file = retired.join("intent.json");
+    if !file.exists() || retired.with_file_name(STAGED_QUEUE).exists() {
+        file = retired.join("offsets.json");
+    }
+    let offsets: Offsets = json::load(&file).ok()??;
+    offsets.generations.get(name).copied()
+}
+
+const STAGED_QUEUE: &str = "pending_reflections.staged";
+
+/// Deletes the files of earlier releases that nothing reads any more.
+pub(super) fn remove_obsolete(root: &Path, now: Time) -> Result<()> {
+    for name in [STAGED_QUEUE, "retired/intent.json", "retired/offsets.json"] {
+        let path = root.join(name);
+        if disk::modified_at(&path).is_some_and(|at| clock::older_than(at, prune::KEEP, now)) {
+            disk::remove(&path)?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

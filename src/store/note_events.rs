@@ -13,6 +13,7 @@ use super::journal::QueueLock;
 use crate::ids::NoteId;
 use crate::session::record::events::NoteEvent;
 use crate::session::record::marker::SessionResult;
+use crate::store::journal::SettlementIds;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lines};
@@ -53,7 +54,7 @@ impl EventLog {
     pub(super) fn append_once(
         &self,
         results: &[SessionResult],
-        settlement: &str,
+        ids: SettlementIds<'_>,
         _lock: &QueueLock<'_>,
     ) -> Result<()> {
         let mut rows = Vec::new();
@@ -62,7 +63,7 @@ impl EventLog {
                 rows.push(EventRow {
                     version: json::VERSION,
                     ts: result.learning.at,
-                    settlement: settlement.to_owned(),
+                    settlement: ids.current(),
                     session: result.session.clone(),
                     event: *event,
                     notes: notes.clone(),
@@ -72,7 +73,7 @@ impl EventLog {
         if rows.is_empty()
             || self
                 .last_row()?
-                .is_some_and(|it| it.settlement == settlement)
+                .is_some_and(|it| ids.is_covered_by(&it.settlement))
         {
             return Ok(());
         }
@@ -100,6 +101,10 @@ impl EventLog {
         json::each_row(&self.path, length - MAX_BYTES / 2, |row: EventRow| {
             rows.push(row)
         })?;
-        disk::replace(&self.path, &json::serialize_rows(rows)?, Durability::Synced)
+        disk::replace(
+            &self.path,
+            &json::serialize_rows(rows)?,
+            Durability::ContentSynced,
+        )
     }
 }

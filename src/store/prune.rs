@@ -10,6 +10,7 @@ use super::State;
 use super::drain_lock::DrainLock;
 use super::journal::QueueLock;
 use crate::session::record::cursor::Cursor;
+use crate::store::migrate;
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, json};
 
@@ -39,6 +40,8 @@ pub fn prune(
     }
 
     state.seen_turns.prune(now, &lock)?;
+    state.queue.tidy_generations(&lock)?;
+    migrate::remove_obsolete(&state.root, now)?;
     for folder in [&state.markers.folder, &state.contexts.folder] {
         for path in files_older_than(KEEP, folder, now)? {
             disk::remove(&path)?;

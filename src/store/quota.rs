@@ -129,12 +129,13 @@ impl QuotaFiles {
         }
     }
 
+    /// The file is not synced: if it is lost, the next call brings new readings.
     fn file(&self, account: &str) -> Document<Map<String, Value>> {
         let name = match account {
             "claude" => "quota-state.json".into(),
             other => format!("quota-state-{other}.json"),
         };
-        Document::unversioned(self.root.join(name), Durability::Synced)
+        Document::unversioned(self.root.join(name), Durability::Cached)
     }
 
     /// Returns the account's last reading of each window. A missing or damaged file gives none,

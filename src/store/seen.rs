@@ -66,6 +66,10 @@ impl SeenTurns {
         if rows.len() == before {
             return Ok(());
         }
-        disk::replace(&self.path, &json::serialize_rows(rows)?, Durability::Synced)
+        disk::replace(
+            &self.path,
+            &json::serialize_rows(rows)?,
+            Durability::ContentSynced,
+        )
     }
 }

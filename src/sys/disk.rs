@@ -1,10 +1,11 @@
 //! File reads with a size limit, and writes that survive a crash. New folders get mode 0700 and new
 //! files 0600.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -21,7 +22,7 @@ pub const STAGING_PREFIX: &str = ".staging-";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
     Synced,
-    /// Syncs the file but not its directory entry, for a caller that is about to sync the folder.
+    /// Syncs the file but not its name. A power cut leaves the old file or the new one, whole.
     ContentSynced,
     Cached,
 }
@@ -34,7 +35,18 @@ pub fn create_folder(path: &Path) -> Result<()> {
         .with_context(|| format!("cannot create {}", path.display()))
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// Creates a folder like [`create_folder`], and syncs the name of each folder that is new. Otherwise
+/// a power cut could take the folder, with the synced files in it.
+pub fn create_lasting_folder(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    create_lasting_folder(folder_of(path))?;
+    create_folder(path)?;
+    sync_path(folder_of(path))
+}
+
+pub fn folder_of(path: &Path) -> &Path {
     match path.parent() {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
         _ => Path::new("."),
@@ -54,6 +66,7 @@ fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
         ]
         .contains(&errno)
     };
+    fault::before_sync(file)?;
     let Err(error) = fault::full_sync().and_then(|()| fully(file)) else {
         return Ok(());
     };
@@ -71,7 +84,9 @@ fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
 /// the whole old file or the whole new one. An existing file keeps its permissions.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     let folder = folder_of(path);
-    if !folder.is_dir() {
+    if durability != Durability::Cached {
+        create_lasting_folder(folder)?;
+    } else if !folder.is_dir() {
         create_folder(folder)?;
     }
     let write = || -> io::Result<()> {
@@ -83,7 +98,7 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
         if let Ok(existing) = fs::metadata(path) {
             staged.as_file().set_permissions(existing.permissions())?;
         }
-        if durability != Durability::Cached {
+        if durability != Durability::Cached && !bytes.is_empty() {
             sync(staged.as_file(), File::sync_all)?;
         }
         staged.persist(path)?;
@@ -110,22 +125,24 @@ pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Returns the file that a symlink leads to, or else the path itself.
+pub fn link_target(path: &Path) -> PathBuf {
+    match fs::read_link(path) {
+        Ok(target) => fs::canonicalize(path).unwrap_or_else(|_| folder_of(path).join(target)),
+        Err(_) => path.to_owned(),
+    }
+}
+
 /// Atomically replaces a file of the user's like [`replace`], but follows a symlink, since the user
 /// may keep the file behind one.
 pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = if let Ok(real) = fs::canonicalize(path) {
-        real
-    } else if let Ok(not_there_yet) = fs::read_link(path) {
-        folder_of(path).join(not_there_yet)
-    } else {
-        path.to_owned()
-    };
-    replace(&target, bytes, Durability::Synced)
+    replace(&link_target(path), bytes, Durability::Synced)
 }
 
-/// Moves a file and syncs the destination folder. A moved symlink keeps pointing to the same file.
+/// Moves a file. The move survives a power cut only once the new folder is synced. A moved symlink
+/// keeps pointing to the same file.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    create_folder(folder_of(to))?;
+    create_lasting_folder(folder_of(to))?;
     if let Ok(target) = fs::read_link(from)
         && let Ok(real) = fs::canonicalize(from)
         && !is_same_file(&folder_of(to).join(target), &real)
@@ -137,15 +154,43 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
             .with_context(|| format!("cannot move the link {}", from.display()))?;
     }
     fs::rename(from, to)
-        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))?;
-    sync_folder(folder_of(to))
+        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
-/// Makes the creation or removal of a file in `folder` durable. A missing folder is not an error.
-pub fn sync_folder(folder: &Path) -> Result<()> {
-    optional(File::open(folder).and_then(|folder| sync(&folder, File::sync_all)))
-        .with_context(|| format!("cannot sync {}", folder.display()))?;
+/// Syncs a file's content, or the names in a folder. A missing path is not an error.
+pub fn sync_path(path: &Path) -> Result<()> {
+    optional(File::open(path).and_then(|file| sync(&file, File::sync_all)))
+        .with_context(|| format!("cannot sync {}", path.display()))?;
     Ok(())
+}
+
+/// Makes a file's content durable, but not its name.
+pub fn sync_content(file: &File) -> io::Result<()> {
+    sync(file, File::sync_data)
+}
+
+/// The files and folders that have changed, and are to be synced together, each once.
+#[derive(Default)]
+pub struct Unsynced(BTreeSet<PathBuf>);
+
+impl Unsynced {
+    /// Adds a file, for its content and its name.
+    pub fn add_file(&mut self, file: &Path) {
+        self.0.insert(file.to_owned());
+        self.add_name(file);
+    }
+
+    /// Adds the folder in which `path` was created, replaced or removed.
+    pub fn add_name(&mut self, path: &Path) {
+        self.0.insert(folder_of(path).to_owned());
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        while let Some(path) = self.0.pop_last() {
+            sync_path(&path)?;
+        }
+        Ok(())
+    }
 }
 
 /// Opens a file for appending, creating it and its folder if need be.
@@ -198,11 +243,11 @@ pub fn append(path: &Path, lines: &[u8], durability: Durability) -> Result<()> {
         }
         let repair: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
         file.write_all(&[repair, lines].concat())?;
-        if durability == Durability::Synced {
-            sync(&file, File::sync_data)?;
-            if length == 0 {
-                sync(&File::open(folder_of(path))?, File::sync_all)?;
-            }
+        if durability != Durability::Cached {
+            sync_content(&file)?;
+        }
+        if durability == Durability::Synced && length == 0 {
+            sync(&File::open(folder_of(path))?, File::sync_all)?;
         }
         Ok(())
     };

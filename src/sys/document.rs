@@ -12,7 +12,7 @@ use super::json;
 
 /// A typed handle to a JSON state file. A damaged file reads as missing.
 pub struct Document<T> {
-    path: PathBuf,
+    pub path: PathBuf,
     durability: Durability,
     /// Whether the file has our `version` key. Files that we share with reflect have none.
     is_versioned: bool,

@@ -1,7 +1,10 @@
 //! Fault injection for the test suite. Without the `fault-injection` feature every function here
 //! is a constant, and no variable is read.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nix::errno::Errno;
@@ -68,4 +71,15 @@ pub fn full_sync() -> io::Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// Tells the test that listens on the socket `FAULT_SYNC_SOCKET` which file is about to be synced,
+/// and waits while it records what a power cut would now leave.
+pub fn before_sync(file: &File) -> io::Result<()> {
+    if let Some(socket) = variable("FAULT_SYNC_SOCKET") {
+        let mut test = UnixStream::connect(socket)?;
+        test.write_all(&file.metadata()?.ino().to_le_bytes())?;
+        test.read_to_end(&mut Vec::new())?;
+    }
+    Ok(())
 }

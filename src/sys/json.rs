@@ -65,11 +65,17 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     Ok(Some(content))
 }
 
-/// Whether `error` from loading `path` means invalid content, as opposed to an I/O error or a
-/// version newer than ours.
-pub fn is_damaged(path: &Path, error: &anyhow::Error) -> bool {
-    let is_newer = matches!(load_unversioned(path), Ok(Some(Versioned { version, content: IgnoredAny })) if version > VERSION);
-    error.is::<serde_json::Error>() && !is_newer
+/// Parses one line of the file at `path` as a versioned document. Returns `None` if the line is
+/// damaged, and fails on a newer version.
+pub fn parse_versioned<T: DeserializeOwned>(line: &[u8], path: &Path) -> Result<Option<T>> {
+    if let Some(Versioned {
+        version,
+        content: IgnoredAny,
+    }) = parse_row(line)
+    {
+        ensure!(version <= VERSION, too_new(path));
+    }
+    Ok(parse_row(line))
 }
 
 /// Reads a versioned document, falling back to the default if it is missing or cannot be loaded.

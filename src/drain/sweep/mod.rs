@@ -31,7 +31,7 @@ use crate::store::queue::entry::{Entry, QueueLine, Trigger, entries};
 use crate::store::stamps::Pause;
 use crate::store::{Examined, State, damage};
 use crate::sys::clock::{self, Time};
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self};
 use crate::sys::document::Document;
 use crate::sys::text;
 use forecast::Forecast;
@@ -110,7 +110,7 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<SweepResult> {
     if settings.dry_run {
         return Ok(swept);
     }
-    state.queue.append(&swept.entries, Durability::Synced)?;
+    state.queue.append_synced(&swept.entries)?;
     // Saved after the append: a file must not count as examined before its entry is on disk.
     if examined != examined_before {
         state.examined.save(&examined)?;

@@ -79,6 +79,7 @@ pub fn store(
             applied.changes.held.push(card.id.clone());
         }
     }
+    notes.finish()?;
     // Since the question was queued, the writer may have been changed to one that does not read
     // notes, and so has not answered it.
     if writer::named(&attempt.writer)?

@@ -69,7 +69,7 @@ fn supervise(process: Process, call: &Call<'_>) -> Result<Finished> {
     };
     let mut finished = child::supervise(process.command, &supervision);
     // Sync the spool, so that a power cut cannot make us pay for this answer again.
-    let _ = stdout.sync_data();
+    let _ = disk::sync_content(&stdout);
     fault::kill_point("answer");
     // Faults are classified by phrases in stderr, so an echoed prompt must not look like an outage.
     finished.stderr = prompt::without_echo(&finished.stderr);

@@ -183,7 +183,7 @@ impl<'a> Syncer<'a> {
                 new.contains(&card.file)
             })?;
             twins::break_merge_cycles(&mut notes, &received.arrived)?;
-            index = notes.into_index();
+            index = notes.finish()?;
             (survey, outbound) = self.survey(&index)?;
         }
         linked::remove_copies(&app.state.root, &app.notebook, &mut self.known, &lock)?;

@@ -52,6 +52,7 @@ pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
             )?);
         }
     }
+    notes.finish()?;
     Ok((offers.iter().map(|offer| offer.id).collect(), held))
 }
 

@@ -1,9 +1,8 @@
 //! Writes the notes that come from a hub, and chooses a path for each. The hub's path is untrusted:
 //! it may never lead out of the three note folders, through a symlink or onto another file.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -13,6 +12,7 @@ use crate::notes::{
     ARCHIVED, DOCUMENTS, Notebook, REVIEW, is_in_retired_folder, sidecar_of, stem_of,
 };
 use crate::store::journal::QueueLock;
+use crate::sys::disk::Unsynced;
 use crate::sys::disk::{self, Durability};
 use crate::sys::text;
 
@@ -98,7 +98,7 @@ fn remove_fallback_folder(note: &Path) {
 /// No index is updated, so the caller must open one afterwards.
 pub struct Transfer<'a> {
     notebook: &'a Notebook,
-    written_in: BTreeSet<PathBuf>,
+    unsynced: Unsynced,
     _lock: &'a QueueLock<'a>,
 }
 
@@ -106,7 +106,7 @@ impl<'a> Transfer<'a> {
     pub fn new(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Self {
         Self {
             notebook,
-            written_in: BTreeSet::new(),
+            unsynced: Unsynced::default(),
             _lock: lock,
         }
     }
@@ -131,19 +131,18 @@ impl<'a> Transfer<'a> {
                 Durability::ContentSynced,
             )?;
         }
-        if path.exists() {
-            disk::replace_through_links(&path, text.as_bytes())?;
-        } else {
-            disk::replace(&path, text.as_bytes(), Durability::ContentSynced)?;
-        }
-        self.written_in.extend(path.parent().map(Path::to_owned));
+        let target = disk::link_target(&path);
+        disk::replace(&target, text.as_bytes(), Durability::ContentSynced)?;
+        self.unsynced.add_name(&target);
+        self.unsynced.add_name(&path);
         Ok(files::stamp(&path))
     }
 
     /// Moves a note and its sidecar to a free path, and returns the file's stamp.
-    pub fn rename(&self, file: &str, new_file: &str) -> Result<Option<u64>> {
+    pub fn rename(&mut self, file: &str, new_file: &str) -> Result<Option<u64>> {
         let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
         rename_with_sidecar(&from, &to)?;
+        self.unsynced.add_name(&to);
         remove_fallback_folder(&from);
         Ok(files::stamp(&to))
     }
@@ -159,11 +158,8 @@ impl<'a> Transfer<'a> {
     }
 
     /// Syncs the folders that were written to, so that the new file names are durable.
-    pub fn finish(self) -> Result<()> {
-        for folder in &self.written_in {
-            disk::sync_folder(folder)?;
-        }
-        Ok(())
+    pub fn finish(mut self) -> Result<()> {
+        self.unsynced.sync()
     }
 }
 

@@ -23,6 +23,7 @@ use crate::notes::index::CachedIndex;
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::hub::origins::OriginResolver;
 use crate::store::journal::QueueLock;
+use crate::sys::disk::Unsynced;
 use crate::sys::{clock, fault};
 
 /// Stores the answers of hub jobs and settles the jobs. The workers of one machine share it, so
@@ -76,10 +77,11 @@ impl<'a, 'b> JobFinisher<'a, 'b> {
             // The answer is kept, in case the other call fails.
             ReportReply::Taken => return Ok(None),
         };
-        app.state
-            .hub
-            .attempts
-            .close(&id, &QueueLock::take(&app.state)?)?;
+        app.state.hub.attempts.close(
+            &id,
+            &mut Unsynced::default(),
+            &QueueLock::take(&app.state)?,
+        )?;
         Ok(settled)
     }
 

@@ -61,11 +61,13 @@ pub fn with_locked_notes<T>(
         adding = Some(editor.state.handoff.lock_reflect_add()?);
     }
     let lock = QueueLock::take(editor.state)?;
-    let result = work(&mut LockedNotes {
+    let mut locked = LockedNotes {
         editor,
         lock: &lock,
         notes: Operations::open(editor.notebook, &lock)?,
-    });
+    };
+    let result = work(&mut locked);
+    locked.notes.finish()?;
     drop((lock, adding));
     model_commands::refresh_vectors_after_command(&editor.config.settings, editor.notebook);
     result

@@ -29,7 +29,9 @@ use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
 use crate::project::Project;
 use crate::store::journal::QueueLock;
 use crate::sys::clock::{self, Time};
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::Durability::ContentSynced;
+use crate::sys::disk::Unsynced;
+use crate::sys::disk::{self};
 use crate::sys::{fault, text};
 
 const REASON_CHARS: usize = 600;
@@ -100,6 +102,8 @@ impl Retirement<'_> {
 pub struct Operations<'a> {
     notebook: &'a Notebook,
     index: Index,
+    /// The folders whose changes may not be on the disk yet.
+    unsynced: Unsynced,
     _lock: &'a QueueLock<'a>,
 }
 
@@ -112,12 +116,16 @@ impl<'a> Operations<'a> {
         Self {
             notebook,
             index,
+            unsynced: Unsynced::default(),
             _lock: lock,
         }
     }
 
-    pub fn into_index(self) -> Index {
-        self.index
+    /// Makes the changes survive a power cut, and returns the index. Without this call, a cut leaves
+    /// each note whole, but perhaps as it was before.
+    pub fn finish(mut self) -> Result<Index> {
+        self.unsynced.sync()?;
+        Ok(self.index)
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -134,23 +142,27 @@ impl<'a> Operations<'a> {
     pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<DistrustReason>) -> Result<PathBuf> {
         let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
         let path = self.root().join(folder).join(format!("{}.md", draft.stem));
-        // Write the sidecar first, so that no note is ever without one. Writing the note syncs
-        // their folder.
-        let sidecar = render::sidecar(draft);
-        disk::replace(
-            &sidecar_of(&path),
-            sidecar.as_bytes(),
-            Durability::ContentSynced,
-        )?;
+        // Write the sidecar first, so that no note is ever without one.
+        let (sidecar, note) = (render::sidecar(draft), render::note(draft, doubt));
+        disk::replace(&sidecar_of(&path), sidecar.as_bytes(), ContentSynced)?;
         fault::kill_point("sidecar");
-        disk::replace(
-            &path,
-            render::note(draft, doubt).as_bytes(),
-            Durability::Synced,
-        )?;
+        disk::replace(&path, note.as_bytes(), ContentSynced)?;
         fault::kill_point("note");
+        self.unsynced.add_name(&path);
         self.index.update(&path, &path);
         Ok(path)
+    }
+
+    /// Writes the sidecar of a draft whose note is there without one, as a power cut may leave it.
+    pub fn restore_sidecar(&mut self, draft: &Draft<'_>) -> Result<()> {
+        if let Some(card) = self.index.get(&draft.id()) {
+            let path = sidecar_of(&self.index.path(card));
+            if !path.exists() {
+                disk::replace(&path, render::sidecar(draft).as_bytes(), ContentSynced)?;
+            }
+            self.unsynced.add_name(&path);
+        }
+        Ok(())
     }
 
     /// Counts a session as proof of a note, once. A speculative note is confirmed by another
@@ -214,7 +226,7 @@ impl<'a> Operations<'a> {
             let confirmed = ConfirmedValues::of(&note);
             self.set_keys(&mut note, &confirmed.keys())?;
         }
-        Ok(())
+        self.unsynced.sync()
     }
 
     /// Adds missing or outdated project keys to the project's notes, for at most `limit`. A note
@@ -316,7 +328,9 @@ impl<'a> Operations<'a> {
 
     /// Writes the note's text to its file, and updates the index.
     pub fn write(&mut self, note: &Note) -> Result<()> {
-        disk::replace_through_links(&note.path, note.text.as_bytes())?;
+        let file = disk::link_target(&note.path);
+        disk::replace(&file, note.text.as_bytes(), ContentSynced)?;
+        self.unsynced.add_name(&file);
         fault::kill_point("note-edited");
         self.index.update(&note.path, &note.path);
         Ok(())
@@ -348,6 +362,7 @@ impl<'a> Operations<'a> {
             to = folder.join(format!("{stem}-{copy}.md"));
         }
         rename_with_sidecar(from, &to)?;
+        self.unsynced.add_name(&to);
         fault::kill_point("note-moved");
         self.index.update(from, &to);
         Ok(to)

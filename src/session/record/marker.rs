@@ -304,8 +304,15 @@ impl Markers {
             if marker.transcript_path.is_empty() {
                 marker.transcript_path.clone_from(&result.transcript);
             }
-            marker.learning = result.learning.clone();
             marker.logged.add_all(&result.events);
+            // The journal may be replayed after a hook has set a newer status.
+            if result.learning.at < marker.learning.at
+                && marker.learning.at <= clock::now()
+                && marker.status() != SessionStatus::Started
+            {
+                return;
+            }
+            marker.learning = result.learning.clone();
             marker.last_error.clone_from(&result.last_error);
             marker.captured.pending = if result.still_queued {
                 marker.captured.pending.max(1)

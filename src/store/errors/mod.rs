@@ -17,6 +17,7 @@ use serde_with::{As, DefaultOnError, Same, VecSkipError};
 
 use super::damage;
 use crate::scrub::Scrubber;
+use crate::store::journal::SettlementIds;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lenient, text};
@@ -165,13 +166,13 @@ impl ErrorLog {
 
     /// Records the findings of a settlement, unless they are already recorded. A failure is only
     /// logged.
-    pub(super) fn report_once(&self, findings: &[Finding], settlement: &str) {
+    pub(super) fn report_once(&self, findings: &[Finding], ids: SettlementIds<'_>) {
         if findings.is_empty() {
             return;
         }
         log_failure(self.update(|file| {
-            if file.settlement != settlement {
-                file.settlement = settlement.to_owned();
+            if !ids.is_covered_by(&file.settlement) {
+                file.settlement = ids.current();
                 file.add_all(findings);
             }
         }));
@@ -235,7 +236,7 @@ impl ErrorLog {
         disk::replace(
             &self.path,
             &serde_json::to_vec_pretty(&file)?,
-            Durability::Synced,
+            Durability::ContentSynced,
         )
     }
 

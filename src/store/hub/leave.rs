@@ -8,13 +8,13 @@ use crate::config::Config;
 use crate::store::State;
 use crate::store::drain_lock::{self, AcquireResult, DrainLock, LockFolder};
 use crate::store::journal::QueueLock;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self};
 
 pub fn queue_here(state: &State, job: &Submission) -> Result<()> {
     let file = state.hub.save_returned_job(job)?;
     let queue = &state.queue;
     if queue.lines()?.iter().all(|line| line.transcript() != file) {
-        queue.append(&[job.origin.entry(file)], Durability::Synced)?;
+        queue.append_synced(&[job.origin.entry(file)])?;
     }
     Ok(())
 }

@@ -17,6 +17,7 @@ use memchr::memmem::Finder;
 
 use super::journal::QueueLock;
 use crate::sys::clock::Time;
+use crate::sys::disk::Unsynced;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lines};
 use outcome::{Outcome, RecordedOutcome};
@@ -150,8 +151,13 @@ impl Ledger {
         &self,
         rows: &[Row],
         since: u64,
+        unsynced: &mut Unsynced,
         _lock: &QueueLock<'_>,
     ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        unsynced.add_file(&self.path);
         let mut present = HashSet::new();
         json::each_row(&self.path, since, |row: Row| {
             present.insert(row.id);
@@ -160,7 +166,7 @@ impl Ledger {
         disk::append(
             &self.path,
             &json::serialize_rows(missing)?,
-            Durability::Synced,
+            Durability::Cached,
         )
     }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::row::Row;
 use crate::store::journal::QueueLock;
+use crate::store::journal::SettlementIds;
 use crate::sys::{disk, json};
 
 /// How many days are kept: enough for a monthly cap, even after some days with the clock set ahead.
@@ -67,14 +68,14 @@ impl DailyTotals {
         self.load().days
     }
 
-    pub fn add(&self, rows: &[Row], settlement: &str, _lock: &QueueLock<'_>) -> Result<()> {
+    pub fn add(&self, rows: &[Row], ids: SettlementIds<'_>, _lock: &QueueLock<'_>) -> Result<()> {
         let has_spent = |row: &&Row| row.is_charged() || row.bill.tokens > 0 || row.bill.usd > 0.0;
         let rows: Vec<_> = rows.iter().filter(has_spent).collect();
         if rows.is_empty() {
             return Ok(());
         }
         let mut file = self.load();
-        if file.settlement == settlement {
+        if ids.is_covered_by(&file.settlement) {
             return Ok(());
         }
         for row in rows {
@@ -86,7 +87,7 @@ impl DailyTotals {
         while file.days.len() > DAYS_KEPT {
             file.days.pop_first();
         }
-        file.settlement = settlement.to_owned();
+        file.settlement = ids.current();
         self.save(&file)
     }
 

@@ -72,6 +72,6 @@ impl Archive {
         let ids: HashSet<_> = ids.iter().collect();
         let mut rest = self.lines()?;
         rest.retain(|line| !ids.contains(&line.id));
-        disk::replace(&self.path, &format::join(&rest), Durability::Synced)
+        disk::replace(&self.path, &format::join(&rest), Durability::ContentSynced)
     }
 }

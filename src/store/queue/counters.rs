@@ -10,6 +10,7 @@ use serde_with::{As, DefaultOnError};
 
 use crate::store::journal::QueueLock;
 use crate::sys::clock::{self, Time};
+use crate::sys::disk::Unsynced;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lenient};
 
@@ -148,18 +149,22 @@ impl CounterFiles {
         Ok(counters)
     }
 
-    /// Appends rows to both files. Only the retries are synced to disk, since they alone limit what
+    /// Appends rows to both files. Only the retries must be synced, since they alone limit what
     /// an entry can cost.
     pub fn append(
         &self,
         retries: &[RetryRow],
         streaks: &[StreakRow],
+        unsynced: &mut Unsynced,
         _lock: &QueueLock<'_>,
     ) -> Result<()> {
+        if !retries.is_empty() {
+            unsynced.add_file(&self.retries);
+        }
         disk::append(
             &self.retries,
             &json::serialize_rows(retries)?,
-            Durability::Synced,
+            Durability::Cached,
         )?;
         disk::append(
             &self.streaks,
@@ -180,12 +185,12 @@ impl CounterFiles {
         disk::replace(
             &self.retries,
             &json::serialize_rows(counters.retries.values())?,
-            Durability::Synced,
+            Durability::ContentSynced,
         )?;
         disk::replace(
             &self.streaks,
             &json::serialize_rows(counters.streaks.values())?,
-            Durability::Synced,
+            Durability::ContentSynced,
         )
     }
 }

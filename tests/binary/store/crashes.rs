@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use crate::support::invariants::{rule, use_recording_writer, violations};
 use crate::support::*;
 
-const POINTS: [&str; 17] = [
+const POINTS: [&str; 15] = [
     "spool-created",
     "attempt-reserved",
     "answer",
@@ -15,14 +15,12 @@ const POINTS: [&str; 17] = [
     "ledger",
     "counters",
     "cursor",
-    "queue-linked",
     "archive",
-    "queue-staged",
-    "queue-intent",
+    "queue-linked",
     "queue-renamed",
-    "queue-intent-dropped",
     "dequeued",
     "attempt-closed",
+    "checkpoint",
 ];
 
 /// One entry to pay for, one to archive and one that is stale, in the given order.
@@ -75,12 +73,12 @@ fn kill_twice(firsts: &[&str], sessions: [&str; 3]) -> usize {
 
 #[test]
 fn a_kill_around_a_call_and_another_in_its_recovery() {
-    assert_eq!(kill_twice(&POINTS[..9], ["paid", "foreign", "gone"]), 122);
+    assert_eq!(kill_twice(&POINTS[..9], ["paid", "foreign", "gone"]), 104);
 }
 
 #[test]
 fn a_kill_in_a_queue_commit_and_another_in_its_recovery() {
-    assert_eq!(kill_twice(&POINTS[9..], ["paid", "foreign", "gone"]), 100);
+    assert_eq!(kill_twice(&POINTS[9..], ["paid", "foreign", "gone"]), 55);
 }
 
 #[test]

@@ -208,7 +208,7 @@ fn a_cap_that_reflect_has_filled_outlives_its_ledger() {
 fn a_disk_without_hard_links_still_drains_and_loses_no_late_entry() {
     let mut world = World::new();
     world.set("FAULT_BREAK", "hard-links").queue_sessions(1);
-    for point in ["queue-linked", "queue-staged", "queue-renamed"] {
+    for point in ["queue-linked", "queue-renamed"] {
         assert!(world.drain_killed_at(point));
     }
     world.queue_saying("late", "Use tabs.");

@@ -3,4 +3,5 @@
 pub mod crashes;
 pub mod damage;
 pub mod locks;
+pub mod power_cuts;
 pub mod queues;

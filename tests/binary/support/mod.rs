@@ -4,6 +4,7 @@ mod fakes;
 pub mod invariants;
 pub mod mock_api;
 pub mod postgres;
+pub mod power_cut;
 pub mod released;
 mod sessions;
 mod stored;

@@ -96,7 +96,7 @@ pub fn apply(
     for reversed in to_retire {
         reversal::retire(&mut reviser, reversed)?;
     }
-    kept.keep(reviser.notes.into_index());
+    kept.keep(reviser.notes.finish()?);
     Ok(reviser.applied)
 }
 
@@ -232,6 +232,7 @@ impl<'a> Reviser<'a> {
                 self.release(held, draft)
             }
             Some(original) if !matches!(decision, Decision::Drop(_)) => {
+                self.notes.restore_sidecar(draft)?;
                 self.queue_guard(&original.id, &draft.lesson.guard, &draft.lesson.evidence);
                 self.count_as_repeat(original, draft.said)
             }
@@ -252,6 +253,8 @@ impl<'a> Reviser<'a> {
         };
         if self.notes.index().get(&draft.id()).is_none() {
             self.notes.create(draft, doubt)?;
+        } else {
+            self.notes.restore_sidecar(draft)?;
         }
         self.queue_guard(&draft.id(), &draft.lesson.guard, &draft.lesson.evidence);
         if matches!(
