@@ -42,7 +42,7 @@ fn submit(count: usize) -> String {
 /// What a worker asks of the hub for one job, in its three transactions.
 const WORK: &str = "
 begin;
-select reflect_hub.claim('extract', false, '{}', '{}', 300) ->> 'id' as job \\gset
+select reflect_hub.claim('extract', false, '{}', 300) ->> 'id' as job \\gset
 select reflect_hub.reserve(:job, '{}', jsonb_build_object('id', :job::text, 'at', now(), 'calls', 1, 'tokens', 2000, 'usd', 0.01), 300);
 commit;
 begin;

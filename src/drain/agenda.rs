@@ -29,8 +29,8 @@ impl Placement {
                 is_certain: false,
             };
         };
-        let found = known.transcripts.get(&entry.transcript);
-        let found = found.filter(|found| found.bytes == disk::length(&entry.transcript));
+        let found = known.transcripts.get(entry.subject.name());
+        let found = found.filter(|found| found.bytes == disk::length(entry.subject.name()));
         let harness = found.map_or(&entry.harness, |found| &found.harness);
         Self {
             writer: writer::for_harness(settings, harness.as_ref().map(|name| name.0.as_str())),
@@ -100,7 +100,7 @@ pub fn cache_job_facts(known: &mut WaitingTranscripts, job: &Job) {
         harness: job.entry.harness.clone(),
         is_one_turn: job.priority == Priority::OneTurn,
     };
-    let transcript = job.entry.transcript.clone();
+    let transcript = job.entry.subject.name().to_owned();
     known.transcripts.insert(transcript, found);
 }
 
@@ -114,7 +114,7 @@ pub fn save(
     if known.transcripts.is_empty() {
         return;
     }
-    let waiting: HashSet<_> = waiting.iter().map(QueueLine::transcript).collect();
+    let waiting: HashSet<_> = waiting.iter().map(QueueLine::name).collect();
     known
         .transcripts
         .retain(|transcript, _| waiting.contains(transcript.as_path()));

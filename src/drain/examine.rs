@@ -6,21 +6,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::job::{self, Job, PreparedSlice};
-use super::judge::{self, FinishedCall, Verdict};
+use super::job::{Job, PreparedSlice};
+use super::judge::Verdict;
 use super::pass::Sessions;
 use super::profiles::Logins;
 use super::reader::{self, SessionReader};
 use super::settle::{self, EntryHistory, SettleInput, Settled};
 use super::{events, tidy, writer};
 use crate::app::App;
-use crate::config::{Config, Settings};
+use crate::config::Settings;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::reflect::skill;
-use crate::scrub::Scrubber;
 use crate::session::cascade::cues::Cues;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::cascade::{FilterResult, RequestedBy, Slice};
@@ -29,13 +28,17 @@ use crate::session::record::cursor::Cursor;
 use crate::session::record::marker::{self, Marker};
 use crate::store::State;
 use crate::store::attempt::Work;
+use crate::store::breaker::Breaker;
 use crate::store::cursors::Unimported;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::excerpt::Excerpt;
+use crate::store::hub;
 use crate::store::hub::job::JobOrigin;
 use crate::store::hub::origins::OriginResolver;
 use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::counters::{Counters, Tries};
+use crate::store::queue::entry::SkillRequest;
+use crate::store::queue::entry::Subject;
 use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::clock;
@@ -110,37 +113,40 @@ impl<'a> Examiner<'a> {
         self.counters.tries_for(transcript)
     }
 
-    pub(super) fn judge(&self, called: &FinishedCall<'_>) -> Verdict {
-        let tries = self.tries(&called.attempt.entry.transcript);
-        judge::judge(called, &tries, self.app.settings(), &self.app.scrubber)
-    }
-
     /// Computes a settlement without writing it. Later lines are examined as if it had been
     /// written.
-    pub(super) fn settle(&mut self, ending: &SettleInput<'_>) -> Settled {
+    pub(super) fn settle(&mut self, input: &SettleInput<'_>, breaker: Breaker) -> Settled {
         let app = self.app;
-        let past = EntryHistory::read(ending, &self.counters, &app.state);
-        let settled = settle::settle(ending, &past, app.settings(), &app.scrubber, clock::now());
-        for row in &settled.settlement.retries {
+        let past = EntryHistory {
+            breaker,
+            ..EntryHistory::read(input, self.tries(input.name()), &app.state)
+        };
+        let settled = settle::settle(input, &past, app.settings(), &app.scrubber, clock::now());
+        if let Some(row) = &settled.job.retry {
             self.counters.apply_retry(row.clone());
         }
-        for row in &settled.settlement.streaks {
+        for row in &settled.job.streaks {
             self.counters.apply_streak(row.clone());
         }
-        for advance in &settled.settlement.advances {
+        for advance in &settled.effects.advances {
             self.reader.record_advance(advance);
         }
         settled
+    }
+
+    /// Takes the notes index out, for a caller that changes the notes and may then put it back.
+    pub(super) fn take_index(&mut self) -> Option<Index> {
+        self.index.take().flatten()
+    }
+
+    pub(super) fn put_index_back(&mut self, index: Index) {
+        self.index = OnceCell::from(Some(index));
     }
 
     /// Drops the in-memory cursors once they are saved, so that cursors are read from disk again,
     /// where the user may also rewind them.
     pub(super) fn forget_unsaved_cursors(&mut self) {
         self.reader.forget_unsaved_cursors();
-    }
-
-    pub(super) fn invalidate_index(&mut self) {
-        self.index.take();
     }
 
     /// Reads a queue line and returns what it needs: a call with its prompt, or only a verdict.
@@ -161,41 +167,38 @@ impl<'a> Examiner<'a> {
         if let Some(verdict) = self.verdict_without_reading(entry) {
             return verdict.into();
         }
-        if entry.is(&Trigger::SkillRefresh) {
-            return LineRead::Other(examine_skill(
-                &self.app.config,
-                &self.app.state,
-                &self.app.scrubber,
-                &self.app.exclusion,
-                entry,
-            ));
-        }
-        if entry.is(&Trigger::Tidy) {
-            return LineRead::Other(tidy::examine(self.app, entry));
-        }
-        self.read_session(entry, sessions).unwrap_or_else(|error| {
+        let app = self.app;
+        let read = match &entry.subject {
+            Subject::Transcript(transcript) => self.read_session(entry, transcript, sessions),
+            Subject::Skill(skill) => Ok(LineRead::Other(examine_skill(app, entry, skill))),
+            Subject::Question(file) => Ok(LineRead::Other(tidy::examine(app, entry, file))),
+            Subject::ReturnedJob(file) => self.read_returned_job(entry, file),
+            Subject::Elsewhere(label) => Err(anyhow::anyhow!("{label} is on another machine")),
+        };
+        read.unwrap_or_else(|error| {
             let verdict = Verdict::new(Outcome::FailUnreadable, format!("{error:#}"));
             verdict.logged_as(format!("unreadable: {error:#}")).into()
         })
     }
 
-    fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<LineRead> {
-        if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
-            if let Some(verdict) = exclusion_verdict(
-                &self.app.state,
-                &self.app.exclusion,
-                &job.excerpt,
-                &job.origin,
-                entry,
-            ) {
-                return Ok(verdict.into());
-            }
-            let prepared = PreparedSlice::of_job(entry.clone(), job.origin.priority(), job.excerpt);
-            return Ok(LineRead::Sliced(Box::new(prepared)));
+    fn read_returned_job(&self, entry: &Entry, file: &Path) -> Result<LineRead> {
+        let job = hub::returned_job(file)?;
+        let (state, exclusion) = (&self.app.state, &self.app.exclusion);
+        if let Some(verdict) = exclusion_verdict(state, exclusion, &job.excerpt, &job.origin, entry)
+        {
+            return Ok(verdict.into());
         }
-        let slice = self
-            .reader
-            .slice(&entry.transcript, sessions.asked(entry))?;
+        let prepared = PreparedSlice::of_job(entry.clone(), job.origin.priority(), job.excerpt);
+        Ok(LineRead::Sliced(Box::new(prepared)))
+    }
+
+    fn read_session(
+        &self,
+        entry: &Entry,
+        transcript: &Path,
+        sessions: &Sessions,
+    ) -> Result<LineRead> {
+        let slice = self.reader.slice(transcript, sessions.asked(entry))?;
         let Some(mut verdict) = filtered_out(slice.filter, entry) else {
             // An entry that a hook queued has its `project_root`, so its project is known.
             if sessions.asked(entry) != RequestedBy::FileArgument
@@ -239,11 +242,7 @@ impl<'a> Examiner<'a> {
             FilterResult::NoSignal | FilterResult::NoNewTurns
         ) {
             if sessions.has_ended(entry) && is_sequel(entry, &slice) {
-                let session = self.session(entry, &slice);
-                // With a hub, the session's notes may not have arrived yet.
-                let may_have_notes = self.app.state.hub.is_joined(&self.app.config)
-                    || job::has_unconfirmed(self.index(), &session);
-                verdict.session_to_confirm = may_have_notes.then_some(session);
+                verdict.session_to_confirm = Some(self.session(entry, &slice));
             }
             verdict.advance = Some(slice.advance);
         }
@@ -252,8 +251,8 @@ impl<'a> Examiner<'a> {
 
     fn verdict_without_reading(&self, entry: &Entry) -> Option<Verdict> {
         let settings = self.app.settings();
-        let path = entry.transcript.display();
-        if is_gone(&entry.transcript) && is_gone(&transcripts::locate(&entry.transcript)) {
+        let path = entry.subject.name().display();
+        if is_gone(entry.subject.name()) && is_gone(&transcripts::locate(entry.subject.name())) {
             if entry.transcript_was_missing {
                 return filtered_out(FilterResult::NoSignal, entry);
             }
@@ -262,7 +261,7 @@ impl<'a> Examiner<'a> {
                 verdict.logged_as(format!("skip-stale: transcript missing on disk: {path}")),
             );
         }
-        if let Some(verdict) = out_of_retries(&self.tries(&entry.transcript), entry, settings) {
+        if let Some(verdict) = out_of_retries(&self.tries(entry.subject.name()), entry, settings) {
             return Some(verdict);
         }
         for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
@@ -351,7 +350,7 @@ impl<'a> Examiner<'a> {
         if let Some(folder) = still_there {
             return Some(self.app.state.repositories.project_of(folder));
         }
-        let session = transcripts::guess_session(&entry.transcript);
+        let session = transcripts::guess_session(entry.subject.name());
         let facts = self.app.state.hook_facts.get(&session);
         let recorded = facts.repositories.first().or(entry.project_root.as_ref());
         let folder = recorded.or(began_in).map(PathBuf::as_path);
@@ -360,7 +359,7 @@ impl<'a> Examiner<'a> {
             .map(|folder| self.app.state.repositories.project_of(folder))
     }
 
-    fn index(&self) -> Option<&Index> {
+    pub(super) fn index(&self) -> Option<&Index> {
         let open = || (self.open_index)(&self.app.notebook).ok();
         self.index.get_or_init(open).as_ref()
     }
@@ -375,7 +374,7 @@ impl<'a> Examiner<'a> {
         } else {
             queued.or(in_transcript)
         };
-        let path = entry.transcript.to_string_lossy();
+        let path = entry.subject.name().to_string_lossy();
         marker::session_name(known.unwrap_or(&path), &self.app.scrubber)
     }
 }
@@ -385,7 +384,7 @@ pub fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) -> Opti
     if retries < max {
         return None;
     }
-    let path = entry.transcript.display();
+    let path = entry.subject.name().display();
     let verdict = Verdict::new(
         Outcome::Poison,
         format!("poison after {retries} retries: {path}"),
@@ -413,7 +412,7 @@ pub fn is_excluded_here(
         .markers
         .get(&origin.session)
         .filter(|_| places.is_ours(origin));
-    let mut transcripts = vec![places.transcript(origin)];
+    let mut transcripts = Vec::from_iter(places.subject(origin).transcript().map(Path::to_owned));
     transcripts.extend(marker.map(|marker| PathBuf::from(marker.transcript_path)));
     let has_excluded_folder = |transcript: &PathBuf| {
         let cursor = state.cursors.get(transcript, &Unimported::default());
@@ -486,7 +485,7 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
             Outcome::QuarantineUnknownFormat,
             format!(
                 "no reader knows the records of {}, or the shape of its messages",
-                entry.transcript.display()
+                entry.subject.name().display()
             ),
         ),
     };
@@ -494,29 +493,23 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
 }
 
 /// Decides what an entry needs in which reflect asks for a skill to be brought up to date.
-fn examine_skill(
-    config: &Config,
-    state: &State,
-    scrubber: &Scrubber,
-    exclusion: &Exclusion,
-    entry: &Entry,
-) -> Need {
-    if exclusion.excludes_folder(&entry.transcript) {
+fn examine_skill(app: &App, entry: &Entry, skill: &SkillRequest) -> Need {
+    if app.exclusion.excludes_folder(&skill.file) {
         return Verdict::logged(Outcome::SkipExcluded, "its project is excluded".into()).into();
     }
-    let writer = writer::for_own_work(config, &state.installation);
-    match skill::check(&entry.transcript, writer.properties().has_tools, scrubber) {
+    let writer = writer::for_own_work(&app.config, &app.state.installation);
+    match skill::check(&skill.file, writer.properties().has_tools, &app.scrubber) {
         Ok(()) => Need::Call(Box::new(Job {
             entry: entry.clone(),
             writer,
-            profile: Logins::of(writer, state).and_then(|it| it.own_profile()),
+            profile: Logins::of(writer, &app.state).and_then(|it| it.own_profile()),
             priority: Priority::First,
-            prompt: skill::skill_refresh(entry, scrubber),
+            prompt: skill::skill_refresh(skill, &app.scrubber),
             work: Work::RefreshSkill,
             report: None,
         })),
         Err(objection) => {
-            let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
+            let message = format!("cannot refresh {}: {objection}", skill.file.display());
             Verdict::logged(Outcome::QuarantineSkillRefresh, message).into()
         }
     }

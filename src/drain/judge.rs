@@ -11,8 +11,8 @@ use crate::scrub::Scrubber;
 use crate::session::record::cursor::CursorAdvance;
 use crate::store::attempt::{Attempt, Work};
 use crate::store::breaker::Breaker;
+use crate::store::breaker::Breakers;
 use crate::store::errors::kind::ErrorKind;
-use crate::store::handoff::Handoff;
 use crate::store::ledger::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::store::queue::counters::Tries;
 use crate::sys::text;
@@ -65,21 +65,24 @@ impl Verdict {
     }
 }
 
-/// A finished call, with a snapshot of the breaker and the pending hand-off when it ended.
+/// A finished call, and what became of its notes.
 pub struct FinishedCall<'a> {
     pub attempt: &'a Attempt,
     pub writer: &'static dyn Writer,
     pub reply: &'a Reply,
     pub stored: StoreResult,
-    pub breaker: Breaker,
-    /// The pending hand-off to reflect, or `None` if reflect is not in use.
-    pub handoff: Option<Handoff>,
 }
 
 impl FinishedCall<'_> {
     /// Returns the name of the login whose breaker the call counts toward.
     pub fn account(&self) -> String {
-        self.breaker.account.clone()
+        self.writer.account_in(self.attempt.profile.as_deref())
+    }
+
+    /// Reads the breaker of the call's login from this machine's files.
+    pub fn saved_breaker(&self, breakers: &Breakers) -> Breaker {
+        self.writer
+            .breaker(breakers, self.attempt.profile.as_deref())
     }
 }
 
@@ -143,7 +146,7 @@ pub fn judge(
             verdict.advance = Some(sent.advance.clone());
         }
         (Work::RefreshSkill, _) if outcome == Outcome::Ok => {
-            let skill = attempt.entry.transcript.display();
+            let skill = attempt.entry.subject.name().display();
             verdict
                 .log
                 .push(format!("skill-refresh complete: edited {skill} in place"));

@@ -1,17 +1,19 @@
-//! One drain, from the kill switch to the hand-off. [`drain`] and [`work`] list its steps.
+//! One drain, from the kill switch to the hand-off. [`drain`] lists the steps of a run, and [`steps`]
+//! those of one job.
 //!
 //! The decisions are pure functions that the run and the dry run share: what to do next in
 //! [`pass`], what a reply means in [`judge`], and what that changes in [`settle`].
 
 mod agenda;
+pub mod answers;
 mod bill;
-pub mod call;
 mod events;
 pub mod examine;
+pub mod file_store;
 pub mod gates;
 pub mod job;
+pub mod job_queue;
 pub mod judge;
-mod long_pass;
 pub mod pass;
 pub mod pause;
 pub mod plan;
@@ -22,6 +24,7 @@ pub mod report;
 pub mod run;
 pub mod settle;
 pub mod start;
+pub mod steps;
 mod stop;
 pub mod summary;
 pub mod sweep;
@@ -32,35 +35,29 @@ mod wording;
 pub mod writer;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use tracing::info;
 use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
-use crate::config::{Config, HUB_URL, Settings};
+use crate::config::Settings;
+use crate::drain::job_queue::JobQueue;
 use crate::reflect::handoff;
 use crate::scrub::Scrubber;
 use crate::store::drain_lock::{AcquireResult, DrainLock, LockFolder, LockHolder};
 use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
-use crate::store::hub::HubFiles;
-use crate::store::hub::job::{HubFault, JobState};
-use crate::store::hub::leave::LeaveReport;
-use crate::store::hub::origins::JobLine;
+use crate::store::hub::job::HubFault;
 use crate::store::logs::{DRAIN_START, UNSCRUBBED_TARGET};
-use crate::store::queue::entry::{Entry, QueueLine};
+use crate::store::prune;
+use crate::store::queue::entry::Entry;
 use crate::store::stamps::TimeFile;
 use crate::store::{State, damage};
 use crate::sys::clock;
 use crate::sys::disk::{self};
-use crate::sys::feature::Feature;
-use examine::Need;
 use gates::hold::{Cause, Hold};
-use judge::Verdict;
-use pass::PassStep;
 use run::Run;
 use summary::Summary;
 
@@ -80,7 +77,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     if let Err(problems) = app
         .config
         .require_valid()
-        .and_then(|()| require_hub_if_submit_only(&app.config, &app.state.hub))
+        .and_then(|()| request.queue.check_settings(app))
     {
         abort(
             &app.state.errors,
@@ -121,11 +118,14 @@ fn drain(
     enqueue(&app.state, &request.entries)?;
     if !has_work(app, request)? {
         info!(target: UNSCRUBBED_TARGET, "queue empty or missing; nothing to do");
+        if prune::is_due(&app.state, clock::now())
+            && let AcquireResult::Held { lock, .. } = app.state.drain_lock.acquire()?
+        {
+            run::prune_state(app, &lock)?;
+        }
         return Ok(());
     }
-    if app.state.hub.is_joined(&app.config) && !request.entries.is_empty() {
-        wait_for_other_drain(&app.state.drain_lock);
-    }
+    request.queue.before_lock(app, request);
     let lock = take_lock(&app.state.drain_lock)?;
     // Recovery from a killed run goes ahead even during the debounce.
     if !app.state.needs_recovery() {
@@ -143,39 +143,7 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     if run.request.force {
         run.forget_closed_quotas()?;
     }
-    if let Some(shared) = shared_queue(&run.app.config, &run.app.state.hub, run.request.hub)? {
-        return shared.work(run, progress);
-    }
-    let mut agenda = run.take_queue()?;
-    if agenda.is_empty() {
-        return Ok(());
-    }
-    let total = agenda.len();
-    let mut gates = run.open_gates()?;
-    while let Some((line, lane)) = agenda.pop() {
-        if run.pass.should_skip(&line, lane) {
-            continue;
-        }
-        progress(Progress {
-            done: total - agenda.len() - 1,
-            total,
-            transcript: line.transcript(),
-        });
-        let need = run.examine(&line)?;
-        if matches!(&need, Need::Call(job) if agenda.defer(&line, lane, job)) {
-            continue;
-        }
-        match run.next_step(need, &mut gates)? {
-            PassStep::Settle(verdict) => run.settle_without_call(&line, &verdict, total)?,
-            PassStep::Call(job) => {
-                let gates = gates.for_account(&job.account());
-                let attempt = job.attempt(&line, gates, run.app.settings());
-                run.call_writer(&line, &job, &attempt, gates)?;
-            }
-            PassStep::Wait { hold, job } => run.pass.close(&job.account(), hold)?,
-        }
-    }
-    run.check_interrupt()
+    run.request.queue.work(run, progress)
 }
 
 /// The result of a step of a run. An `Err` ends the run.
@@ -200,9 +168,9 @@ impl From<anyhow::Error> for Halt {
 }
 
 /// The options of one run: which entries to drain, and which checks to skip.
-#[derive(Default)]
 pub struct Request {
-    pub hub: HubSupport,
+    /// Where the jobs are worked on.
+    pub queue: &'static dyn JobQueue,
     /// The entries to drain now. If there are any, the rest of the queue is left alone.
     pub entries: Vec<Entry>,
     /// Whether to skip the debounce, probe an open breaker and recheck a closed quota.
@@ -221,6 +189,20 @@ pub struct Request {
 }
 
 impl Request {
+    /// Requests a run over the whole queue, with no options.
+    pub fn new(queue: &'static dyn JobQueue) -> Self {
+        Self {
+            queue,
+            entries: Vec::new(),
+            force: false,
+            scheduled: false,
+            strict: false,
+            from_hook: false,
+            swept: Vec::new(),
+            workers: None,
+        }
+    }
+
     fn check_debounce(&self, settings: &Settings, last_run: &TimeFile) -> Result<(), Hold> {
         let is_unattended = self.scheduled || self.from_hook || self.workers.is_some();
         if self.force || is_unattended || !self.entries.is_empty() {
@@ -254,15 +236,11 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
 /// Whether there is any work that needs the drain lock. A stale lock counts as work, or the
 /// watchdog would report it until an entry arrives.
 fn has_work(app: &App, request: &Request) -> Result<bool> {
-    let is_idle = || request.hub.is_some_and(|hub| hub.is_idle(app));
-    let is_the_timers = request.scheduled && !request.force && !request.strict;
-    Ok(
-        (app.state.hub.is_joined(&app.config) && !(is_the_timers && is_idle()))
-            || app.state.needs_recovery()
-            || app.state.queue.may_have_work()?
-            || handoff::is_due(&app.config, &app.state.handoff)
-            || matches!(app.state.drain_lock.holder(), LockHolder::Stale { .. }),
-    )
+    Ok(request.queue.may_have_work(app, request)
+        || app.state.needs_recovery()
+        || app.state.queue.may_have_work()?
+        || handoff::is_due(&app.config, &app.state.handoff)
+        || matches!(app.state.drain_lock.holder(), LockHolder::Stale { .. }))
 }
 
 fn take_lock(drain_lock: &LockFolder) -> Flow<DrainLock> {
@@ -319,76 +297,4 @@ fn start_log(app: &App) -> DefaultGuard {
         u8::from(settings.dry_run),
     );
     guard
-}
-
-const LOCK_WAIT: Duration = Duration::from_secs(60);
-
-/// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
-/// not make the calls itself because the hub's URL is missing.
-pub fn require_hub_if_submit_only(config: &Config, hub_files: &HubFiles) -> Result<()> {
-    ensure!(
-        config.settings.hub_work || hub_files.is_joined(config) || config.flags.sandbox.is_some(),
-        "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
-        config.source("hub_work")
-    );
-    Ok(())
-}
-
-/// Waits up to `LOCK_WAIT` for another drain to release the lock. A CI runner's final run must not
-/// be locked out by the drain that its last hook started.
-pub fn wait_for_other_drain(drain_lock: &LockFolder) {
-    let began = Instant::now();
-    while matches!(drain_lock.holder(), LockHolder::Live { .. }) && began.elapsed() < LOCK_WAIT {
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-/// A queue that several machines share. `hub/` implements it, so the drain never imports the hub.
-pub trait SharedQueue: Sync {
-    /// Whether the timer's run may skip connecting, because nothing has happened since the last.
-    fn is_idle(&self, app: &App) -> bool;
-
-    /// Submits the local queue and works on the shared one, in place of the run's own loop.
-    fn work(&self, run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow;
-
-    /// Updates the local copy of the shared jobs, ledger and budget, which the reports read.
-    fn refresh(&self, app: &App) -> Result<()>;
-
-    /// Returns every job that is in this state now.
-    fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>>;
-
-    /// Archives jobs, and returns the lines of those that were still waiting.
-    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<QueueLine>>;
-
-    /// Queues archived jobs again, and returns the lines of those that were still archived.
-    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<QueueLine>>;
-
-    /// Syncs a last time, and moves this machine's waiting jobs into its local queue.
-    fn take_jobs_back(&self, app: &App, left: &mut LeaveReport) -> Result<()>;
-}
-
-/// The hub's implementation of [`SharedQueue`], or `None` in a build without the `hub` feature.
-pub type HubSupport = Option<&'static dyn SharedQueue>;
-
-/// Returns the shared queue if this machine has joined a hub. A build that cannot reach the hub
-/// records an error, since working alone could exceed the member's budget.
-pub fn shared_queue(
-    config: &Config,
-    hub_files: &HubFiles,
-    support: HubSupport,
-) -> Result<Option<&'static dyn SharedQueue>> {
-    if !hub_files.is_joined(config) {
-        return Ok(None);
-    }
-    if support.is_none() {
-        let reason = match hub_files.url_in_use(config) {
-            Ok(_) => Feature::Hub.missing_message(),
-            Err(unreadable) => unreadable.to_string(),
-        };
-        let fault = HubFault::refusal(reason);
-        // The file only informs the health checks.
-        let _ = hub_files.fault.save(&fault);
-        return Err(fault.into());
-    }
-    Ok(support)
 }

@@ -53,25 +53,28 @@ impl Sessions {
         let mut sessions = Self::default();
         for entry in entries(lines).chain(&request.entries) {
             if entry.is_named_by_user {
-                sessions.named.insert(entry.transcript.clone());
+                sessions.named.insert(entry.subject.name().to_owned());
             } else if entry.is(&Trigger::ByHand) {
-                sessions.in_named_folder.insert(entry.transcript.clone());
+                sessions
+                    .in_named_folder
+                    .insert(entry.subject.name().to_owned());
             } else if entry.is(&Trigger::Idle) {
-                sessions.only_idle.insert(entry.transcript.clone());
+                sessions.only_idle.insert(entry.subject.name().to_owned());
             }
         }
         for entry in entries(lines) {
             if !entry.is(&Trigger::Idle) {
-                sessions.only_idle.remove(&entry.transcript);
+                sessions.only_idle.remove(entry.subject.name());
             }
         }
         sessions
     }
 
     pub fn asked(&self, entry: &Entry) -> RequestedBy {
-        if entry.is_named_by_user || self.named.contains(&entry.transcript) {
+        if entry.is_named_by_user || self.named.contains(entry.subject.name()) {
             RequestedBy::FileArgument
-        } else if entry.is(&Trigger::ByHand) || self.in_named_folder.contains(&entry.transcript) {
+        } else if entry.is(&Trigger::ByHand) || self.in_named_folder.contains(entry.subject.name())
+        {
             RequestedBy::FolderArgument
         } else {
             RequestedBy::Automatic
@@ -79,7 +82,7 @@ impl Sessions {
     }
 
     pub fn has_ended(&self, entry: &Entry) -> bool {
-        !self.only_idle.contains(&entry.transcript)
+        !self.only_idle.contains(entry.subject.name())
     }
 }
 
@@ -120,7 +123,7 @@ impl Pass {
     }
 
     pub fn has_tried(&self, line: &QueueLine) -> bool {
-        self.tried.contains(line.transcript())
+        self.tried.contains(line.name())
     }
 
     /// Whether to skip a line without reading it: its transcript has had its try, or its writer is
@@ -204,7 +207,7 @@ impl Pass {
         // After a call, another line of the same transcript is tried only if the call removed its
         // line and advanced the cursor.
         let effect = result.outcome.effects().queue;
-        let is_done_with = effect == QueueEffect::Remove && !settled.settlement.advances.is_empty();
+        let is_done_with = effect == QueueEffect::Remove && !settled.effects.advances.is_empty();
         if effect.stays_queued() || (was_called && !is_done_with) {
             self.tried.insert(result.transcript.clone());
         }
@@ -217,9 +220,9 @@ pub fn lines_for(request: &Request, mut lines: Vec<QueueLine>) -> Vec<QueueLine>
         let named: HashSet<&Path> = request
             .entries
             .iter()
-            .map(|entry| entry.transcript.as_path())
+            .map(|entry| entry.subject.name())
             .collect();
-        lines.retain(|line| named.contains(line.transcript()));
+        lines.retain(|line| named.contains(line.name()));
     }
     lines
 }
@@ -234,13 +237,13 @@ pub fn not_waiting(
 ) -> Vec<Entry> {
     let mut waiting = HashSet::new();
     for entry in entries(queue) {
-        let found = known.transcripts.get(&entry.transcript);
+        let found = known.transcripts.get(entry.subject.name());
         let priority = Priority::of(entry, found.is_some_and(|found| found.is_one_turn));
         if !entry.is_from_sweep() && priority == Priority::First {
-            waiting.insert(&entry.transcript);
+            waiting.insert(entry.subject.name());
         }
     }
     let mut new = wanted.to_vec();
-    new.retain(|entry| !waiting.contains(&entry.transcript));
+    new.retain(|entry| !waiting.contains(entry.subject.name()));
     new
 }

@@ -15,19 +15,24 @@ use super::examine::{Examiner, Need};
 use super::gates::accounts::AllGates;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
-use super::judge::{FinishedCall, StoreResult, Verdict};
+use super::judge::{StoreResult, Verdict};
 use super::pass::{self, Pass, PassStep, Sessions};
 use super::settle::{SettleInput, Settled};
+use super::steps::{self, JobStore};
 use super::summary::Summary;
+use super::writer;
 use super::writer::reply::Reply;
-use super::writer::{self, Writer};
 use crate::app::App;
 use crate::config::Settings;
-use crate::notes::file::lesson::Answer;
 use crate::notes::learn::revise::Applied;
+use crate::session::cascade::cues::Cues;
 use crate::store::attempt::Attempt;
+use crate::store::attempt::Attempts;
+use crate::store::breaker::Breaker;
+use crate::store::drain_lock::DrainLock;
 use crate::store::drain_lock::LockHolder;
 use crate::store::ledger::outcome::{Outcome, QueueEffect};
+use crate::store::queue::counters::Tries;
 use crate::store::queue::entry::QueueLine;
 use crate::store::queue::format;
 use crate::store::{State, damage, journal};
@@ -100,7 +105,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         if let Err(hold) = request.check_debounce(app.settings(), &app.state.last_run) {
             planner.stop(hold);
         }
-        planner.plan_lines(request, pass::lines_for(request, queue));
+        planner.plan_lines(request, pass::lines_for(request, queue))?;
     }
 
     if let Some(hold) = &planner.hold {
@@ -112,11 +117,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     );
     summary.plan = planner.plan;
     summary.stopped = planner.hold.or(planner.pass.take_holds().pop());
-    let mut receiver = app.scrubber.clean(&describe_destinations(app.settings()));
-    if app.state.hub.is_joined(&app.config) {
-        receiver = format!("goes to your hub. On one of your machines it then {receiver}");
-    }
-    summary.receiver = Some(receiver);
+    summary.receiver = Some(app.scrubber.clean(&describe_destinations(app.settings())));
     for warning in &app.config.warnings {
         summary.warnings.push(app.scrubber.clean(warning));
     }
@@ -156,23 +157,22 @@ impl DryRunPlanner<'_> {
 
     /// Plans the settling of the calls that a killed run left open. Returns the resulting queue.
     fn recover(&mut self, mut queue: Vec<QueueLine>) -> Result<Vec<QueueLine>> {
-        let attempts = &self.app.state.attempts;
-        for attempt in attempts.list_open()? {
-            let writer = writer::named(&attempt.writer)?;
-            let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
-            let settled = self.simulate_settlement(writer, &attempt, &reply);
+        for attempt in self.attempts().list_open()? {
+            let Some(settled) = steps::recover(self.app, self, attempt)? else {
+                continue;
+            };
             let outcome = settled.result.outcome;
             self.add(&settled, PlannedAction::Record(outcome)).detail =
                 "a call that an earlier run left open".into();
             if let Err(hold) = self.pass.close_after(&settled.result) {
                 self.stop(hold);
             }
-            queue = journal::edit(queue, &settled.settlement.edits).queue;
+            queue = journal::edit(queue, settled.job.edit.as_slice()).queue;
         }
         Ok(queue)
     }
 
-    fn plan_lines(&mut self, request: &Request, lines: Vec<QueueLine>) {
+    fn plan_lines(&mut self, request: &Request, lines: Vec<QueueLine>) -> Result<()> {
         let sessions = Sessions::of(request, &lines);
         if request.force {
             self.gates.forget_closed_quotas();
@@ -186,7 +186,7 @@ impl DryRunPlanner<'_> {
         let mut agenda = Agenda::new(lines, &known, self.app.settings());
         while let Some((line, lane)) = &agenda.pop() {
             if self.pass.has_tried(line) {
-                self.push(line.transcript(), PlannedAction::Keep).detail =
+                self.push(line.name(), PlannedAction::Keep).detail =
                     "its transcript has had its one try of this run".into();
                 continue;
             }
@@ -204,14 +204,17 @@ impl DryRunPlanner<'_> {
             }
             match self.pass.next_step(need, &self.gates) {
                 PassStep::Settle(verdict) => self.settle_without_call(line, &verdict),
-                PassStep::Call(job) => self.call_writer(line, &job),
-                PassStep::Wait { hold, job } => self.wait(line, &job, hold),
+                PassStep::Call(job) => self.call_writer(line, &job)?,
+                PassStep::Wait { hold, job } => self.wait(line, &job, hold)?,
             }
         }
+        Ok(())
     }
 
     fn settle_without_call(&mut self, line: &QueueLine, verdict: &Verdict) {
-        let settled = self.examiner.settle(&SettleInput::of_line(line, verdict));
+        let settled = self
+            .examiner
+            .settle(&SettleInput::of_line(line, verdict), Breaker::default());
         self.pass.record_settled(&settled);
         self.add(&settled, PlannedAction::Record(verdict.outcome))
             .detail = settled.result.detail.clone();
@@ -222,7 +225,7 @@ impl DryRunPlanner<'_> {
 
     /// Plans a job that a gate holds. While other writers can still be called, the job is not
     /// simulated, so that it uses none of their budget.
-    fn wait(&mut self, line: &QueueLine, job: &Job, hold: Hold) {
+    fn wait(&mut self, line: &QueueLine, job: &Job, hold: Hold) -> Result<()> {
         let cause = hold.cause;
         if let Err(hold) = self.pass.close(&job.account(), hold) {
             self.stop(hold);
@@ -230,16 +233,18 @@ impl DryRunPlanner<'_> {
         if self.hold.is_some() {
             return self.call_writer(line, job);
         }
-        let planned = self.push(&job.entry.transcript, PlannedAction::Send);
+        let planned = self.push(job.entry.subject.name(), PlannedAction::Send);
         planned.measure(job);
         planned.waits_for = Some(cause);
+        Ok(())
     }
 
-    fn call_writer(&mut self, line: &QueueLine, job: &Job) {
+    fn call_writer(&mut self, line: &QueueLine, job: &Job) -> Result<()> {
         let settings = self.app.settings();
         let attempt = job.attempt(line, self.gates.for_account(&job.account()), settings);
-        let settled =
-            self.simulate_settlement(job.writer, &attempt, &Reply::answered(Answer::default()));
+        let Some(settled) = steps::execute(self.app, self, job, attempt)? else {
+            return Ok(());
+        };
         self.pass.record_settled(&settled);
 
         let planned = self.add(&settled, PlannedAction::Send);
@@ -247,40 +252,10 @@ impl DryRunPlanner<'_> {
         let tokens = planned.estimated_tokens;
         if self.hold.is_none() {
             let called = job.writer.describe_call(settings, &job.entry);
-            let path = job.entry.transcript.display();
+            let path = job.entry.subject.name().display();
             info!("DRY_RUN=1 → would have called: {called} {path} (about {tokens} tokens)");
         }
-    }
-
-    /// Settles a call in memory, as if its notes had been stored.
-    fn simulate_settlement(
-        &mut self,
-        writer: &'static dyn Writer,
-        attempt: &Attempt,
-        reply: &Reply,
-    ) -> Settled {
-        let profile = attempt.profile.as_deref();
-        let called = FinishedCall {
-            attempt,
-            writer,
-            reply,
-            stored: match reply.answer() {
-                Some(_) => StoreResult::Applied(Applied::default()),
-                None => StoreResult::NoAnswer,
-            },
-            breaker: match self.gates.find(&writer.account_in(profile)) {
-                Some(gates) => gates.breaker.clone(),
-                None => writer.breaker(&self.app.state.breakers, profile),
-            },
-            handoff: None,
-        };
-        let verdict = self.examiner.judge(&called);
-        let settled = self
-            .examiner
-            .settle(&SettleInput::of_call(&called, &verdict));
-        self.gates
-            .apply_settlement(&settled.settlement, &reply.quota);
-        settled
+        Ok(())
     }
 
     fn add(&mut self, settled: &Settled, action: PlannedAction) -> &mut Planned {
@@ -299,6 +274,46 @@ impl DryRunPlanner<'_> {
             estimated_tokens: 0,
             waits_for: self.hold.as_ref().map(|hold| hold.cause),
         })
+    }
+}
+
+/// The store of a dry run, which settles in memory, as if the notes had been stored.
+impl JobStore for DryRunPlanner<'_> {
+    fn attempts(&self) -> &Attempts {
+        &self.app.state.attempts
+    }
+
+    fn writer_access(&self) -> Option<(&DrainLock, &Cues)> {
+        None
+    }
+
+    fn reserve(&mut self, _: &Job, _: &Attempt) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn save_answer(&mut self, attempt: &mut Attempt, _: &Reply) -> Result<Option<Tries>> {
+        Ok(Some(self.examiner.tries(attempt.entry.subject.name())))
+    }
+
+    fn store_notes(&mut self, _: &Attempt, reply: &Reply) -> Result<StoreResult> {
+        Ok(match reply.answer() {
+            Some(_) => StoreResult::Applied(Applied::default()),
+            None => StoreResult::NoAnswer,
+        })
+    }
+
+    fn settle(&mut self, input: &SettleInput<'_>) -> Result<Option<Settled>> {
+        let Some(called) = input.call else {
+            return Ok(Some(self.examiner.settle(input, Breaker::default())));
+        };
+        let breaker = match self.gates.find(&called.account()) {
+            Some(gates) => gates.breaker.clone(),
+            None => called.saved_breaker(&self.app.state.breakers),
+        };
+        let settled = self.examiner.settle(input, breaker);
+        self.gates
+            .apply_settlement(&settled.effects, &called.reply.quota);
+        Ok(Some(settled))
     }
 }
 

@@ -125,7 +125,7 @@ impl Logins {
         }
         let holds_it = |profile: &Profile| {
             entry.harness_name() == Some(profile.harness.name())
-                && entry.transcript.starts_with(&profile.folder)
+                && entry.subject.name().starts_with(&profile.folder)
         };
         let usual = Profile::default_for(self.harness);
         let hooked = self
@@ -135,7 +135,7 @@ impl Logins {
         let innermost = hooked.max_by_key(|(profile, _)| profile.folder.clone());
         let facts = state
             .hook_facts
-            .get(&transcripts::guess_session(&entry.transcript));
+            .get(&transcripts::guess_session(entry.subject.name()));
         let is_own_session = entry.harness_name() == Some(self.harness.name());
         let own = Profile::from_environment(self.harness);
         self.unless_main(match (facts.profile, innermost) {

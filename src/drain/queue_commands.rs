@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use super::HubSupport;
 use super::judge::Verdict;
 use super::settle::{self, EntryHistory, SettleInput};
 use crate::app::App;
 use crate::drain;
+use crate::drain::job_queue::JobQueue;
 use crate::ids::HarnessName;
 use crate::session::harness::transcripts;
 use crate::store::State;
@@ -95,7 +95,7 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Que
     if from_start {
         let lock = QueueLock::take(state)?;
         for entry in entries {
-            state.cursors.rewind(&entry.transcript, &lock)?;
+            state.cursors.rewind(entry.subject.name(), &lock)?;
         }
     }
     let added = drain::enqueue(state, entries)?;
@@ -104,8 +104,8 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Que
 
 /// Moves the named waiting lines to the archive, so that `queue retry` can undo it. Empty `names`
 /// selects every line.
-pub fn drop_lines(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<QueueLine>> {
-    let on_hub = shared_jobs(app, hub, JobState::Waiting);
+pub fn drop_lines(app: &App, queue: &dyn JobQueue, names: &[String]) -> Result<Vec<QueueLine>> {
+    let on_hub = queue.jobs(app, JobState::Waiting);
     let lock = QueueLock::take(&app.state)?;
     let (mut lines, on_hub) = select_by_name(app.state.queue.lines()?, on_hub, names, "queue")?;
     let counters = app.state.counters.load()?;
@@ -113,23 +113,20 @@ pub fn drop_lines(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Qu
     let mut settlement = Settlement::default();
     for line in &lines {
         let ending = SettleInput::of_line(line, &verdict);
-        let past = EntryHistory::read(&ending, &counters, &app.state);
+        let past = EntryHistory::read(&ending, counters.tries_for(line.name()), &app.state);
         let settled = settle::settle(&ending, &past, app.settings(), &app.scrubber, clock::now());
-        settlement.merge(settled.settlement);
+        settlement.merge(settled.for_files());
     }
     lock.settle(settlement)?;
     drop(lock);
-    let jobs = on_hub?;
-    if let Some(hub) = hub {
-        lines.extend(hub.archive(app, jobs, &verdict)?);
-    }
+    lines.extend(queue.archive(app, on_hub?, &verdict)?);
     Ok(lines)
 }
 
 /// Moves the named archived entries back to the queue, and resets their counters. Empty `names`
 /// selects all. Lines that are not valid entries stay in the archive.
-pub fn retry(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<QueueLine>> {
-    let on_hub = shared_jobs(app, hub, JobState::Archived);
+pub fn retry(app: &App, queue: &dyn JobQueue, names: &[String]) -> Result<Vec<QueueLine>> {
+    let on_hub = queue.jobs(app, JobState::Archived);
     let lock = QueueLock::take(&app.state)?;
     let (mut lines, on_hub) = select_by_name(app.state.archive.lines()?, on_hub, names, "archive")?;
     let mut seen = HashSet::new();
@@ -140,17 +137,12 @@ pub fn retry(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<QueueLi
         settlement.restored.push(line.id.clone());
         settlement
             .retries
-            .push(RetryRow::new(line.transcript(), 0, 0, now));
-        settlement
-            .streaks
-            .push(StreakRow::reset(line.transcript(), now));
+            .push(RetryRow::new(line.name(), 0, 0, now));
+        settlement.streaks.push(StreakRow::reset(line.name(), now));
     }
     lock.settle(settlement)?;
     drop(lock);
-    let jobs = on_hub?;
-    if let Some(hub) = hub {
-        lines.extend(hub.retry(app, jobs)?);
-    }
+    lines.extend(queue.retry(app, on_hub?)?);
     Ok(lines)
 }
 
@@ -196,19 +188,11 @@ fn matches_name(line: &QueueLine, name: &str) -> bool {
     if name.is_empty() {
         return false;
     }
-    let path = &entry.transcript;
+    let path = entry.subject.name();
     let typed = platform::absolute(&platform::expand_home(name));
     entry.session.as_deref() == Some(name)
         || path == Path::new(name)
         || path.starts_with(&typed)
         || path.file_name() == Some(name.as_ref())
         || disk::is_same_file(path, &typed)
-}
-
-/// Returns the hub's jobs that are in this state. There are none without a hub.
-fn shared_jobs(app: &App, hub: HubSupport, state: JobState) -> HubJobsResult {
-    match super::shared_queue(&app.config, &app.state.hub, hub)? {
-        Some(shared) => shared.jobs(app, state),
-        None => Ok(Vec::new()),
-    }
 }

@@ -1,28 +1,28 @@
-//! The steps of a drain that holds the lock. Outcomes that need no call are settled in batches;
-//! each call is reserved, made and settled before the next entry is read.
+//! A drain that holds the lock: its recovery, its pass over the queue and its last steps.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use tracing::info;
 
 use super::agenda::{self, Agenda};
-use super::examine::{Examiner, Need};
+use super::examine::Need;
 use super::gates::Gates;
 use super::gates::accounts::AllGates;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::Verdict;
-use super::long_pass::LongPass;
 use super::pass::{self, Pass, PassStep, Sessions};
 use super::settle::SettleInput;
+use super::steps::{self, JobStore};
 use super::summary::{EntryResult, Summary};
-use super::writer::{self, Call};
-use super::{Flow, Halt, Request, call, profiles, stop};
+use super::{Flow, Halt, Request, stop};
 use crate::app::App;
 use crate::config::Settings;
+use crate::drain::Progress;
+use crate::drain::file_store::FileStore;
+use crate::drain::settle::Settled;
 use crate::notes::tidy::question_files::Questions;
 use crate::reflect::handoff;
 use crate::session::cascade::withheld;
@@ -31,32 +31,22 @@ use crate::session::harness::{self};
 use crate::store::attempt::Attempt;
 use crate::store::drain_lock::DrainLock;
 use crate::store::handoff::reflect_cli;
-use crate::store::journal::{QueueLock, Settlement};
-use crate::store::ledger::outcome::{Outcome, RecordedOutcome};
+use crate::store::journal::QueueLock;
+use crate::store::ledger::outcome::Outcome;
 use crate::store::logs::UNSCRUBBED_TARGET;
 use crate::store::prune;
-use crate::store::queue::Queue;
 use crate::store::queue::entry::{QueueLine, Trigger, entries};
 use crate::store::queue::priority::WaitingTranscripts;
 use crate::sys::{clock, interrupt};
-
-/// The minimum number of rows in a full batch. Each batch rewrites the queue, so a long queue is
-/// settled in a few large batches.
-const MIN_BATCH: usize = 2500;
-const BATCHES: usize = 4;
 
 /// The state of one run, while it holds the drain lock.
 pub struct Run<'a> {
     pub app: &'a App,
     pub request: &'a Request,
-    pub lock: &'a DrainLock,
     pub summary: &'a mut Summary,
-    pub examiner: Examiner<'a>,
+    pub files: FileStore<'a>,
     pub pass: Pass,
     pub sessions: Sessions,
-    /// The settlement of the outcomes that needed no call and have not been written yet.
-    pub batch: Settlement,
-    long_pass: Option<LongPass>,
     known: WaitingTranscripts,
 }
 
@@ -68,22 +58,13 @@ impl<'a> Run<'a> {
         summary: &'a mut Summary,
     ) -> Result<Self> {
         interrupt::catch_signals()?;
-        // Taking the lock finishes any interrupted settlement, which every later step relies on.
-        let queue_lock = QueueLock::take(&app.state)?;
-        let examiner = Examiner::for_run(app)?;
-        app.state
-            .cursors
-            .import(examiner.unimported(), &queue_lock)?;
         Ok(Self {
             app,
             request,
-            lock,
             summary,
-            examiner,
+            files: FileStore::open(app, lock)?,
             pass: Pass::new(request, app.settings(), &app.state),
             sessions: Sessions::default(),
-            batch: Settlement::default(),
-            long_pass: None,
             known: WaitingTranscripts::default(),
         })
     }
@@ -91,24 +72,10 @@ impl<'a> Run<'a> {
     /// Settles the attempts that an earlier run left open, using a complete answer without a new
     /// call. They count toward neither this run's call cap nor its one try for each transcript.
     pub(super) fn recover(&mut self) -> Flow {
-        let attempts = &self.app.state.attempts;
-        for attempt in attempts.list_open()? {
-            info!(
-                "recovering attempt {} for {}",
-                attempt.id,
-                attempt.entry.transcript.display()
-            );
-            let writer = writer::named(&attempt.writer)?;
-            let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
-            let settled = call::store_and_settle(
-                self.app,
-                &mut self.examiner,
-                writer,
-                &attempt,
-                &reply,
-                None,
-            )?;
-            self.report(settled.result)?;
+        for attempt in self.app.state.attempts.list_open()? {
+            if let Some(settled) = steps::recover(self.app, &mut self.files, attempt)? {
+                self.report(settled.result)?;
+            }
         }
         Ok(())
     }
@@ -129,22 +96,53 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Reads the queue and returns this run's agenda. A run over the whole queue also restarts the
-    /// debounce.
+    /// Restarts the debounce, unless the run is only for some entries.
+    pub fn restart_debounce(&self) -> Result<()> {
+        if self.request.entries.is_empty() {
+            self.app.state.last_run.write(clock::now())?;
+        }
+        Ok(())
+    }
+
+    /// Tries each entry of the agenda once, as far as the gates allow.
+    pub(super) fn work_through(
+        &mut self,
+        mut agenda: Agenda,
+        progress: &mut dyn FnMut(Progress<'_>),
+    ) -> Flow {
+        let total = agenda.len();
+        let mut gates = self.open_gates()?;
+        while let Some((line, lane)) = agenda.pop() {
+            if self.pass.should_skip(&line, lane) {
+                continue;
+            }
+            progress(Progress {
+                done: total - agenda.len() - 1,
+                total,
+                transcript: line.name(),
+            });
+            let need = self.examine(&line)?;
+            if matches!(&need, Need::Call(job) if agenda.defer(&line, lane, job)) {
+                continue;
+            }
+            match self.next_step(need, &mut gates)? {
+                PassStep::Settle(verdict) => self.settle_without_call(&line, &verdict)?,
+                PassStep::Call(job) => {
+                    let gates = gates.for_account(&job.account());
+                    let attempt = job.attempt(&line, gates, self.app.settings());
+                    self.call_writer(&line, &job, attempt, gates)?;
+                }
+                PassStep::Wait { hold, job } => self.pass.close(&job.account(), hold)?,
+            }
+        }
+        self.check_interrupt()
+    }
+
+    /// Reads the queue and returns this run's agenda.
     pub fn take_queue(&mut self) -> Result<Agenda> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
-        let writers = writer::configured(self.app.settings());
-        if writers.iter().all(|writer| writer.is_free())
-            && !self.app.state.hub.is_joined(&self.app.config)
-        {
-            self.long_pass = LongPass::for_line_count(lines.len());
-        }
-        if self.request.entries.is_empty()
-            && (!lines.is_empty() || self.app.state.hub.is_joined(&self.app.config))
-        {
-            self.app.state.last_run.write(clock::now())?;
-        }
+        self.files.queue_length = lines.len();
         wait_for_late_writes(&lines, self.app.settings());
         self.known = self.app.state.waiting.load().unwrap_or_default();
         Ok(Agenda::new(lines, &self.known, self.app.settings()))
@@ -152,7 +150,7 @@ impl<'a> Run<'a> {
 
     /// Reads the gates, and ends the run unless the budgets, the quota, the breaker and the pacing
     /// allow some call.
-    pub(super) fn open_gates(&self) -> Flow<AllGates<'a>> {
+    fn open_gates(&self) -> Flow<AllGates<'a>> {
         let all = AllGates::read(&self.app.config, &self.app.state)?;
         let gates = &all.first;
         let state = &self.app.state;
@@ -189,8 +187,8 @@ impl<'a> Run<'a> {
         by_the_day.min(self.pass.max_calls.unwrap_or(u64::MAX))
     }
 
-    pub(super) fn examine(&mut self, line: &QueueLine) -> Flow<Need> {
-        let need = self.examiner.examine(line, &self.sessions);
+    fn examine(&mut self, line: &QueueLine) -> Flow<Need> {
+        let need = self.files.examiner.examine(line, &self.sessions);
         // An interrupt stops the reading early, so the slice may be partial.
         self.check_interrupt()?;
         if let Need::Call(job) = &need {
@@ -199,12 +197,12 @@ impl<'a> Run<'a> {
         Ok(need)
     }
 
-    /// Decides the next step for a line. Before a call, writes the batch and reads the gates again.
-    pub(super) fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<PassStep> {
+    /// Decides the next step for a line. Before a writes the batch and reads the gates again.
+    fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<PassStep> {
         if let Need::Call(job) = &need
             && self.pass.closing_hold(&job.account()).is_none()
         {
-            self.write_batch()?;
+            self.files.write_batch()?;
             gates.refresh(&self.app.config, &self.app.state, job)?;
         }
         Ok(self.pass.next_step(need, gates))
@@ -218,105 +216,42 @@ impl<'a> Run<'a> {
     }
 
     /// Adds an outcome that needed no call to the batch.
-    pub fn settle_without_call(
-        &mut self,
-        line: &QueueLine,
-        verdict: &Verdict,
-        queue_length: usize,
-    ) -> Flow {
+    pub fn settle_without_call(&mut self, line: &QueueLine, verdict: &Verdict) -> Flow {
         if verdict.was_read {
             self.log_entry(line);
         }
         for message in &verdict.log {
             info!("  {message}");
         }
-        if let Some(session) = &verdict.session_to_confirm {
-            let lock = QueueLock::take(&self.app.state)?;
-            self.examiner.invalidate_index();
-            call::confirm_session_notes(&self.app.notebook, session, &lock);
-        }
-        let settled = self.examiner.settle(&SettleInput::of_line(line, verdict));
-        self.pass.record_settled(&settled);
-        self.batch.merge(settled.settlement);
-        if self.batch.rows.len() >= MIN_BATCH.max(queue_length / BATCHES) {
-            self.write_batch()?;
-        }
-        self.report(settled.result)
+        let settled = self.files.settle(&SettleInput::of_line(line, verdict))?;
+        self.record(settled)
     }
 
-    pub fn write_batch(&mut self) -> Result<()> {
-        if self.batch.rows.is_empty() {
-            return Ok(());
-        }
-        let lock = QueueLock::take(&self.app.state)?;
-        let batch = std::mem::take(&mut self.batch);
-        require_still_queued(&batch, &self.app.state.queue, &lock)?;
-        match &mut self.long_pass {
-            Some(pass) => pass.settle(batch, &lock)?,
-            None if batch.submissions.is_empty() => lock.settle_before_checkpoint(batch)?,
-            None => lock.settle(batch)?,
-        }
-        self.examiner.forget_unsaved_cursors();
-        Ok(())
-    }
-
-    /// Writes the pending batch and the long pass's deferred queue removals.
-    fn flush(&mut self) -> Result<()> {
-        self.write_batch()?;
-        if let Some(pass) = self.long_pass.take() {
-            pass.finish(&QueueLock::take(&self.app.state)?)?;
-        }
-        QueueLock::take(&self.app.state)?.checkpoint()
-    }
-
-    /// Reserves a call, makes it, stores its notes and settles it.
+    /// Reserves a makes it, stores its notes and settles it.
     pub fn call_writer(
         &mut self,
         line: &QueueLine,
         job: &Job,
-        attempt: &Attempt,
+        attempt: Attempt,
         gates: &Gates<'_>,
     ) -> Flow {
-        let state = &self.app.state;
-        let queue_lock = QueueLock::take(state)?;
-        // `queue drop` may have removed the line since the run began.
-        if !state.queue.contains(line, &queue_lock)? {
-            return Ok(());
-        }
         if !job.writer.is_free() {
             info!(
                 "[entry {}/{}]",
                 self.pass.calls_charged + 1,
                 self.max_calls(gates)
             );
-            state.attempts.reserve(attempt, &queue_lock)?;
         }
-        drop(queue_lock);
         self.log_entry(line);
-        call::report_slice(
-            self.app.settings(),
-            &self.app.state.errors,
-            &self.app.scrubber,
-            job,
-        );
+        let settled = steps::execute(self.app, &mut self.files, job, attempt)?;
+        self.record(settled)
+    }
 
-        let reply = job.writer.call(&Call {
-            attempt,
-            prompt: &job.prompt,
-            settings: self.app.settings(),
-            variables: profiles::call_variables(job.writer, job.profile.as_deref(), state),
-            cues: self.examiner.cues(),
-            spool: &state.attempts.spool(&attempt.id),
-            lock: self.lock,
-        })?;
-        let settled = call::store_and_settle(
-            self.app,
-            &mut self.examiner,
-            job.writer,
-            attempt,
-            &reply,
-            self.long_pass.as_mut(),
-        )?;
+    /// Counts what was settled toward the pass's limits, and reports it.
+    fn record(&mut self, settled: Option<Settled>) -> Flow {
+        let Some(settled) = settled else {
+            return Ok(());
+        };
         self.pass.record_settled(&settled);
         self.report(settled.result)
     }
@@ -330,8 +265,8 @@ impl<'a> Run<'a> {
                 .trigger
                 .as_ref()
                 .map_or("unknown".into(), Trigger::to_string),
-            self.examiner.tries(&entry.transcript).retries,
-            entry.transcript.display(),
+            self.files.examiner.tries(entry.subject.name()).retries,
+            entry.subject.name().display(),
         );
     }
 
@@ -345,7 +280,7 @@ impl<'a> Run<'a> {
 
     /// Writes the pending settlements, and records each account's hold and what ended the run.
     pub(super) fn halt(&mut self, halt: Option<Halt>) -> Result<()> {
-        self.flush()?;
+        self.files.flush()?;
         let holds = self.pass.take_holds().into_iter().map(Halt::Held);
         for halt in holds.chain(halt) {
             stop::record(
@@ -365,12 +300,12 @@ impl<'a> Run<'a> {
         let Self {
             app,
             summary,
-            lock,
-            examiner,
+            files,
             known,
             ..
         } = self;
-        drop(examiner);
+        let lock = files.lock;
+        drop(files);
         let waiting = app.state.queue.lines()?;
         for entry in entries(&waiting) {
             if let Some(session) = &entry.session {
@@ -386,16 +321,7 @@ impl<'a> Run<'a> {
         }
         if !interrupt::requested() {
             handoff::deliver(&app.config, &app.state, &app.notebook, &app.scrubber, lock)?;
-            withheld::record_turns(&app.state.hook_facts, &app.state.markers)?;
-            let exists = |transcript: &Path| transcripts::locate(transcript).exists();
-            prune::prune(
-                &app.state,
-                &app.notebook.folders(),
-                exists,
-                || Questions::new(&app.state.root).prune(clock::now()),
-                clock::now(),
-                lock,
-            )?;
+            prune_state(app, lock)?;
         }
         // Like reflect, log no "drain end" line if the daily cap kept the run from starting.
         let met_the_cap = summary
@@ -434,22 +360,18 @@ fn wait_for_late_writes(lines: &[QueueLine], settings: &Settings) {
     }
 }
 
-/// Fails if `queue drop` has removed a line that the batch would submit.
-pub fn require_still_queued(
-    batch: &Settlement,
-    queue: &Queue,
-    _lock: &QueueLock<'_>,
-) -> Result<()> {
-    if batch.submissions.is_empty() {
-        return Ok(());
-    }
-    let waiting: HashSet<_> = queue.lines()?.into_iter().map(|line| line.id).collect();
-    for row in &batch.rows {
-        ensure!(
-            row.outcome != RecordedOutcome::Known(Outcome::Submitted)
-                || row.line.as_ref().is_some_and(|id| waiting.contains(id)),
-            "an entry was dropped while it was being read, so the next run submits the others"
-        );
-    }
-    Ok(())
+/// Saves what must outlive the sessions' records, and then deletes old state.
+pub(super) fn prune_state(app: &App, lock: &DrainLock) -> Result<()> {
+    let (state, now) = (&app.state, clock::now());
+    withheld::record_turns(&state.hook_facts, &state.markers)?;
+    let exists = |transcript: &Path| transcripts::locate(transcript).exists();
+    let prune_questions = || Questions::new(&state.root).prune(now);
+    prune::prune(
+        state,
+        &app.notebook.folders(),
+        exists,
+        prune_questions,
+        now,
+        lock,
+    )
 }

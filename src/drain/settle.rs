@@ -18,12 +18,14 @@ use crate::session::record::events::{Events, NoteEvent};
 use crate::session::record::marker::{Learning, SessionResult, SessionStatus};
 use crate::store::State;
 use crate::store::attempt::Stage;
+use crate::store::breaker::Breaker;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::ErrorKind;
 use crate::store::journal::{AttemptEnd, Settlement};
+use crate::store::ledger::outcome::QueueEffect;
 use crate::store::ledger::outcome::{Blame, Outcome, OutcomeClass, Retry};
 use crate::store::ledger::row::{CallFacts, Row};
-use crate::store::queue::counters::{Counters, RetryRow, StreakRow, Tries};
+use crate::store::queue::counters::{RetryRow, StreakRow, Tries};
 use crate::store::queue::entry::{Entry, QueueLine};
 use crate::sys::clock::Time;
 use crate::sys::text;
@@ -33,10 +35,10 @@ const PROJECT_CHARS: usize = 200;
 
 /// A verdict to settle, with the queue line, entry and call that it applies to, if any.
 pub struct SettleInput<'a> {
-    verdict: &'a Verdict,
+    pub verdict: &'a Verdict,
     line: Option<&'a LineId>,
     entry: Option<&'a Entry>,
-    call: Option<&'a FinishedCall<'a>>,
+    pub call: Option<&'a FinishedCall<'a>>,
 }
 
 impl<'a> SettleInput<'a> {
@@ -68,9 +70,10 @@ impl<'a> SettleInput<'a> {
         }
     }
 
-    /// Returns the entry's transcript, or an empty path if there is no entry.
-    pub fn transcript(&self) -> &'a Path {
-        self.entry.map_or(Path::new(""), |entry| &entry.transcript)
+    /// Returns the name of the entry's subject, or an empty path if there is no entry.
+    pub fn name(&self) -> &'a Path {
+        self.entry
+            .map_or(Path::new(""), |entry| entry.subject.name())
     }
 
     /// Returns the call's changes to the notes, if there was a call and its answer was stored.
@@ -92,6 +95,8 @@ impl<'a> SettleInput<'a> {
 #[derive(Default)]
 pub struct EntryHistory {
     pub tries: Tries,
+    /// The breaker of the login that the call used, if there was a call.
+    pub breaker: Breaker,
     /// The learning status from the session's marker, if there is a marker.
     pub learning: Option<Learning>,
     /// The note events that the hooks saw in the session. `logged` has those already in the event
@@ -101,12 +106,12 @@ pub struct EntryHistory {
 }
 
 impl EntryHistory {
-    pub fn read(ending: &SettleInput<'_>, counters: &Counters, state: &State) -> Self {
+    pub fn read(input: &SettleInput<'_>, tries: Tries, state: &State) -> Self {
         let mut past = Self {
-            tries: counters.tries_for(ending.transcript()),
+            tries,
             ..Self::default()
         };
-        let Some(session) = ending.session() else {
+        let Some(session) = input.session() else {
             return past;
         };
         past.seen = GuardRecord::read(&state.contexts, session).events;
@@ -121,57 +126,79 @@ impl EntryHistory {
     }
 }
 
+/// What a settlement changes about the job itself. The store that holds the job writes it in its
+/// own way.
+#[derive(Clone, Default)]
+pub struct JobChange {
+    pub edit: Option<(LineId, QueueEffect)>,
+    pub retry: Option<RetryRow>,
+    pub streaks: Vec<StreakRow>,
+    pub attempt: Option<AttemptEnd>,
+}
+
 /// The result of [`settle`]: the state changes to write, and the result to report.
 pub struct Settled {
-    /// The state changes to write.
-    pub settlement: Settlement,
+    pub job: JobChange,
+    /// The changes to this machine's files, wherever the job is: the ledger, the cursor and so on.
+    pub effects: Settlement,
     /// The result to show the user.
     pub result: EntryResult,
 }
 
+impl Settled {
+    /// Returns all the changes as one settlement, for a job in this machine's queue.
+    pub fn for_files(&self) -> Settlement {
+        let job = self.job.clone();
+        Settlement {
+            edits: Vec::from_iter(job.edit),
+            retries: Vec::from_iter(job.retry),
+            streaks: job.streaks,
+            attempt: job.attempt,
+            ..self.effects.clone()
+        }
+    }
+}
+
 pub fn settle(
-    ending: &SettleInput<'_>,
+    input: &SettleInput<'_>,
     past: &EntryHistory,
     settings: &Settings,
     scrubber: &Scrubber,
     now: Time,
 ) -> Settled {
-    let verdict = ending.verdict;
+    let verdict = input.verdict;
     let effects = verdict.outcome.effects();
-    let row = row(ending, settings, scrubber, now);
-    let result = EntryResult::of(&row, verdict, ending.call.map(FinishedCall::account));
+    let row = row(input, settings, scrubber, now);
+    let result = EntryResult::of(&row, verdict, input.call.map(FinishedCall::account));
     let mut settlement = Settlement {
-        findings: findings(ending, scrubber),
+        findings: findings(input, scrubber),
         ..Settlement::default()
     };
 
+    let mut job = JobChange::default();
     // A saved answer that still cannot be stored already has its row, and every run retries it.
-    let was_kept_before = ending
+    let was_kept_before = input
         .call
         .is_some_and(|called| called.attempt.stage == Stage::Charged);
     if effects.blame == Blame::Store && was_kept_before {
-        return Settled { settlement, result };
+        return Settled {
+            job,
+            effects: settlement,
+            result,
+        };
     }
 
-    if let Some(line) = ending.line {
-        settlement.edits.push((line.clone(), effects.queue));
-    }
+    job.edit = input.line.map(|line| (line.clone(), effects.queue));
     settlement.advances.extend(verdict.advance.clone());
-    settlement.retries.extend(retry(ending, &past.tries, now));
+    job.retry = retry(input, past, now);
     settlement
         .results
-        .extend(session_result(ending, &row, ending.applied(), past, now));
-    if let Some(called) = ending.call {
-        settlement.streaks = streaks(called, verdict.outcome, &past.tries, now);
-        settlement.attempt = attempt_end(called, effects.blame);
-        if let StoreResult::Applied(applied) = &called.stored {
-            settlement.handoff = called
-                .handoff
-                .clone()
-                .map(|owed| owed.with(&applied.changes));
-        }
+        .extend(session_result(input, &row, input.applied(), past, now));
+    if let Some(called) = input.call {
+        job.streaks = streaks(called, verdict.outcome, &past.tries, now);
+        job.attempt = attempt_end(called, effects.blame);
         let breaker =
-            breaker::after_call(called.breaker.clone(), &row, verdict.outcome, settings, now);
+            breaker::after_call(past.breaker.clone(), &row, verdict.outcome, settings, now);
         if breaker.opened_at == Some(now) {
             let message = format!(
                 "the writer keeps failing ({}), so the breaker is open",
@@ -189,23 +216,27 @@ pub fn settle(
         settlement.breaker = Some(breaker);
     }
     settlement.rows.push(row);
-    Settled { settlement, result }
+    Settled {
+        job,
+        effects: settlement,
+        result,
+    }
 }
 
-fn row(ending: &SettleInput<'_>, settings: &Settings, scrubber: &Scrubber, now: Time) -> Row {
-    let verdict = ending.verdict;
+fn row(input: &SettleInput<'_>, settings: &Settings, scrubber: &Scrubber, now: Time) -> Row {
+    let verdict = input.verdict;
     // A call is dated when it began, so it counts against the day whose cap admitted it.
-    let at = ending.call.map_or(now, |called| called.attempt.started);
+    let at = input.call.map_or(now, |called| called.attempt.started);
     let mut row = Row::new(at, verdict.outcome);
     row.detail = text::shorten(&scrubber.clean(&verdict.message), DETAIL_CHARS);
-    row.line = ending.line.cloned();
-    row.transcript = ending.transcript().to_owned();
-    row.session = ending.session().map(str::to_owned);
-    if let Some(entry) = ending.entry {
+    row.line = input.line.cloned();
+    row.transcript = input.name().to_owned();
+    row.session = input.session().map(str::to_owned);
+    if let Some(entry) = input.entry {
         row.queued_at = entry.queued_at;
         row.trigger.clone_from(&entry.trigger);
     }
-    if let Some(called) = ending.call {
+    if let Some(called) = input.call {
         let attempt = called.attempt;
         row.id = Some(match attempt.stage {
             Stage::Reserved => attempt.id.clone(),
@@ -230,9 +261,9 @@ fn row(ending: &SettleInput<'_>, settings: &Settings, scrubber: &Scrubber, now: 
     row
 }
 
-pub fn findings(ending: &SettleInput<'_>, scrubber: &Scrubber) -> Vec<Finding> {
-    let verdict = ending.verdict;
-    let transcript = ending.transcript().to_string_lossy();
+pub fn findings(input: &SettleInput<'_>, scrubber: &Scrubber) -> Vec<Finding> {
+    let verdict = input.verdict;
+    let transcript = input.name().to_string_lossy();
     let mut findings = Vec::new();
     if let Some((severity, kind)) = verdict.outcome.effects().error {
         findings.push(Finding {
@@ -253,24 +284,23 @@ pub fn findings(ending: &SettleInput<'_>, scrubber: &Scrubber) -> Vec<Finding> {
 }
 
 /// Returns the row with the entry's new retry count, if the count changes. A success resets it.
-fn retry(ending: &SettleInput<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
-    let outcome = ending.verdict.outcome;
-    let transcript = ending.transcript();
+fn retry(input: &SettleInput<'_>, past: &EntryHistory, now: Time) -> Option<RetryRow> {
+    let before = &past.tries;
+    let outcome = input.verdict.outcome;
+    let transcript = input.name();
     if outcome.is_success() && before.retries > 0 {
         return Some(RetryRow::new(transcript, 0, 0, now));
     }
-    let uses_one = match (outcome.effects().retry, ending.call) {
+    let uses_one = match (outcome.effects().retry, input.call) {
         (Retry::NotUsed, _) | (Retry::IfOthersSucceed, None) => false,
         (Retry::Used, None) => true,
         (Retry::Used, Some(called)) => !called.attempt.is_probe,
-        (Retry::IfOthersSucceed, Some(called)) => {
-            called.breaker.suspects.get(transcript) == Some(&true)
-        }
+        (Retry::IfOthersSucceed, Some(_)) => past.breaker.suspects.get(transcript) == Some(&true),
     };
     if !uses_one {
         return None;
     }
-    let timeouts = match ending.call {
+    let timeouts = match input.call {
         Some(called) => judge::tries_with(called.reply, before).timeouts,
         None => before.timeouts,
     };
@@ -295,7 +325,7 @@ fn streaks(
     if !writer_answered || (called.attempt.is_probe && !streak.is_empty()) {
         return Vec::new();
     }
-    let transcript = &called.attempt.entry.transcript;
+    let transcript = called.attempt.entry.subject.name();
     let mut row = StreakRow::new(transcript, &called.reply.class.to_string(), streak, now);
     if outcome != Outcome::PoisonWriterDrift {
         return vec![row];
@@ -319,15 +349,15 @@ fn attempt_end(called: &FinishedCall<'_>, blame: Blame) -> Option<AttemptEnd> {
 
 /// Returns the update for the session's marker, or `None` if the entry is not about a session.
 pub fn session_result(
-    ending: &SettleInput<'_>,
+    input: &SettleInput<'_>,
     row: &Row,
     applied: Option<&Applied>,
     past: &EntryHistory,
     now: Time,
 ) -> Option<SessionResult> {
-    let session = ending.session()?;
-    let outcome = ending.verdict.outcome;
-    let reads_no_session = ending
+    let session = input.session()?;
+    let outcome = input.verdict.outcome;
+    let reads_no_session = input
         .call
         .is_some_and(|called| called.attempt.work.sent().is_none());
     // A queue of thousands of vanished transcripts must not leave as many markers.
@@ -344,7 +374,7 @@ pub fn session_result(
     if outcome.is_success() {
         learning.lessons_stored = Some(learning.lessons_stored.unwrap_or(0) + row.notes.lessons());
     }
-    if let Some(advance) = &ending.verdict.advance {
+    if let Some(advance) = &input.verdict.advance {
         learning.bytes_read = advance.cursor.offset;
     }
     learning.status = match outcome.effects().class {

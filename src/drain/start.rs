@@ -9,7 +9,6 @@ use crate::app::App;
 use crate::ids::{LineId, NoteId};
 use crate::notes::index::Index;
 use crate::notes::search::meaning::model_commands;
-use crate::store::hub::view;
 use crate::store::queue::Queue;
 use crate::store::queue::entry::QueueLine;
 
@@ -69,16 +68,16 @@ fn ended_sessions(queue: &Queue) -> HashSet<LineId> {
 }
 
 /// Builds a run's report, by looking up the notes' titles and the number of entries still queued.
-pub fn report(app: &App, summary: Summary) -> RunReport {
+/// `elsewhere` counts the open jobs that have left the queue file.
+pub fn report(app: &App, summary: Summary, elsewhere: usize) -> RunReport {
     let mut still_queued = None;
     if summary.stopped.is_some() && !summary.dry_run {
-        let on_hub = view::open_jobs(&app.config, &app.state.hub);
         still_queued = app
             .state
             .queue
             .lines()
             .ok()
-            .map(|lines| lines.len().saturating_add(on_hub));
+            .map(|lines| lines.len().saturating_add(elsewhere));
     }
     let ids: Vec<_> = summary
         .results

@@ -96,7 +96,7 @@ fn defer(config: &Config, state: &State, scrubber: &Scrubber, detail: String) ->
         scrubber,
         now,
     );
-    QueueLock::take(state)?.settle(settled.settlement)
+    QueueLock::take(state)?.settle(settled.for_files())
 }
 
 fn warn_of_outage(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {

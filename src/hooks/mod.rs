@@ -363,7 +363,7 @@ impl Hook<'_> {
             .queue
             .last_entries()
             .iter()
-            .any(|entry| entry.transcript == transcript && !entry.is_from_sweep())
+            .any(|entry| entry.subject.name() == transcript && !entry.is_from_sweep())
     }
 
     fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<()> {

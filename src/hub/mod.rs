@@ -8,31 +8,49 @@ mod sync;
 mod worker;
 
 use anyhow::Result;
+use std::time::{Duration, Instant};
 
 use crate::app::App;
+use crate::drain::job_queue::JobQueue;
 use crate::drain::judge::Verdict;
 use crate::drain::run::Run;
-use crate::drain::{Flow, Progress, SharedQueue};
+use crate::drain::{Flow, Progress, Request};
+use crate::store::drain_lock::LockHolder;
 use crate::store::hub::job::JobState;
-use crate::store::hub::leave::LeaveReport;
 use crate::store::hub::origins::JobLine;
 use crate::store::queue::entry::QueueLine;
-use commands::{jobs, membership};
+use commands::jobs;
+
+pub use commands::membership::take_jobs_back;
+pub use commands::refresh_mirror;
+
+const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Connects the drain and the queue commands to the hub.
 pub struct HubQueue;
 
-impl SharedQueue for HubQueue {
-    fn is_idle(&self, app: &App) -> bool {
-        worker::idle::is_idle(app.settings(), &app.state, &app.notebook, &app.scrubber)
+impl JobQueue for HubQueue {
+    /// The timer's run need not connect if nothing has happened since the last.
+    fn may_have_work(&self, app: &App, request: &Request) -> bool {
+        let is_the_timers = request.scheduled && !request.force && !request.strict;
+        !(is_the_timers
+            && worker::idle::is_idle(app.settings(), &app.state, &app.notebook, &app.scrubber))
+    }
+
+    /// Waits for another drain to end. A CI runner's final run must not be locked out by the drain that
+    /// its last hook started.
+    fn before_lock(&self, app: &App, request: &Request) {
+        let began = Instant::now();
+        while !request.entries.is_empty()
+            && matches!(app.state.drain_lock.holder(), LockHolder::Live { .. })
+            && began.elapsed() < LOCK_WAIT
+        {
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 
     fn work(&self, run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
         worker::work(run, progress)
-    }
-
-    fn refresh(&self, app: &App) -> Result<()> {
-        commands::refresh_mirror(&app.config, &app.state, &app.scrubber)
     }
 
     fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>> {
@@ -45,11 +63,5 @@ impl SharedQueue for HubQueue {
 
     fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<QueueLine>> {
         jobs::retry(&app.config, &app.state, &app.scrubber, jobs)
-    }
-
-    fn take_jobs_back(&self, app: &App, left: &mut LeaveReport) -> Result<()> {
-        worker::with_hub(&app.config, &app.state.hub, |hub| {
-            membership::sync_and_take_back(app, hub, left)
-        })
     }
 }

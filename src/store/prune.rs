@@ -17,6 +17,14 @@ use crate::sys::{disk, json};
 /// How long a file is kept once nothing needs it.
 pub const KEEP: Duration = Duration::from_secs(30 * 86_400);
 
+/// Whether a day has passed since the last full pruning.
+pub fn is_due(state: &State, now: Time) -> bool {
+    !state
+        .last_prune
+        .read()
+        .is_some_and(|last| clock::within(last, clock::DAY, now))
+}
+
 /// Deletes what is no longer needed. The parts that read whole folders run once a day, and
 /// so does `prune_others`, for the files that another feature owns.
 pub fn prune(
@@ -31,11 +39,7 @@ pub fn prune(
     state.attempts.prune(drain_lock)?;
     state.counters.compact(&lock)?;
     remove_finished_jobs(state, &lock)?;
-    if state
-        .last_prune
-        .read()
-        .is_some_and(|last| clock::within(last, clock::DAY, now))
-    {
+    if !is_due(state, now) {
         return Ok(());
     }
 
@@ -76,7 +80,7 @@ fn remove_finished_jobs(state: &State, _lock: &QueueLock<'_>) -> Result<()> {
             .queue
             .lines()?
             .iter()
-            .map(|line| line.transcript().to_owned()),
+            .map(|line| line.name().to_owned()),
     );
     for file in files {
         if !named.contains(&file.path()) {

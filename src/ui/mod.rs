@@ -4,24 +4,24 @@
 pub mod cli;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(not(feature = "hub"))]
+mod no_hub;
 #[cfg(feature = "serve")]
 mod web;
 mod wording;
 
-use anyhow::Result;
-
 use crate::app::App;
-use crate::drain::{self, HubSupport};
-
+use crate::drain::job_queue::{JobQueue, LocalQueue};
 #[cfg(feature = "hub")]
-const HUB: HubSupport = Some(&crate::hub::HubQueue);
+use crate::hub;
 #[cfg(not(feature = "hub"))]
-const HUB: HubSupport = None;
+use no_hub as hub;
 
-/// Updates the local copy of the hub's jobs and spend, if this machine has joined a hub.
-fn refresh_hub_copy(app: &App) -> Result<()> {
-    match drain::shared_queue(&app.config, &app.state.hub, HUB)? {
-        Some(hub) => hub.refresh(app),
-        None => Ok(()),
+/// Returns the queue that this machine works on: its hub's, if it has joined one.
+fn job_queue(app: &App) -> &'static dyn JobQueue {
+    if app.state.hub.is_joined(&app.config) {
+        &hub::HubQueue
+    } else {
+        &LocalQueue
     }
 }

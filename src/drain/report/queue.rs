@@ -91,8 +91,8 @@ pub fn describe(lines: &[QueueLine], counters: &CounterFiles) -> Result<Vec<Line
     for line in lines {
         let entry = line.entry.clone().unwrap_or_default();
         views.push(LineView {
-            retries: counters.tries_for(&entry.transcript).retries,
-            transcript_path: entry.transcript,
+            retries: counters.tries_for(entry.subject.name()).retries,
+            transcript_path: entry.subject.name().to_owned(),
             session_id: entry.session.unwrap_or_default(),
             trigger: entry
                 .trigger
@@ -143,9 +143,7 @@ pub fn archived(app: &App) -> Result<Vec<LineView>> {
         detail: String::new(),
     };
     for (view, line) in views.iter_mut().zip(&lines) {
-        let reason = by_line
-            .get(&line.id)
-            .or(by_transcript.get(line.transcript()));
+        let reason = by_line.get(&line.id).or(by_transcript.get(line.name()));
         view.archived = Some(reason.unwrap_or(&unknown).clone());
     }
     Ok(views)

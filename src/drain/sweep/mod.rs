@@ -161,10 +161,7 @@ pub fn sweep_quietly(app: &App) -> Vec<Entry> {
 }
 
 fn transcripts_of(lines: &[QueueLine]) -> HashSet<PathBuf> {
-    lines
-        .iter()
-        .map(|line| line.transcript().to_owned())
-        .collect()
+    lines.iter().map(|line| line.name().to_owned()).collect()
 }
 
 impl<'a> Sweeper<'a> {
@@ -297,7 +294,7 @@ impl<'a> Sweeper<'a> {
                 &app.exclusion,
             )?),
         };
-        if let Ok(slice) = reader.slice(&entry.transcript, RequestedBy::Automatic) {
+        if let Ok(slice) = reader.slice(entry.subject.name(), RequestedBy::Automatic) {
             // A file's name may hold only the start of the id that the session's hooks know it by.
             if let (Some(guessed), Some(id)) =
                 (&entry.session, slice.advance.cursor.reader.session_id)
@@ -310,10 +307,9 @@ impl<'a> Sweeper<'a> {
                 // A harness may touch a file long after its session.
                 FilterResult::Send
                     if entry.is(&Trigger::Idle)
-                        && slice
-                            .shown
-                            .last_time
-                            .is_some_and(|time| self.hooked.is_after(&entry.transcript, time)) =>
+                        && slice.shown.last_time.is_some_and(|time| {
+                            self.hooked.is_after(entry.subject.name(), time)
+                        }) =>
                 {
                     return Ok(false);
                 }
@@ -335,11 +331,11 @@ impl<'a> Sweeper<'a> {
             Some(dropped) => dropped,
             empty => empty.insert(app.state.ledger.dropped()?),
         };
-        let places = transcripts::possible_paths(&entry.transcript);
+        let places = transcripts::possible_paths(entry.subject.name());
         if entry.is_from_sweep() && places.iter().any(|place| dropped.contains(place)) {
             return Ok(false);
         }
-        self.queued.insert(entry.transcript.clone());
+        self.queued.insert(entry.subject.name().to_owned());
         self.swept.entries.push(entry);
         Ok(true)
     }
@@ -362,8 +358,8 @@ fn near_cleanup(
         let root = profile.layout(&config.settings).root;
         let mut count = 0;
         for entry in waiting {
-            if entry.transcript.starts_with(&root)
-                && let Some(modified) = disk::modified_at(&entry.transcript)
+            if entry.subject.name().starts_with(&root)
+                && let Some(modified) = disk::modified_at(entry.subject.name())
                 && clock::age(modified, now).is_some_and(|age| cleanup.is_near(age))
             {
                 count += 1;

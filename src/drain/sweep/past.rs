@@ -25,7 +25,7 @@ pub fn past_sessions(app: &App) -> Option<PastSessions> {
     let settings = app.settings();
     let mut ages = Vec::new();
     for entry in &swept.entries {
-        let modified = disk::modified_at(&entry.transcript);
+        let modified = disk::modified_at(entry.subject.name());
         ages.extend(modified.and_then(|time| clock::age(time, clock::now())));
     }
 

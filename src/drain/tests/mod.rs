@@ -129,7 +129,6 @@ struct Case {
     reply: Reply,
     attempt: Attempt,
     past: EntryHistory,
-    breaker: Breaker,
     cannot_store: bool,
 }
 
@@ -142,7 +141,6 @@ impl Case {
             reply,
             attempt,
             past: EntryHistory::default(),
-            breaker: Breaker::default(),
             cannot_store: false,
         }
     }
@@ -176,8 +174,6 @@ impl Case {
                 Some(_) if self.cannot_store => StoreResult::Failed("no room".into()),
                 Some(_) => StoreResult::Applied(Applied::default()),
             },
-            breaker: self.breaker.clone(),
-            handoff: None,
         };
         let verdict = judge::judge(&called, &self.past.tries, &settings, &scrubber);
         settle::settle(

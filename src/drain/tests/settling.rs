@@ -81,7 +81,7 @@ fn a_reply_and_its_past_give_the_outcome() {
 
 /// Describes a settlement as a list of words, naming only what it changes.
 fn changes(settled: &Settled) -> String {
-    let settlement = &settled.settlement;
+    let settlement = settled.for_files();
     let mut words = Vec::new();
     for (_, effect) in &settlement.edits {
         words.push(format!("{effect:?}").to_lowercase());
@@ -133,9 +133,9 @@ fn a_call_is_settled_by_the_table() {
     let unstored = || Case::of(spending(9, answered())).with(|case| case.cannot_store = true);
     let paid_before = |case: &mut Case| case.attempt.stage = Stage::Charged;
     let others_succeeded =
-        |case: &mut Case| _ = case.breaker.suspects.insert("/a.jsonl".into(), true);
+        |case: &mut Case| _ = case.past.breaker.suspects.insert("/a.jsonl".into(), true);
     let four_failed =
-        |case: &mut Case| case.breaker.failed = ["1", "2", "3", "4"].map(PathBuf::from).into();
+        |case: &mut Case| case.past.breaker.failed = ["1", "2", "3", "4"].map(PathBuf::from).into();
     let cases = [
         (
             Case::of(spending(9, answered())),
@@ -254,7 +254,7 @@ fn an_outcome_without_a_call_sets_the_sessions_marker() {
             now(),
         );
         let marked = settled
-            .settlement
+            .effects
             .results
             .first()
             .map(|result| result.learning.status);

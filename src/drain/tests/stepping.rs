@@ -4,6 +4,7 @@ use Priority::{Backfill, First, OneTurn};
 
 use super::*;
 use crate::drain::gates::{self, breaker, quota};
+use crate::drain::job_queue::LocalQueue;
 use crate::store::State;
 
 #[test]
@@ -55,7 +56,7 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
             ..Settings::default()
         };
         let mut pass = Pass::new(
-            &Request::default(),
+            &Request::new(&LocalQueue),
             &settings,
             &State::at("/nowhere".as_ref()),
         );
@@ -95,7 +96,7 @@ fn a_transcript_has_one_try_a_pass_unless_its_call_moved_the_cursor() {
         let settled = Case::of(reply).settle();
         assert_eq!(settled.result.outcome.effects().queue, effect);
         let mut pass = Pass::new(
-            &Request::default(),
+            &Request::new(&LocalQueue),
             &Settings::default(),
             &State::at("/nowhere".as_ref()),
         );

@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
+use crate::drain::job_queue::JobQueue;
 use crate::drain::summary::Summary;
-use crate::drain::{self, HubSupport, Request, writer};
+use crate::drain::{self, Request, writer};
 use crate::ids::{self, NoteId};
 use crate::notes::edit::locked::with_locked_notes;
 use crate::notes::file::lesson::ProposalKind;
@@ -22,6 +23,7 @@ use crate::project::Project;
 use crate::reflect::compress_queue::{self, CompressGroup, CompressQueue};
 use crate::store::State;
 use crate::store::attempt::{Question, Task};
+use crate::store::queue::entry::Subject;
 use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::clock;
 
@@ -29,7 +31,7 @@ use crate::sys::clock;
 const MAX_COMPARED: usize = 300;
 
 pub struct TidyOptions {
-    pub hub: HubSupport,
+    pub queue: &'static dyn JobQueue,
     /// If set, only the notes that apply in this project are tidied.
     pub project: Option<Project>,
     pub use_writer: bool,
@@ -108,7 +110,7 @@ pub fn tidy(app: &App, options: &TidyOptions) -> Result<Tidied> {
         queue.remove(&plan.groups_done)
     })?;
     if !entries.is_empty() {
-        drain_questions(app, options.hub, entries, &mut tidied)?;
+        drain_questions(app, options.queue, entries, &mut tidied)?;
     }
     Ok(tidied)
 }
@@ -117,7 +119,10 @@ fn enqueue(state: &State, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry
     let mut entries = Vec::new();
     for (path, question) in questions {
         Questions::new(&state.root).save(path, question, false)?;
-        entries.push(Entry::new(path, "", Trigger::Tidy, clock::now()));
+        entries.push(Entry {
+            subject: Subject::Question(path.clone()),
+            ..Entry::new(path, "", Trigger::Tidy, clock::now())
+        });
     }
     drain::enqueue(state, &entries)?;
     Ok(entries)
@@ -127,14 +132,13 @@ fn enqueue(state: &State, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry
 /// gate delays stays queued for a later run.
 fn drain_questions(
     app: &App,
-    hub: HubSupport,
+    queue: &'static dyn JobQueue,
     entries: Vec<Entry>,
     tidied: &mut Tidied,
 ) -> Result<()> {
     let request = Request {
-        hub,
         entries,
-        ..Request::default()
+        ..Request::new(queue)
     };
     let summary = drain::run(app, &request, &mut |_| {});
     let index = Index::open(&app.notebook)?;

@@ -2,6 +2,8 @@
 
 pub mod command;
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::examine::Need;
@@ -22,8 +24,8 @@ use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::entry::Entry;
 use crate::store::queue::priority::Priority;
 
-pub fn examine(app: &App, entry: &Entry) -> Need {
-    match job(app, entry) {
+pub fn examine(app: &App, entry: &Entry, question: &Path) -> Need {
+    match job(app, entry, question) {
         Ok(Some(job)) => Need::Call(Box::new(job)),
         Ok(None) => Verdict::logged(
             Outcome::SkipNoSignal,
@@ -34,9 +36,9 @@ pub fn examine(app: &App, entry: &Entry) -> Need {
     }
 }
 
-fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
+fn job(app: &App, entry: &Entry, question: &Path) -> Result<Option<Job>> {
     let settings = app.settings();
-    let question = Questions::new(&app.state.root).load(&entry.transcript)?;
+    let question = Questions::new(&app.state.root).load(question)?;
     let index = Index::open_read_only(&app.notebook)?;
     let prompt = questions::prompt(&question, &index, settings, &app.exclusion, &app.scrubber);
     if prompt.offered.len() < 2 {
@@ -87,7 +89,7 @@ pub fn store(
         .reads_known_notes
     {
         let questions = Questions::new(&app.state.root);
-        questions.save(&attempt.entry.transcript, question, true)?;
+        questions.save(attempt.entry.subject.name(), question, true)?;
     }
     Ok(applied)
 }

@@ -89,7 +89,7 @@ fn prepare(call: &Call<'_>) -> Result<Process> {
     let (writable, rule);
     match call.attempt.work {
         Work::RefreshSkill => {
-            writable = call.attempt.entry.transcript.clone();
+            writable = call.attempt.entry.subject.name().to_owned();
             rule = format!("/{}", writable.display());
             command
                 .args(["--disable-slash-commands", "--add-dir"])

@@ -27,8 +27,6 @@ pub struct ClaimFilter<'a> {
     pub is_backfill: bool,
     /// If not empty, only jobs of these transcripts are claimed.
     pub only: &'a [String],
-    /// The jobs not to claim, because this run has already tried or skipped them.
-    pub skipped: &'a [String],
 }
 
 /// A claimed job, locked for the caller until its transaction ends. Its serialized fields may be
@@ -45,12 +43,17 @@ pub struct ClaimedJob {
     pub call_record: Option<String>,
     pub answer: Option<String>,
     pub is_charged: bool,
-    /// The job failed recently, and its backoff has not ended.
-    pub is_resting: bool,
     /// An earlier job of the same transcript is not finished yet.
     pub follows_another: bool,
     pub notes_revision: i64,
     pub spending: Spending,
+}
+
+/// A job that was claimed and passed over, with the call that it then had.
+#[derive(Serialize)]
+pub struct PassedJob {
+    pub id: String,
+    pub call: Option<String>,
 }
 
 /// The details of a call that another worker needs in order to settle it.
@@ -110,7 +113,7 @@ pub struct JobSettlement<'a> {
     pub was_charged: bool,
     pub effect: QueueEffect,
     pub keeps_answer: bool,
-    pub rest_seconds: Option<i32>,
+    pub rest_seconds: i32,
     pub tries: Tries,
     pub booking: Option<Booking>,
 }
@@ -151,8 +154,8 @@ impl Hub {
         Ok(())
     }
 
-    /// Claims the next job that matches `wanted`. Call it in a transaction, which must then reserve
-    /// or settle the job, or roll back.
+    /// Claims the next job that matches `wanted`. The job is hidden from every worker for the length
+    /// of `lease`, unless the transaction is rolled back.
     pub fn claim(
         &mut self,
         wanted: &ClaimFilter<'_>,
@@ -162,7 +165,6 @@ impl Hub {
             Argument::text(wanted.writer),
             Boolean(wanted.is_backfill),
             as_keys(wanted.only)?,
-            as_keys(wanted.skipped)?,
             seconds(lease),
         ];
         self.call("claim", &arguments)
@@ -184,6 +186,14 @@ impl Hub {
             seconds(lease),
         ];
         self.call("reserve", &arguments)
+    }
+
+    /// Lets every worker see the jobs that were passed over, each in its old place.
+    pub fn show_again(&mut self, jobs: &[PassedJob]) -> Result<()> {
+        for some in jobs.chunks(JOBS_PER_PAGE) {
+            self.call::<()>("show_again", &[Argument::json(&some)?])?;
+        }
+        Ok(())
     }
 
     /// Cancels the reservation, if any, of a call that was never started.
@@ -248,9 +258,10 @@ impl Hub {
     }
 
     pub fn all_jobs(&mut self) -> Result<Vec<ListedJob>> {
-        let mut jobs: Vec<ListedJob> = Vec::new();
+        let (mut jobs, mut last) = (Vec::new(), 0);
         loop {
-            let mut page = self.jobs_after(jobs.last().map_or(0, |job| job.position))?;
+            let mut page = self.jobs_after(last)?;
+            last = page.iter().map(|job| job.position).max().unwrap_or(last);
             let is_last = page.len() < JOBS_PER_PAGE;
             jobs.append(&mut page);
             if is_last {

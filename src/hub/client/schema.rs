@@ -14,10 +14,11 @@ use crate::store::hub::job::HubFault;
 use crate::sys::fault;
 
 /// The migrations, in order. The schema's version is the number that have been applied.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("../sql/1-jobs.sql"),
     include_str!("../sql/2-notes.sql"),
     include_str!("../sql/3-identities.sql"),
+    include_str!("../sql/4-leases.sql"),
 ];
 
 /// The SQL functions, which every `init` recreates. A release that changes a function's arguments

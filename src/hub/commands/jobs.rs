@@ -1,10 +1,12 @@
 //! `queue drop` and `queue retry`, for the jobs on the hub.
 
 use anyhow::Result;
+use std::time::Duration;
 
 use crate::app::App;
 use crate::config::Config;
 use crate::drain::judge::Verdict;
+use crate::drain::settle::EntryHistory;
 use crate::drain::settle::SettleInput;
 use crate::hub::client::Hub;
 use crate::hub::worker::job_ending::{self, JobSnapshot};
@@ -37,13 +39,13 @@ pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Q
             let seen = JobSnapshot {
                 id: &job.id,
                 origin: &job.origin,
-                tries: Tries::default(),
+
                 call: None,
                 is_charged: false,
             };
-            let (_, was_waiting) =
-                job_ending::settle(app, hub, seen, &SettleInput::of_line(line, verdict))?;
-            Ok(was_waiting)
+            let input = SettleInput::of_line(line, verdict);
+            let past = EntryHistory::read(&input, Tries::default(), &app.state);
+            Ok(job_ending::settle(app, hub, &seen, &past, &input, Duration::ZERO)?.is_some())
         },
     )
 }

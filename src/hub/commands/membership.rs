@@ -54,7 +54,14 @@ pub fn join(app: &App, address: &Address) -> Result<JoinReport> {
     })
 }
 
-pub fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut LeaveReport) -> Result<()> {
+/// Syncs a last time, and moves this machine's waiting jobs into its local queue.
+pub fn take_jobs_back(app: &App, left: &mut LeaveReport) -> Result<()> {
+    crate::hub::worker::with_hub(&app.config, &app.state.hub, |hub| {
+        sync_and_take_back(app, hub, left)
+    })
+}
+
+fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut LeaveReport) -> Result<()> {
     submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
     let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
     Syncer::new(app, &member)?.sync(hub)?;

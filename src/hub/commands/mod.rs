@@ -14,13 +14,12 @@ use serde_json::json;
 use super::budget;
 use super::worker::{mirror, with_hub};
 use crate::app::App;
-use crate::config::{Budget, Config};
-use crate::scrub::Scrubber;
-use crate::store::State;
+use crate::config::Budget;
 use crate::store::hub::PrivilegedMembers;
 
 /// Updates this machine's copy of the hub's ledger rows, jobs and over-privileged members.
-pub fn refresh_mirror(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
+pub fn refresh_mirror(app: &App) -> Result<()> {
+    let (config, state, scrubber) = (&app.config, &app.state, &app.scrubber);
     let roles = with_hub(config, &state.hub, |hub| {
         mirror::refresh(&config.settings, state, scrubber, hub)?;
         hub.powerful_members()

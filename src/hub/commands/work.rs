@@ -52,9 +52,8 @@ pub fn work(
         // The snapshot is taken before the run, so that no change during the run is missed.
         let before = ChangeWatcher::start(&app.config, &app.state);
         let request = Request {
-            hub: Some(&HubQueue),
             workers: Some(workers),
-            ..Request::default()
+            ..Request::new(&HubQueue)
         };
         let summary = start::run(&app, request, &mut |_| {});
         let rest = wait_after(&summary, writer::configured(app.settings()).len() > 1);

@@ -1,4 +1,5 @@
 -- A job's way through pgmq. What becomes of it is decided by the worker, with the outcome table.
+-- A job's place is its message's. Its message is hidden while it is leased, passed over or resting.
 
 create function reflect_drain.queue_of(_lane integer) returns text language plpgsql as $$
 begin
@@ -24,21 +25,20 @@ begin
     return _lane;
 end $$;
 
-create function reflect_drain.send(_lane integer, _job text) returns bigint language plpgsql as $$
+create function reflect_drain.send(_lane integer, _job text, _delay integer default 0) returns bigint
+language plpgsql as $$
 begin
-    return (select pgmq.send(reflect_drain.queue_of(_lane), to_jsonb(_job)));
+    return (select pgmq.send(reflect_drain.queue_of(_lane), to_jsonb(_job), _delay));
 end $$;
 
 -- Gives a job to a call, and hides its message for as long.
 create function reflect_drain.lease(job reflect_drain.jobs, _seconds integer) returns void language plpgsql as $$
-declare
-    _until timestamptz := clock_timestamp() + make_interval(secs => _seconds);
 begin
     update reflect_drain.jobs
     set call = job.call, call_record = job.call_record, answer = job.answer, is_charged = job.is_charged,
-        tries = job.tries, due = case when job.call is not null then _until end
+        tries = job.tries
     where member = job.member and id = job.id;
-    perform pgmq.set_vt(reflect_drain.queue_of(job.lane), job.message, _until);
+    perform pgmq.set_vt(reflect_drain.queue_of(job.lane), job.message, _seconds);
 end $$;
 
 create function reflect_drain.without_call(job reflect_drain.jobs) returns reflect_drain.jobs
@@ -71,48 +71,83 @@ begin
     return 'null';
 end $$;
 
--- The next job for a worker with this writer: one whose lease has ended, or else the first of the
--- lane. The keys of `_passed` are jobs not to take, and those of `_only`, if it has any, are the only
--- transcripts to take one of. The caller reserves or settles it in the same transaction, or rolls back.
-create function reflect_hub.claim(_writer text, _is_backfill boolean, _only jsonb, _passed jsonb, _seconds integer)
+-- Like pgmq.read, which hides and returns the first visible message, but among `_messages` only.
+create function reflect_drain.read_among(_queue text, _messages bigint[], _seconds integer)
+returns pgmq.message_record language plpgsql as $$
+declare
+    _first bigint;
+    message pgmq.message_record;
+begin
+    execute format(
+        'select msg_id from pgmq.%I where msg_id = any($1) and vt <= clock_timestamp()
+         order by msg_id limit 1 for update skip locked', pgmq.format_table_name(_queue, 'q'))
+    into _first using _messages;
+    if _first is not null then
+        select * into message from pgmq.set_vt(_queue, _first, _seconds);
+    end if;
+    return message;
+end $$;
+
+-- Hides and returns the next job for a worker with this writer: one whose lease has ended, in any lane,
+-- or else the first of the lane. The keys of `_only`, if it has any, are the only transcripts to take one of.
+create function reflect_hub.claim(_writer text, _is_backfill boolean, _only jsonb, _seconds integer)
 returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me_in_turn('claim');
     job reflect_drain.jobs;
-    _lane reflect_drain.lanes;
-    _now timestamptz := clock_timestamp();
-    _id text;
+    next pgmq.message_record;
+    _lane integer;
+    _queue text;
+    _messages bigint[];
 begin
-    select * into _lane from reflect_drain.lanes
-    where member = me.id and writer = _writer and is_backfill = _is_backfill;
-    select id into _id from reflect_drain.jobs
-    where member = me.id and due <= _now and call is not null and not _passed ? id
-    order by due limit 1 for update skip locked;
-    if _id is null and _lane.id is not null then
-        if _only = '{}' and _passed = '{}' then
-            select message #>> '{}' into _id from pgmq.read(_lane.queue, _seconds, 1);
+    for _queue, _messages in
+        select reflect_drain.queue_of(lane), array_agg(message) from reflect_drain.jobs
+        where member = me.id and call is not null group by lane
+    loop
+        next := reflect_drain.read_among(_queue, _messages, _seconds);
+        exit when next.msg_id is not null;
+    end loop;
+    if next.msg_id is null then
+        select id, queue into _lane, _queue from reflect_drain.lanes
+        where member = me.id and writer = _writer and is_backfill = _is_backfill;
+        if not found then
+            return 'null';
+        elsif _only = '{}' then
+            select * into next from pgmq.read(_queue, _seconds, 1);
         else
-            -- pgmq can only give its first message. This one's is hidden when the job is reserved.
-            select id into _id from reflect_drain.jobs
-            where member = me.id and position > 0 and lane = _lane.id and message is not null and call is null
-                and not _passed ? id and (_only = '{}' or _only ? (origin ->> 'transcript'))
-            order by position limit 1 for update skip locked;
+            select array_agg(message) into _messages from reflect_drain.jobs
+            where member = me.id and lane = _lane and _only ? (origin ->> 'transcript');
+            next := reflect_drain.read_among(_queue, _messages, _seconds);
         end if;
     end if;
-    select * into job from reflect_drain.jobs where member = me.id and id = _id for update skip locked;
+    select * into job from reflect_drain.jobs
+    where member = me.id and id = next.message #>> '{}' for update skip locked;
     if not found then
+        -- Another transaction is changing the job, and decides what becomes of its message.
+        perform pgmq.set_vt(_queue, next.msg_id, 0) where next.msg_id is not null;
         return 'null';
-    elsif job.answer is not null then
-        perform reflect_drain.lease(job, _seconds);
     end if;
     return jsonb_build_object(
         'id', job.id, 'origin', job.origin, 'excerpt', job.excerpt, 'tries', job.tries,
         'call', job.call, 'call_record', job.call_record, 'answer', job.answer, 'is_charged', job.is_charged,
-        'is_resting', coalesce(job.due > _now, false),
         'follows_another', exists (
             select from reflect_drain.jobs
             where source = job.source and number < job.number and lane = job.lane and message is not null),
         'notes_revision', reflect_drain.notes_revision(me.id), 'spending', reflect_drain.spending(me));
+end $$;
+
+-- Shows the jobs that a worker has passed over, unless another call has taken one meanwhile.
+create function reflect_hub.show_again(_jobs jsonb) returns jsonb language plpgsql as $$
+declare
+    me reflect_drain.members := reflect_drain.me();
+begin
+    perform pgmq.set_vt(reflect_drain.queue_of(lane), array_agg(message), 0) from (
+        select lane, message from jsonb_to_recordset(_jobs) as passed (id text, call text)
+        join reflect_drain.jobs on member = me.id and jobs.id = passed.id
+        where message is not null and jobs.call is not distinct from passed.call
+        for update of jobs skip locked
+    ) as unchanged group by lane;
+    return 'null';
 end $$;
 
 create function reflect_hub.reserve(_job text, _call_record text, _estimate jsonb, _seconds integer)
@@ -136,7 +171,7 @@ declare
     me reflect_drain.members := reflect_drain.me_in_turn('claim');
     job reflect_drain.jobs;
 begin
-    select * into job from reflect_drain.jobs where member = me.id and due is not null and call = _call for update;
+    select * into job from reflect_drain.jobs where member = me.id and call = _call for update;
     if found and job.answer is not null then
         return 'null';
     elsif found then
@@ -178,6 +213,7 @@ declare
     me reflect_drain.members := reflect_drain.me();
     job reflect_drain.jobs;
     _effect text := _ending ->> 'effect';
+    _rest integer := coalesce((_ending ->> 'rest_seconds')::integer, 0);
 begin
     select * into job from reflect_drain.jobs
     where member = me.id and id = _ending ->> 'job' and message is not null
@@ -199,10 +235,8 @@ begin
     else
         perform pgmq.delete(reflect_drain.queue_of(job.lane), job.message);
         update reflect_drain.jobs
-        set message = case when _effect = 'tail' then reflect_drain.send(lane, id) end,
-            position = default, tries = job.tries,
-            due = clock_timestamp() + make_interval(secs => (_ending ->> 'rest_seconds')::integer),
-            call = null, call_record = null, answer = null, is_charged = false
+        set message = case when _effect = 'tail' then reflect_drain.send(lane, id, _rest) end,
+            tries = job.tries, call = null, call_record = null, answer = null, is_charged = false
         where member = me.id and id = job.id;
     end if;
     if _ending -> 'booking' <> 'null' then
@@ -216,8 +250,7 @@ create function reflect_hub.retry(_job text) returns jsonb language plpgsql as $
 declare
     me reflect_drain.members := reflect_drain.me();
 begin
-    update reflect_drain.jobs set message = reflect_drain.send(lane, id), position = default, tries = '{}',
-        due = null
+    update reflect_drain.jobs set message = reflect_drain.send(lane, id), tries = '{}'
     where member = me.id and id = _job and message is null;
     return to_jsonb(found);
 end $$;
@@ -240,17 +273,20 @@ begin
     return to_jsonb(job.excerpt);
 end $$;
 
+-- The next page of jobs by submission. Within it, each queue is in its own order.
 create function reflect_hub.jobs(_after bigint, _limit integer) returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
 begin
     return (
-        select coalesce(jsonb_agg(page order by position), '[]') from (
-            select jobs.id, position, origin, project, writer, coalesce(tries -> 'retries', '0') as retries,
+        select coalesce(jsonb_agg(to_jsonb(page) - 'lane' - 'message' order by message is null, lane, message, position), '[]')
+        from (
+            select jobs.id, number as position, lane, message, origin, project, writer,
+                coalesce(tries -> 'retries', '0') as retries,
                 case when message is null then 'archived' when call is null then 'waiting' else 'working' end
                     as state
             from reflect_drain.jobs join reflect_drain.lanes on lanes.id = lane
-            where jobs.member = me.id and position > 0 and position > _after order by position limit _limit
+            where jobs.member = me.id and number > 0 and number > _after order by number limit _limit
         ) as page);
 end $$;
 
@@ -270,14 +306,19 @@ begin
         ) as counts);
 end $$;
 
--- Changes when there may be something new for a worker that waits: a row, a note, a budget, a job
--- in the queue, or the end of a lease or a rest.
+-- Changes when there may be something new for a worker that waits: a row, a note, a budget, or another
+-- message at either end of a queue, as when a job comes or its lease or rest ends.
 create function reflect_hub.news() returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
+    _news text := (select revision from reflect_drain.revisions where member = me.id);
+    _queue text;
+    _ends text;
 begin
-    return to_jsonb(concat_ws(' ',
-        (select revision from reflect_drain.revisions where member = me.id),
-        (select max(position) from reflect_drain.jobs where member = me.id and position > 0),
-        (select max(due) from reflect_drain.jobs where member = me.id and due <= now())));
+    for _queue in select queue from reflect_drain.lanes where member = me.id order by id loop
+        execute format('select concat(min(msg_id), ''-'', max(msg_id)) from pgmq.%I where vt <= now()',
+            pgmq.format_table_name(_queue, 'q')) into _ends;
+        _news := concat_ws(' ', _news, _ends);
+    end loop;
+    return to_jsonb(_news);
 end $$;

@@ -84,7 +84,7 @@ begin
         select coalesce(jsonb_agg(id), '[]') from (
             select id from reflect_drain.ledger where member = me.id and revision is null
             except
-            select call from reflect_drain.jobs where member = me.id and due is not null and call is not null
+            select call from reflect_drain.jobs where member = me.id and call is not null
         ) as loose);
 end $$;
 

@@ -16,16 +16,17 @@ use crate::drain::examine::{exclusion_verdict, out_of_retries};
 use crate::drain::gates::Gates;
 use crate::drain::gates::hold::Hold;
 use crate::drain::job::{Job, PreparedSlice};
-use crate::drain::judge::{self, FinishedCall, StoreResult, Verdict};
+use crate::drain::judge::Verdict;
+use crate::drain::settle::EntryHistory;
 use crate::drain::settle::{SettleInput, Settled};
 use crate::drain::writer::reply::{Fault, OutputClass, Reply};
 use crate::drain::writer::{self, Writer};
 use crate::hub::client::Hub;
-use crate::hub::client::jobs::{CallRecord, ClaimFilter, ClaimedJob, OpenJob};
+use crate::hub::client::jobs::PassedJob;
+use crate::hub::client::jobs::{CallRecord, ClaimFilter, ClaimedJob};
 use crate::hub::client::ledger::{Booking, Spending};
 use crate::store::State;
 use crate::store::attempt::{Attempt, Stage};
-use crate::store::breaker::Breaker;
 use crate::store::excerpt::Excerpt;
 use crate::store::hub::HubFiles;
 use crate::store::hub::origins::OriginResolver;
@@ -36,18 +37,22 @@ use crate::store::queue::entry::{Entry, QueueLine};
 use crate::store::queue::priority::Priority;
 use crate::sys::{clock, fault};
 
+/// The most jobs that one transaction passes over, since the member's other workers wait for it.
+const MAX_PASSED: usize = 200;
+
 /// The result of trying to claim a job.
 pub(super) enum ClaimResult {
     /// No job is waiting.
     Nothing,
     Held(Hold),
-    /// The job with this id is skipped, and left for another machine or for later.
-    Skipped(String),
+    /// The job is passed over, and left for another machine or for later.
+    PassedOver,
     /// The job was settled without a call. Its row reaches this machine with the hub's other rows.
     Settled(Box<Settled>),
     Reserved(Box<ReservedJob>),
-    /// An earlier call saved its answer on the hub, but its worker never settled the job.
-    Answered(Box<AnsweredJob>),
+    /// The lease of an earlier call has ended. The reply is its saved answer, or says that it was cut
+    /// off.
+    Abandoned(Box<(Attempt, Reply)>),
 }
 
 /// A claimed job whose call is reserved in the budget and has yet to be made.
@@ -59,21 +64,13 @@ pub(super) struct ReservedJob {
     pub notes_revision: i64,
 }
 
-/// A claimed job with the saved answer of an earlier call, which has yet to be stored.
-pub(super) struct AnsweredJob {
-    pub attempt: Attempt,
-    pub reply: Reply,
-    pub job: OpenJob,
-}
-
 /// The claiming worker's lane, and its conditions for taking a job.
 pub(super) struct Claimant<'a> {
     pub lane: &'a HubLane,
     /// Returns the hold that blocks a call of this priority, given the gates.
     pub hold_for: &'a dyn Fn(Priority, &Gates<'_>) -> Option<Hold>,
-    /// Whether to skip a job that is in its backoff after a failure. A long-running worker does, or
-    /// it would use up the job's retries in seconds.
-    pub honours_backoff: bool,
+    /// Whether the job with this id has had its one try of the run.
+    pub has_tried: &'a dyn Fn(&str) -> bool,
 }
 
 /// Returns the length of a job's lease, which covers the writer's timeout and the hub requests
@@ -83,43 +80,58 @@ pub(super) fn lease(settings: &Settings) -> Duration {
     settings.timeout.saturating_add(around)
 }
 
+/// Claims jobs until one is not passed over, or `MAX_PASSED` have been. Those stay hidden, as if they
+/// were leased, and are added to `passed` for the caller to show again.
 pub(super) fn next(
     app: &App,
     hub: &mut Hub,
     wanted: &ClaimFilter<'_>,
     claimant: &Claimant<'_>,
+    passed: &mut Vec<PassedJob>,
 ) -> Result<ClaimResult> {
     let mut claim = ClaimResult::Nothing;
-    hub.transaction(|hub| {
-        if let Some(claimed) = hub.claim(wanted, lease(app.settings()))? {
-            claim = decide(app, hub, claimed, claimant)?;
-        }
-        // `None` rolls the claim back.
-        Ok(match claim {
-            ClaimResult::Nothing | ClaimResult::Held(_) | ClaimResult::Skipped(_) => None,
-            ClaimResult::Settled(_) | ClaimResult::Reserved(_) | ClaimResult::Answered(_) => {
-                Some(())
+    let hidden = hub.transaction(|hub| {
+        let mut hidden = Vec::new();
+        while hidden.len() < MAX_PASSED {
+            let Some(claimed) = hub.claim(wanted, lease(app.settings()))? else {
+                claim = ClaimResult::Nothing;
+                break;
+            };
+            claim = decide(app, hub, &claimed, claimant)?;
+            match claim {
+                ClaimResult::PassedOver => hidden.push(PassedJob {
+                    id: claimed.id,
+                    call: claimed.call,
+                }),
+                // `None` rolls the claims back.
+                ClaimResult::Held(_) => return Ok(None),
+                _ => break,
             }
-        })
+        }
+        Ok(Some(hidden))
     })?;
+    passed.extend(hidden.into_iter().flatten());
     Ok(claim)
 }
 
 fn decide(
     app: &App,
     hub: &mut Hub,
-    claimed: ClaimedJob,
+    claimed: &ClaimedJob,
     claimant: &Claimant<'_>,
 ) -> Result<ClaimResult> {
+    if (claimant.has_tried)(&claimed.id) {
+        return Ok(ClaimResult::PassedOver);
+    }
     let places = OriginResolver::new(&app.state);
     let line = places.line(&claimed.id, &claimed.origin);
     let entry = *line.entry.clone().unwrap_or_default();
-    let (excerpt, ended) = match read(app, &claimed, &line, &entry) {
+    let (excerpt, ended) = match read(app, claimed, &line, &entry) {
         Ok(read) => read,
         Err(error) => {
             let message = format!("the hub's job {} cannot be read: {error:#}", claimed.id);
             let verdict = Verdict::logged(Outcome::QuarantineMalformed, message);
-            return settle(app, hub, &claimed, &SettleInput::of_line(&line, &verdict));
+            return settle(app, hub, claimed, &SettleInput::of_line(&line, &verdict));
         }
     };
     let settings = app.settings();
@@ -133,37 +145,18 @@ fn decide(
     // This machine's exclusions must not drop another machine's session, or an answer that is
     // already paid for.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
-        return Ok(ClaimResult::Skipped(claimed.id));
+        return Ok(ClaimResult::PassedOver);
     }
-    match ended {
-        Some((attempt, Some(reply))) => {
-            info!(
-                "using the saved answer of {} for {}",
-                attempt.id,
-                entry.transcript.display()
-            );
-            let job = OpenJob {
-                origin: claimed.origin,
-                tries: claimed.tries,
-                is_charged: claimed.is_charged,
-                notes_revision: claimed.notes_revision,
-            };
-            return Ok(ClaimResult::Answered(Box::new(AnsweredJob {
-                attempt,
-                reply,
-                job,
-            })));
-        }
-        Some((attempt, None)) => return settle_as_interrupted(app, hub, &claimed, &attempt),
-        None => {}
+    if let Some(abandoned) = ended {
+        return Ok(ClaimResult::Abandoned(Box::new(abandoned)));
     }
     if let Some(verdict) = exclusion.or_else(|| out_of_retries(&claimed.tries, &entry, settings)) {
-        return settle(app, hub, &claimed, &SettleInput::of_line(&line, &verdict));
+        return settle(app, hub, claimed, &SettleInput::of_line(&line, &verdict));
     }
     // A later slice of a session may reverse what an earlier one taught, so it waits for those
     // notes.
-    if claimed.follows_another || (claimed.is_resting && claimant.honours_backoff) {
-        return Ok(ClaimResult::Skipped(claimed.id));
+    if claimed.follows_another {
+        return Ok(ClaimResult::PassedOver);
     }
 
     let priority = claimed.origin.priority();
@@ -181,7 +174,7 @@ fn decide(
     match (claimant.hold_for)(priority, &gates) {
         Some(hold) if job.profile == claimant.lane.profile => return Ok(ClaimResult::Held(hold)),
         // A job from before lanes had profiles must not close this lane's gate.
-        Some(_) => return Ok(ClaimResult::Skipped(claimed.id)),
+        Some(_) => return Ok(ClaimResult::PassedOver),
         None => {}
     }
     let attempt = job.attempt(&line, &gates, settings);
@@ -214,15 +207,13 @@ fn reserve(
     )
 }
 
-/// A call whose lease has expired, with its reply if it saved an answer.
-type EndedCall = (Attempt, Option<Reply>);
-
+/// Parses a job's excerpt and, if the lease of a call has ended, that call with its reply.
 fn read(
     app: &App,
     claimed: &ClaimedJob,
     line: &QueueLine,
     entry: &Entry,
-) -> Result<(Excerpt, Option<EndedCall>)> {
+) -> Result<(Excerpt, Option<(Attempt, Reply)>)> {
     let excerpt: Excerpt = serde_json::from_str(&claimed.excerpt)?;
     if claimed.call.is_none() {
         return Ok((excerpt, None));
@@ -252,47 +243,28 @@ fn read(
         .answer
         .as_deref()
         .map(serde_json::from_str::<SavedAnswer>);
-    let reply = saved.transpose()?.map(|saved| saved.restore(&mut attempt));
-    Ok((excerpt, Some((attempt, reply))))
-}
-
-fn settle_as_interrupted(
-    app: &App,
-    hub: &mut Hub,
-    claimed: &ClaimedJob,
-    attempt: &Attempt,
-) -> Result<ClaimResult> {
-    let writer = writer::named(&attempt.writer)?;
-    let called = FinishedCall {
-        attempt,
-        writer,
-        reply: &Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
-        stored: StoreResult::NoAnswer,
-        // The call may have used another login, so it does not count toward a local breaker.
-        breaker: Breaker {
-            account: writer.account().into(),
-            ..Breaker::default()
-        },
-        handoff: None,
+    let reply = match saved.transpose()? {
+        Some(saved) => saved.restore(&mut attempt),
+        None => Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
     };
-    let verdict = judge::judge(&called, &claimed.tries, app.settings(), &app.scrubber);
-    settle(app, hub, claimed, &SettleInput::of_call(&called, &verdict))
+    Ok((excerpt, Some((attempt, reply))))
 }
 
 fn settle(
     app: &App,
     hub: &mut Hub,
     claimed: &ClaimedJob,
-    ending: &SettleInput<'_>,
+    input: &SettleInput<'_>,
 ) -> Result<ClaimResult> {
     let seen = JobSnapshot {
         id: &claimed.id,
         origin: &claimed.origin,
-        tries: claimed.tries.clone(),
         call: claimed.call.as_deref(),
         is_charged: claimed.is_charged,
     };
-    let (settled, _) = job_ending::settle(app, hub, seen, ending)?;
+    let past = EntryHistory::read(input, claimed.tries.clone(), &app.state);
+    let settled = job_ending::settle(app, hub, &seen, &past, input, Duration::ZERO)?;
+    let settled = settled.context("a claimed job has changed")?;
     let result = &settled.result;
     info!(
         "  job {}: {}: {}",

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::drain::call;
+use crate::drain::answers;
 use crate::drain::job::has_unconfirmed;
 use crate::hub::client::Hub;
 use crate::hub::files::SyncFiles;
@@ -57,7 +57,7 @@ pub(super) fn confirm_notes(
         .iter()
         .filter(|it| has_unconfirmed(Some(&index), it))
     {
-        call::confirm_session_notes(notebook, session, &QueueLock::take(state)?);
+        answers::confirm_session_notes(notebook, session, &QueueLock::take(state)?);
         has_confirmed = true;
     }
     if has_confirmed {

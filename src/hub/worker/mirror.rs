@@ -23,7 +23,7 @@ use crate::store::hub::{HubFiles, Mirror};
 use crate::store::journal::{QueueLock, Settlement};
 use crate::store::ledger::outcome::{Blame, RecordedOutcome};
 use crate::store::ledger::row::{CallFacts, Row};
-use crate::store::queue::counters::Counters;
+use crate::store::queue::counters::Tries;
 use crate::sys::{clock, fault};
 
 const BATCH_ROWS: usize = 2500;
@@ -161,7 +161,7 @@ fn copy_rows(state: &State, scrubber: &Scrubber, rows: Vec<SharedRow>) -> Result
         if !known.insert(shared.row.id.clone()) {
             continue;
         }
-        shared.row.transcript = places.transcript(&shared.origin);
+        shared.row.transcript = places.subject(&shared.origin).name().to_owned();
         let told = local_effects_of_row(state, scrubber, &places, &shared);
         // A marker change is written at once, since the session's next row must see it.
         let has_marker = !told.results.is_empty();
@@ -223,7 +223,7 @@ fn local_effects_of_row(
         dropped: Vec::new(),
     };
     let now = clock::now();
-    let past = EntryHistory::read(&ending, &Counters::default(), state);
+    let past = EntryHistory::read(&ending, Tries::default(), state);
     let mut told = Settlement {
         findings: settle::findings(&ending, scrubber),
         results: Vec::from_iter(settle::session_result(

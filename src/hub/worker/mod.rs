@@ -5,8 +5,8 @@
 //! without a hub; only the spend, the queue and the counters that they use are the hub's.
 
 mod claim;
-mod conclude;
 mod ended;
+mod hub_store;
 pub mod idle;
 pub mod job_ending;
 mod lanes;

@@ -65,7 +65,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &QueueLine, job: &Job) -> Fl
     run.call_writer(
         line,
         job,
-        &attempt,
+        attempt,
         &claim::gates_for(&app.config, &app.state, &settings, job, &spending),
     )
 }

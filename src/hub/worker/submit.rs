@@ -30,6 +30,7 @@ use crate::store::hub::job::{JobOrigin, Submission};
 use crate::store::hub::leave;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::outcome::Outcome;
+use crate::store::queue::entry::Subject;
 use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::{disk, fault, text};
@@ -50,6 +51,7 @@ pub(super) fn submit_queue(
     send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
     take_back::excluded_jobs(&app.state, &app.exclusion, hub)?;
     let mut agenda = run.take_queue()?;
+    run.restart_debounce()?;
     let total = agenda.len();
     let mut own_calls = Vec::new();
     while let Some((line, _)) = &agenda.pop() {
@@ -59,30 +61,30 @@ pub(super) fn submit_queue(
         progress(Progress {
             done: total - agenda.len() - 1,
             total,
-            transcript: line.transcript(),
+            transcript: line.name(),
         });
-        let reading = run.examiner.read(line, &run.sessions);
+        let reading = run.files.examiner.read(line, &run.sessions);
         // An interrupt stops the reading early, so the slice may be partial.
         run.check_interrupt()?;
         if let Some(hold) = Hold::switched_off(&app.config, &app.state.pause) {
             return Err(hold.into());
         }
         match reading {
-            LineRead::Sliced(prepared) => add_to_batch(run, line, *prepared, &machine, total)?,
+            LineRead::Sliced(prepared) => add_to_batch(run, line, *prepared, &machine)?,
             LineRead::Other(Need::Nothing(mut verdict)) => {
                 if let Some(session) = verdict.session_to_confirm.take() {
                     ended::record(&app.state.root, &session, true)?;
                 }
-                run.settle_without_call(line, &verdict, total)?;
+                run.settle_without_call(line, &verdict)?;
             }
             LineRead::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
         }
-        if is_full(&run.batch.submissions) {
-            run.write_batch()?;
+        if is_full(&run.files.batch.submissions) {
+            run.files.write_batch()?;
             send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
         }
     }
-    run.write_batch()?;
+    run.files.write_batch()?;
     send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
     Ok(own_calls)
 }
@@ -97,12 +99,11 @@ fn add_to_batch(
     line: &QueueLine,
     prepared: PreparedSlice,
     machine: &str,
-    queue_length: usize,
 ) -> Flow {
     let app = run.app;
-    let mut job = match app.state.hub.returned_job(line.transcript())? {
-        Some(returned) => returned,
-        None => submission(&app.state.cursors, &app.scrubber, &prepared, machine),
+    let mut job = match &prepared.entry.subject {
+        Subject::ReturnedJob(file) => crate::store::hub::returned_job(file)?,
+        _ => submission(&app.state.cursors, &app.scrubber, &prepared, machine),
     };
     let writer = writer::for_harness(app.settings(), prepared.entry.harness_name());
     let choices = choices(
@@ -131,12 +132,12 @@ fn add_to_batch(
     if !prepared.advance.is_empty() {
         verdict.advance = Some(prepared.advance);
     }
-    run.batch.submissions.push(job);
+    run.files.batch.submissions.push(job);
     let with_session = QueueLine {
         entry: Some(Box::new(prepared.entry)),
         ..line.clone()
     };
-    run.settle_without_call(&with_session, &verdict, queue_length)
+    run.settle_without_call(&with_session, &verdict)
 }
 
 /// Returns the review setting and the profile that the job's worker must use. `earlier` holds the
@@ -192,7 +193,7 @@ fn submission(
     );
     // When the user asks for a session to be sent again, the job needs a new id.
     if cursors
-        .get(&entry.transcript, &Default::default())
+        .get(entry.subject.name(), &Default::default())
         .from_start
     {
         identity += &ids::new_id();
@@ -209,7 +210,7 @@ fn submission(
         origin: JobOrigin {
             machine: machine.to_owned(),
             session,
-            transcript: clean(&entry.transcript.to_string_lossy()),
+            transcript: clean(&entry.subject.name().to_string_lossy()),
             trigger: text::shorten(&clean(&trigger), 40),
             queued_at: entry.queued_at,
             harness: entry.harness.clone(),

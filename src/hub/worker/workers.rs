@@ -2,6 +2,7 @@
 //! until no job is left or a gate stops the run.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -9,8 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tracing::info;
 
-use super::claim::{self, AnsweredJob, ClaimResult, Claimant, ReservedJob};
-use super::conclude::JobFinisher;
+use super::claim::{self, ClaimResult, Claimant, ReservedJob};
 use super::lanes::{self, HubLane};
 use crate::app::App;
 use crate::drain::gates::breaker::{self, BreakerState};
@@ -18,16 +18,18 @@ use crate::drain::job::{Job, PreparedSlice};
 use crate::drain::pass::Pass;
 use crate::drain::run::Run;
 use crate::drain::settle::Settled;
+use crate::drain::steps;
 use crate::drain::summary::Summary;
-use crate::drain::writer::{self, Call, Writer};
-use crate::drain::{Flow, Halt, profiles};
+use crate::drain::writer::{self, Writer};
+use crate::drain::{Flow, Halt};
 use crate::hub::client::Hub;
 use crate::hub::client::jobs::ClaimFilter;
+use crate::hub::client::jobs::PassedJob;
 use crate::hub::sync::Syncer;
+use crate::hub::worker::hub_store::CalledBy;
+use crate::hub::worker::hub_store::SharedByWorkers;
 use crate::notes::index::Index;
-use crate::session::cascade::cues::Cues;
 use crate::store::drain_lock::DrainLock;
-use crate::store::journal::QueueLock;
 use crate::store::ledger::outcome::Outcome;
 use crate::sys::{clock, fault, interrupt, text};
 
@@ -40,9 +42,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The state that the worker threads of one run share.
 pub(super) struct WorkerPool<'a, 'b> {
     app: &'a App,
-    lock: &'a DrainLock,
-    cues: &'b Cues,
-    finisher: JobFinisher<'a, 'b>,
+    stores: SharedByWorkers<'a, 'b>,
     lanes: Vec<HubLane>,
     /// The transcripts that the run was asked to drain. Empty means any job.
     only: Vec<String>,
@@ -53,8 +53,9 @@ pub(super) struct WorkerPool<'a, 'b> {
 struct PoolState<'b> {
     pass: &'b mut Pass,
     summary: &'b mut Summary,
-    /// The ids of the jobs to skip: they have had their one try, or are not for this run.
-    skipped: Vec<String>,
+    /// The ids of the jobs that have had their one try.
+    tried: HashSet<String>,
+    passed: Vec<PassedJob>,
     /// The number of workers that have not run out of jobs.
     busy: usize,
     halt: Option<Halt>,
@@ -64,12 +65,20 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
     pub fn work(run: &'b mut Run<'a>, hub: &mut Hub, syncer: &'b mut Syncer<'a>) -> Flow {
         let (app, request) = (run.app, run.request);
         let named = request.entries.iter();
-        let named = named.map(|entry| app.scrubber.clean(&entry.transcript.to_string_lossy()));
+        let named = named.map(|entry| app.scrubber.clean(&entry.subject.name().to_string_lossy()));
+        // A worker that stays up would otherwise use up a job's retries in seconds.
+        let rest = request
+            .workers
+            .map_or(Duration::ZERO, |_| app.settings().debounce_sec);
         let pool = Self {
             app,
-            lock: run.lock,
-            cues: run.examiner.cues(),
-            finisher: JobFinisher::new(app, syncer),
+            stores: SharedByWorkers::new(
+                app,
+                run.files.lock,
+                run.files.examiner.cues(),
+                rest,
+                syncer,
+            ),
             lanes: lanes::all(
                 app.settings(),
                 &app.state,
@@ -81,17 +90,22 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
             shared: Mutex::new(PoolState {
                 pass: &mut run.pass,
                 summary: run.summary,
-                skipped: Vec::new(),
+                tried: HashSet::new(),
+                passed: Vec::new(),
                 busy: 0,
                 halt: None,
             }),
         };
-        pool.recover(hub)?;
+        pool.recover(hub, run.files.lock)?;
         if app.settings().hub_work {
             pool.run_workers(hub, request.workers.unwrap_or(1));
         }
-        let halt = pool.lock_shared().halt.take();
-        halt.map_or(Ok(()), Err)
+        let mut ended = pool.lock_shared();
+        let shown = hub.show_again(&ended.passed);
+        match ended.halt.take() {
+            Some(halt) => Err(halt),
+            None => Ok(shown?),
+        }
     }
 
     fn lock_shared(&self) -> MutexGuard<'_, PoolState<'b>> {
@@ -100,21 +114,15 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
 
     /// Settles the calls that an earlier run left open. They count toward neither this run's call
     /// cap nor its one try for each job.
-    fn recover(&self, hub: &mut Hub) -> Result<()> {
+    fn recover(&self, hub: &mut Hub, lock: &DrainLock) -> Result<()> {
         let attempts = &self.app.state.hub.attempts;
-        for id in attempts.unstarted(self.lock)? {
+        for id in attempts.unstarted(lock)? {
             hub.release(&id)?;
             attempts.remove_spool(&id)?;
         }
         for attempt in attempts.list_open()? {
-            info!(
-                "recovering attempt {} for {}",
-                attempt.id,
-                attempt.entry.transcript.display()
-            );
-            let reply =
-                writer::named(&attempt.writer)?.recover(&attempt, &attempts.spool(&attempt.id))?;
-            if let Some(settled) = self.finisher.report_and_finish(hub, attempt, &reply)? {
+            let mut store = self.stores.store(hub, CalledBy::ThisMachine);
+            if let Some(settled) = steps::recover(self.app, &mut store, attempt)? {
                 self.lock_shared().report(settled);
             }
         }
@@ -202,20 +210,21 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
 
     /// Claims one job from the lane and processes it. Returns whether there was a job.
     fn take_job(&self, hub: &mut Hub, lane: &HubLane, is_backfill: bool) -> Result<bool> {
-        let passed = self.lock_shared().skipped.clone();
         let wanted = ClaimFilter {
             writer: &lane.name,
             is_backfill,
             only: &self.only,
-            skipped: &passed,
         };
         let claimant = Claimant {
             lane,
             hold_for: &|priority, gates| self.lock_shared().pass.hold_for(priority, gates),
-            honours_backoff: self.round_began.is_some(),
+            has_tried: &|job| self.lock_shared().tried.contains(job),
         };
-        match claim::next(self.app, hub, &wanted, &claimant)? {
-            ClaimResult::Skipped(job) => self.lock_shared().skipped.push(job),
+        let mut passed = Vec::new();
+        let claim = claim::next(self.app, hub, &wanted, &claimant, &mut passed)?;
+        self.lock_shared().passed.append(&mut passed);
+        match claim {
+            ClaimResult::PassedOver => {}
             ClaimResult::Nothing => return Ok(false),
             ClaimResult::Held(hold) => {
                 let mut tally = self.lock_shared();
@@ -224,13 +233,11 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
                 }
             }
             ClaimResult::Settled(settled) => self.lock_shared().report(*settled),
-            ClaimResult::Answered(answered) => {
-                let AnsweredJob {
-                    attempt,
-                    reply,
-                    job,
-                } = *answered;
-                if let Some(settled) = self.finisher.finish_job(hub, attempt, &reply, job)? {
+            ClaimResult::Abandoned(abandoned) => {
+                let (attempt, reply) = *abandoned;
+                info!("concluding the call {} of job {}", attempt.id, attempt.line);
+                let mut store = self.stores.store(hub, CalledBy::VanishedWorker);
+                if let Some(settled) = steps::conclude(self.app, &mut store, attempt, &reply)? {
                     self.lock_shared().report(settled);
                 }
             }
@@ -248,7 +255,7 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
         let app = self.app;
         let mut attempt = reserved.attempt;
         fault::kill_point("hub-reserved");
-        self.finisher
+        self.stores
             .syncer()
             .catch_up(hub, reserved.notes_revision)?;
         let index = OnceCell::new();
@@ -262,32 +269,20 @@ impl<'a, 'b> WorkerPool<'a, 'b> {
         drop(index);
         attempt.prompt_chars = text::char_count(&job.prompt);
         attempt.prompt_tokens = writer::estimate_tokens(&job.prompt);
-        attempt.work = job.work;
+        attempt.work = job.work.clone();
 
-        let attempts = &app.state.hub.attempts;
-        if !job.writer.is_free() {
-            attempts.reserve(&attempt, &QueueLock::take(&app.state)?)?;
-        }
         info!(
             "  job {}: transcript={}",
             attempt.line,
-            attempt.entry.transcript.display()
+            attempt.entry.subject.name().display()
         );
-        let reply = job.writer.call(&Call {
-            attempt: &attempt,
-            prompt: &job.prompt,
-            settings: app.settings(),
-            variables: profiles::call_variables(job.writer, job.profile.as_deref(), &app.state),
-            cues: self.cues,
-            spool: &attempts.spool(&attempt.id),
-            lock: self.lock,
-        })?;
         let id = attempt.line.0.clone();
-        if let Some(settled) = self.finisher.report_and_finish(hub, attempt, &reply)? {
+        let mut store = self.stores.store(hub, CalledBy::ThisMachine);
+        if let Some(settled) = steps::execute(app, &mut store, &job, attempt)? {
             let mut tally = self.lock_shared();
             tally.pass.record_settled(&settled);
             if settled.result.outcome.effects().queue.stays_queued() {
-                tally.skipped.push(id);
+                tally.tried.insert(id);
             }
             tally.report(settled);
         }

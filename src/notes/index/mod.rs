@@ -172,7 +172,6 @@ impl Index {
 
     /// Whether every file still matches the index. Slower than `is_current`, but also detects edits
     /// made in place.
-    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn matches_every_file(&self) -> bool {
         self.notebook
             .fingerprint()
@@ -318,24 +317,6 @@ impl Index {
         self.cards
             .iter()
             .find(|card| card.id == *id || card.file == id.0)
-    }
-}
-
-/// An index that is reused from one writer's answer to the next, until another process changes a
-/// note.
-#[derive(Default)]
-pub struct CachedIndex(Option<Index>);
-
-impl CachedIndex {
-    pub(super) fn take(&mut self, notebook: &Notebook) -> Result<Index> {
-        match self.0.take().filter(Index::is_current) {
-            Some(index) => Ok(index),
-            None => Index::open(notebook),
-        }
-    }
-
-    pub(super) fn keep(&mut self, index: Index) {
-        self.0 = Some(index);
     }
 }
 

@@ -1,5 +1,5 @@
-//! `tidy/`: the questions that `notes tidy` puts to a writer. A queue entry names a question's file
-//! in place of a transcript, so it is budgeted, retried and recovered like a session. An answered
+//! `tidy/`: the questions that `notes tidy` puts to a writer. A question is the subject of a
+//! queue entry, so it is budgeted, retried and recovered like a session. An answered
 //! question is kept for a while, so that the same notes are not paid for twice.
 
 use std::path::{Path, PathBuf};

@@ -11,6 +11,7 @@ use strum::Display;
 use crate::ids::HarnessName;
 use crate::project::Project;
 use crate::store::excerpt::Excerpt;
+use crate::store::queue::entry::Subject;
 use crate::store::queue::entry::{Entry, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::clock::Time;
@@ -33,19 +34,18 @@ pub struct JobOrigin {
 
 impl JobOrigin {
     pub fn priority(&self) -> Priority {
-        Priority::of(&self.entry(""), self.is_one_turn)
+        Priority::of(&self.entry(Subject::default()), self.is_one_turn)
     }
 
-    /// Rebuilds the entry that the job was submitted for, with `transcript` as its path on this
-    /// machine.
-    pub fn entry(&self, transcript: impl Into<std::path::PathBuf>) -> Entry {
+    /// Rebuilds the entry that the job was submitted for, with the subject that it has on this machine.
+    pub fn entry(&self, subject: Subject) -> Entry {
         // Only an entry of this machine's own queue may ask for work other than learning.
         let trigger = match Trigger::parse_stored(&self.trigger) {
             Some(Trigger::SkillRefresh | Trigger::Tidy) => None,
             other => other,
         };
         Entry {
-            transcript: transcript.into(),
+            subject,
             session: Some(self.session.clone()),
             queued_at: self.queued_at,
             trigger,
@@ -84,7 +84,7 @@ pub enum JobState {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ListedJob {
     pub id: String,
-    /// The key by which listed jobs are sorted.
+    /// The job's place in the order of submission.
     pub position: i64,
     pub state: JobState,
     pub writer: String,

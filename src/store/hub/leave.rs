@@ -8,13 +8,14 @@ use crate::config::Config;
 use crate::store::State;
 use crate::store::drain_lock::{self, AcquireResult, DrainLock, LockFolder};
 use crate::store::journal::QueueLock;
+use crate::store::queue::entry::Subject;
 use crate::sys::disk::{self};
 
 pub fn queue_here(state: &State, job: &Submission) -> Result<()> {
     let file = state.hub.save_returned_job(job)?;
     let queue = &state.queue;
-    if queue.lines()?.iter().all(|line| line.transcript() != file) {
-        queue.append_synced(&[job.origin.entry(file)])?;
+    if queue.lines()?.iter().all(|line| line.name() != file) {
+        queue.append_synced(&[job.origin.entry(Subject::ReturnedJob(file))])?;
     }
     Ok(())
 }

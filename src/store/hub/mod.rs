@@ -25,6 +25,7 @@ use job::{HubFault, JobsSnapshot, Submission};
 
 /// The folder, within the state folder, of all files that concern the hub.
 pub const FOLDER: &str = "hub";
+const RETURNED: &str = "returned";
 
 #[derive(Serialize, Deserialize)]
 pub struct Membership {
@@ -98,7 +99,7 @@ impl HubFiles {
             membership: folder.join("url.json"),
             machine: Document::versioned(folder.join("machine.json"), Synced),
             outbox: folder.join("outbox"),
-            returned: folder.join("returned"),
+            returned: folder.join(RETURNED),
             attempts: Attempts::new(&folder),
             mirror: Document::versioned(folder.join("mirror.json"), Cached),
             jobs: Document::versioned(folder.join("jobs.json"), Cached),
@@ -180,17 +181,6 @@ impl HubFiles {
         Ok(file)
     }
 
-    /// Loads the returned job that an entry names in place of a transcript. `None` if `file` is not
-    /// in the folder of returned jobs.
-    pub fn returned_job(&self, file: &Path) -> Result<Option<Submission>> {
-        if file.parent() != Some(&self.returned) {
-            return Ok(None);
-        }
-        json::load(file)?
-            .with_context(|| disk::cannot_read(file))
-            .map(Some)
-    }
-
     /// Whether this machine has a hub, from the environment or from `hub join`.
     pub fn is_joined(&self, config: &Config) -> bool {
         config.hub_url.is_some() || self.has_url()
@@ -203,4 +193,17 @@ impl HubFiles {
             None => self.url(),
         }
     }
+}
+
+/// Loads a job that [`HubFiles::save_returned_job`] saved.
+pub fn returned_job(file: &Path) -> Result<Submission> {
+    json::load(file)?.with_context(|| disk::cannot_read(file))
+}
+
+/// Whether a queue entry's path is that of a job which has come back from a hub.
+pub fn is_returned_job(file: &Path) -> bool {
+    let folder = file.parent().filter(|folder| folder.ends_with(RETURNED));
+    folder
+        .and_then(Path::parent)
+        .is_some_and(|above| above.ends_with(FOLDER))
 }

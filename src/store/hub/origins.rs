@@ -1,12 +1,13 @@
 //! Maps a hub job to a local transcript path or a label. Text from the hub is never trusted as a
 //! path: it can only name a transcript that this machine has read and submitted.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::job::{JobOrigin, ListedJob};
 use crate::ids::LineId;
 use crate::store::State;
 use crate::store::queue::entry::QueueLine;
+use crate::store::queue::entry::Subject;
 use crate::sys::text;
 
 pub type JobLine = (QueueLine, ListedJob);
@@ -32,17 +33,17 @@ impl<'a> OriginResolver<'a> {
             .is_some_and(|tag| origin.machine.ends_with(tag))
     }
 
-    /// Returns the transcript's path if it is this machine's, or else a label such as
+    /// Returns the transcript if it is this machine's, or else a label such as
     /// `hub:laptop-1a2b3c4d:SESSION`.
-    pub fn transcript(&self, origin: &JobOrigin) -> PathBuf {
+    pub fn subject(&self, origin: &JobOrigin) -> Subject {
         let named = Path::new(&origin.transcript);
         if self.is_ours(origin) && named.is_absolute() && self.state.cursors.has_cursor(named) {
-            return named.to_owned();
+            return Subject::Transcript(named.to_owned());
         }
         let [machine, session] = [&origin.machine, &origin.session].map(|name| {
             text::head(name, 60).replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-")
         });
-        format!("hub:{machine}:{session}").into()
+        Subject::Elsewhere(format!("{}{machine}:{session}", Subject::ELSEWHERE_PREFIX))
     }
 
     /// Pairs each job with a queue line that represents it.
@@ -57,7 +58,7 @@ impl<'a> OriginResolver<'a> {
         QueueLine {
             id: LineId(job.to_owned()),
             bytes: Vec::new(),
-            entry: Some(Box::new(origin.entry(self.transcript(origin)))),
+            entry: Some(Box::new(origin.entry(self.subject(origin)))),
         }
     }
 }

@@ -40,7 +40,7 @@ impl Ledger {
         }
     }
 
-    pub(super) fn length(&self) -> u64 {
+    pub fn length(&self) -> u64 {
         disk::length(&self.path)
     }
 
@@ -158,16 +158,20 @@ impl Ledger {
             return Ok(());
         }
         unsynced.add_file(&self.path);
+        let missing = json::serialize_rows(self.missing(rows, since)?)?;
+        disk::append(&self.path, &missing, Durability::Cached)
+    }
+
+    /// Returns those of `rows` that are not among the ledger's rows after byte `since`.
+    pub fn missing<'a>(&self, rows: &'a [Row], since: u64) -> Result<Vec<&'a Row>> {
         let mut present = HashSet::new();
         json::each_row(&self.path, since, |row: Row| {
             present.insert(row.id);
         })?;
-        let missing = rows.iter().filter(|row| !present.contains(&row.id));
-        disk::append(
-            &self.path,
-            &json::serialize_rows(missing)?,
-            Durability::Cached,
-        )
+        Ok(rows
+            .iter()
+            .filter(|row| !present.contains(&row.id))
+            .collect())
     }
 
     fn scan(&self, visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {

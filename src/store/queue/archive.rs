@@ -34,7 +34,7 @@ impl Archive {
     pub fn transcripts(&self) -> Result<HashSet<PathBuf>> {
         let mut transcripts = HashSet::new();
         json::each_row(&self.path, 0, |entry: Entry| {
-            transcripts.insert(entry.transcript);
+            transcripts.insert(entry.subject.name().to_owned());
         })?;
         Ok(transcripts)
     }

@@ -20,20 +20,60 @@ pub enum Trigger {
     Idle,
     Backfill,
     ByHand,
-    /// reflect asks for a skill to be edited. The entry's path is the skill's.
+    /// reflect asks for a skill to be edited.
     SkillRefresh,
-    /// `notes tidy` has a question for the writer. The entry's path is the question's.
+    /// `notes tidy` has a question for the writer.
     Tidy,
     /// Any other trigger, such as the `auto` or `manual` of a compaction. Nothing acts on it.
     #[strum(default)]
     Other(String),
 }
 
+/// What a piece of work is about. A path here is always UTF-8, since it is written as JSON.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Transcript(PathBuf),
+    /// A skill that reflect asks to be edited.
+    Skill(Box<SkillRequest>),
+    /// The file of a question that `notes tidy` has for the writer.
+    Question(PathBuf),
+    /// The file of a job that was taken back from a hub, with its excerpt.
+    ReturnedJob(PathBuf),
+    /// The label of a session whose transcript is on another of the hub's machines.
+    Elsewhere(String),
+}
+
+impl Subject {
+    pub const ELSEWHERE_PREFIX: &str = "hub:";
+
+    /// The name by which the queue, the ledger and the counters know the subject. reflect's formats
+    /// call it the transcript's path, whatever it is.
+    pub fn name(&self) -> &Path {
+        match self {
+            Self::Transcript(file) | Self::Question(file) | Self::ReturnedJob(file) => file,
+            Self::Skill(skill) => &skill.file,
+            Self::Elsewhere(label) => Path::new(label),
+        }
+    }
+
+    pub fn transcript(&self) -> Option<&Path> {
+        match self {
+            Self::Transcript(file) => Some(file),
+            _ => None,
+        }
+    }
+}
+
+impl Default for Subject {
+    fn default() -> Self {
+        Self::Transcript(PathBuf::new())
+    }
+}
+
 /// One queued piece of work, usually a transcript to learn from.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
-    /// The transcript's path. Always UTF-8, since it is written as JSON.
-    pub transcript: PathBuf,
+    pub subject: Subject,
     pub session: Option<String>,
     pub queued_at: Option<Time>,
     pub trigger: Option<Trigger>,
@@ -47,12 +87,12 @@ pub struct Entry {
     pub transcript_was_missing: bool,
     /// Whether the user named this very file, and not a folder that holds it.
     pub is_named_by_user: bool,
-    pub skill: Option<Box<SkillRequest>>,
 }
 
 /// The details of reflect's request to refresh a skill.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SkillRequest {
+    pub file: PathBuf,
     pub name: String,
     pub learning_id: String,
     pub reason: String,
@@ -61,7 +101,7 @@ pub struct SkillRequest {
 impl Entry {
     pub fn new(transcript: &Path, session: &str, trigger: Trigger, now: Time) -> Self {
         Self {
-            transcript: transcript.to_string_lossy().into_owned().into(),
+            subject: Subject::Transcript(transcript.to_string_lossy().into_owned().into()),
             session: text::non_empty(session.to_owned()),
             queued_at: Some(now),
             trigger: Some(trigger),
@@ -113,10 +153,10 @@ pub struct QueueLine {
 }
 
 impl QueueLine {
-    /// Returns the entry's transcript, or an empty path if the line is not a valid entry.
-    pub fn transcript(&self) -> &Path {
+    /// Returns the name of the entry's subject, or an empty path if the line is not a valid entry.
+    pub fn name(&self) -> &Path {
         match &self.entry {
-            Some(entry) => &entry.transcript,
+            Some(entry) => entry.subject.name(),
             None => Path::new(""),
         }
     }

@@ -13,6 +13,8 @@ use serde_with::{As, DefaultOnError};
 
 use super::entry::{Entry, QueueLine, SkillRequest, Trigger};
 use crate::ids::{HarnessName, LineId};
+use crate::store::hub;
+use crate::store::queue::entry::Subject;
 use crate::sys::{clock, disk, json, lines, text};
 
 pub(super) const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -61,11 +63,14 @@ struct SerializedEntry {
 
 impl Serialize for Entry {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let skill = *self.skill.clone().unwrap_or_default();
+        let skill = match &self.subject {
+            Subject::Skill(skill) => (**skill).clone(),
+            _ => SkillRequest::default(),
+        };
         let written = SerializedEntry {
             ts: self.queued_at.map(clock::stamp).unwrap_or_default(),
             session_id: self.session.clone().unwrap_or_default(),
-            transcript_path: self.transcript.clone(),
+            transcript_path: self.subject.name().to_owned(),
             trigger: self
                 .trigger
                 .as_ref()
@@ -91,27 +96,36 @@ impl<'de> Deserialize<'de> for Entry {
         if written.transcript_path.to_string_lossy().trim().is_empty() {
             return Err(D::Error::custom("no transcript_path"));
         }
-        let mut entry = Self {
-            transcript: written.transcript_path,
+        let (path, trigger) = (
+            written.transcript_path,
+            Trigger::parse_stored(&written.trigger),
+        );
+        let subject = match (&trigger, path.to_str()) {
+            (Some(Trigger::SkillRefresh), _) => Subject::Skill(Box::new(SkillRequest {
+                file: path,
+                name: written.skill_name,
+                learning_id: written.learning_id,
+                reason: written.reason,
+            })),
+            (Some(Trigger::Tidy), _) => Subject::Question(path),
+            (_, Some(label)) if label.starts_with(Subject::ELSEWHERE_PREFIX) => {
+                Subject::Elsewhere(label.to_owned())
+            }
+            _ if hub::is_returned_job(&path) => Subject::ReturnedJob(path),
+            _ => Subject::Transcript(path),
+        };
+        Ok(Self {
+            subject,
             // reflect's hooks write "unknown" where they have no id.
             session: text::non_empty(written.session_id).filter(|id| id != "unknown"),
             queued_at: clock::parse(&written.ts),
-            trigger: Trigger::parse_stored(&written.trigger),
+            trigger,
             harness: written.harness,
             cwd: written.cwd.filter(|folder| folder.is_absolute()),
             project_root: written.project_root,
             transcript_was_missing: written.unwritten,
             is_named_by_user: written.named,
-            skill: None,
-        };
-        if entry.is(&Trigger::SkillRefresh) {
-            entry.skill = Some(Box::new(SkillRequest {
-                name: written.skill_name,
-                learning_id: written.learning_id,
-                reason: written.reason,
-            }));
-        }
-        Ok(entry)
+        })
     }
 }
 
@@ -126,9 +140,13 @@ fn parse_line(bytes: &[u8]) -> QueueLine {
     line_with(bytes, parse_entry(bytes))
 }
 
+pub(super) fn id_of(line: &[u8]) -> LineId {
+    LineId(text::digest(line, 24))
+}
+
 fn line_with(bytes: &[u8], entry: Option<Entry>) -> QueueLine {
     QueueLine {
-        id: LineId(text::digest(bytes, 24)),
+        id: id_of(bytes),
         bytes: bytes.to_vec(),
         entry: entry.map(Box::new),
     }
@@ -274,7 +292,7 @@ mod tests {
     #[test]
     fn what_a_producer_leaves_out_or_gets_wrong_is_none() {
         let bare = Entry {
-            transcript: "a".into(),
+            subject: Subject::Transcript("a".into()),
             ..Entry::default()
         };
         for fields in [

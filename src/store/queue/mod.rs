@@ -29,6 +29,7 @@ use chrono::NaiveDateTime;
 
 use super::journal::QueueLock;
 use crate::ids;
+use crate::ids::LineId;
 use crate::store::migrate;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{clock, fault, json};
@@ -132,13 +133,16 @@ impl Queue {
         Ok(lines)
     }
 
-    /// Whether `line` is still in the queue. Usually a byte search finds it, without parsing.
-    pub fn contains(&self, line: &QueueLine, _lock: &QueueLock<'_>) -> Result<bool> {
+    /// Whether a line is still in the queue. Usually it is found without parsing any.
+    pub fn contains(&self, line: &LineId, _lock: &QueueLock<'_>) -> Result<bool> {
         let live = disk::read(&self.path, format::MAX_FILE_BYTES)?.unwrap_or_default();
-        if memchr::memmem::find(&live, &line.bytes).is_some() {
+        if live
+            .split(|byte| *byte == b'\n')
+            .any(|bytes| format::id_of(bytes) == *line)
+        {
             return Ok(true);
         }
-        Ok(self.lines()?.iter().any(|other| other.id == line.id))
+        Ok(self.lines()?.iter().any(|other| other.id == *line))
     }
 
     /// Whether anything may be waiting, without reading the queue.

@@ -180,7 +180,7 @@ impl Context {
         if !app.state.hub.is_joined(&app.config) {
             return app;
         }
-        if let Err(error) = super::refresh_hub_copy(&app) {
+        if let Err(error) = super::hub::refresh_mirror(&app) {
             screen::warn(
                 &app.scrubber
                     .clean(&format!("{error:#}; this is what it last said")),

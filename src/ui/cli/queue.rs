@@ -11,7 +11,7 @@ use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::job_state;
 use crate::sys::{clock, text};
-use crate::ui::HUB;
+use crate::ui::job_queue;
 use crate::ui::wording::drain::{line_name, why_archived};
 
 #[derive(Subcommand)]
@@ -79,11 +79,11 @@ pub fn run(command: QueueCommand, context: &mut Context) -> Result<()> {
             }
         }
         QueueCommand::Drop(choice) => (
-            queue_commands::drop_lines(&app, HUB, &choice.names)?,
+            queue_commands::drop_lines(&app, job_queue(&app), &choice.names)?,
             "moved to the archive; `queue retry` undoes that",
         ),
         QueueCommand::Retry(choice) => (
-            queue_commands::retry(&app, HUB, &choice.names)?,
+            queue_commands::retry(&app, job_queue(&app), &choice.names)?,
             "queued again",
         ),
     };

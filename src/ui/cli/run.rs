@@ -22,9 +22,10 @@ use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::session::harness::transcripts;
 use crate::store::hub::job::SyncCounts;
+use crate::store::hub::view;
 use crate::store::ledger::outcome::Outcome;
 use crate::sys::{clock, platform, text};
-use crate::ui::HUB;
+use crate::ui::job_queue;
 use crate::ui::wording::drain::{self, NO_ENTRY};
 
 /// The number of entries of a run that are always listed. Later ones are listed only if they were
@@ -67,18 +68,17 @@ pub fn run(arguments: RunArgs, context: &mut Context) -> Result<ExitCode> {
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
     let request = Request {
-        hub: HUB,
         entries: queue_commands::entries_for(&app, &arguments.paths)
             .map_err(|error| bad_path_error(&arguments.paths, &error))?,
         force: arguments.force,
         scheduled: arguments.scheduled,
         strict: arguments.strict,
         from_hook: arguments.from_hook,
-        ..Request::default()
+        ..Request::new(job_queue(&app))
     };
 
     let mut bar = None;
-    let summary = start::run(&app, request, &mut |progress| {
+    let mut summary = start::run(&app, request, &mut |progress| {
         if !is_quiet {
             show_progress(&mut bar, &progress);
         }
@@ -86,15 +86,18 @@ pub fn run(arguments: RunArgs, context: &mut Context) -> Result<ExitCode> {
     if let Some(bar) = bar {
         bar.finish_and_clear();
     }
+    let has_hub = app.state.hub.is_joined(&app.config);
+    if has_hub && let Some(receiver) = &mut summary.receiver {
+        receiver.insert_str(0, "goes to your hub. On one of your machines it then ");
+    }
     // A CI machine is deleted after exit 0, so --strict also fails if the hub was not reached.
-    let has_missed_the_hub =
-        app.state.hub.is_joined(&app.config) && !summary.dry_run && summary.synced.is_none();
+    let has_missed_the_hub = has_hub && !summary.dry_run && summary.synced.is_none();
     let has_failed = arguments.strict && (summary.has_failure() || has_missed_the_hub);
     if !is_quiet {
         if let Some(error) = &summary.error {
             screen::warn(error);
         }
-        let report = start::report(&app, summary);
+        let report = start::report(&app, summary, view::open_jobs(&app.config, &app.state.hub));
         context.screen.report(&report.summary, |screen, _| {
             draw(screen, &report, &app.notebook);
             let results = &report.summary.results;

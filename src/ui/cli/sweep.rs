@@ -42,7 +42,7 @@ pub fn run(arguments: &SweepArgs, context: &mut Context) -> Result<()> {
 fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
     if report.dry_run && report.sessions > 0 {
         for entry in report.entries.iter().take(LISTED) {
-            screen.toned(Tone::Faint, platform::tilde(&entry.transcript));
+            screen.toned(Tone::Faint, platform::tilde(entry.subject.name()));
         }
         if report.sessions > LISTED {
             let more = report.sessions - LISTED;

@@ -103,7 +103,10 @@ impl WebServer {
         // of its state, and the last error if there is one.
         thread::spawn(move || {
             loop {
-                let _ = super::refresh_hub_copy(&site.app());
+                let app = site.app();
+                if app.state.hub.is_joined(&app.config) {
+                    let _ = super::hub::refresh_mirror(&app);
+                }
                 thread::sleep(HUB_POLL);
             }
         });

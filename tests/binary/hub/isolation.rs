@@ -90,7 +90,8 @@ fn no_function_shows_or_changes_what_is_another_members() {
         "offers('[]', 9)".into(),
         "take_offers('[1]')".into(),
         "offer('x', 'x', '')".into(),
-        "claim('extract', false, '{}', '{}', 9)".into(),
+        "claim('extract', false, '{}', 9)".into(),
+        format!("show_again('{}')", json!([{"id": job}])),
         format!("reserve('{job}', '', '{{\"id\": \"x\"}}', 9)"),
         format!("report('{job}', 'x', '', 'x', 9)"),
         format!("release('{row}')"),
@@ -294,7 +295,7 @@ fn no_id_or_name_from_the_hub_becomes_a_path() {
     submit(&postgres, &[CORRECTION, "Always deploy on Tuesdays."]);
     let origin = json!({"machine": machine, "session": "../../../escaped", "transcript": private, "trigger": "skill_refresh"});
     postgres.ask(&format!(
-        "update reflect_drain.jobs set origin = '{origin}', id = '../../../escaped' || position;
+        "update reflect_drain.jobs set origin = '{origin}', id = '../../../escaped' || message;
          update pgmq.q_{} set message = to_jsonb('../../../escaped' || msg_id)",
         queue(&postgres, 1)
     ));

@@ -313,7 +313,7 @@ fn hub_work_lets_a_job_that_failed_rest_and_goes_on_with_others() {
     wait_until("the other is done", || outcomes(&postgres).len() > 1);
     assert_eq!(submitter.json(&["queue", "list"])[0]["session_id"], "first");
 
-    postgres.ask("update reflect_drain.jobs set due = now()");
+    super::end_leases(&postgres);
     wait_until("its rest has ended", || outcomes(&postgres).len() == 3);
 }
 

@@ -82,9 +82,12 @@ pub fn submit(postgres: &Postgres, said: &[&str]) {
     runner.run(&["run", "--strict"]);
 }
 
-/// As if the time of every open call had run out.
+/// As if the time of every open call and of every rest had run out.
 pub fn end_leases(postgres: &Postgres) {
-    postgres.ask("update reflect_drain.jobs set due = now() where call is not null");
+    postgres.ask(
+        "select count(*) from reflect_drain.jobs, pgmq.set_vt(reflect_drain.queue_of(lane), jobs.message, 0)
+         where jobs.message is not null",
+    );
 }
 
 /// The name of the pgmq queue that was made `nth`, from 1.

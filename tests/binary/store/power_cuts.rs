@@ -6,7 +6,7 @@ use std::fs;
 use std::io::Write;
 
 use crate::support::invariants::{RECORDING_WRITER, rule, use_recording_writer, violations};
-use crate::support::power_cut::{Disk, Moment, Recording};
+use crate::support::power_cut::{Cuts, Disk, Moment, Recording};
 use crate::support::*;
 
 /// What was recorded, and what must hold whenever it is cut short.
@@ -221,7 +221,7 @@ impl Story {
         world.calls() > calls
     }
 
-    fn assert_survives(&self, cuts: fn(&Recording, usize, Option<usize>) -> Vec<(String, Disk)>) {
+    fn assert_survives(&self, cuts: fn(&Recording, usize, Option<usize>) -> Cuts) {
         for (number, moment) in self.recording.moments.iter().enumerate() {
             let mut tried = BTreeSet::new();
             for (cut, disk) in cuts(&self.recording, number, None) {

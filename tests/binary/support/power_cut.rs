@@ -24,6 +24,9 @@ pub struct Disk {
     contents: BTreeMap<Inode, Vec<u8>>,
 }
 
+/// What several power cuts have left, each with its description.
+pub type Cuts = Vec<(String, Disk)>;
+
 /// Something that a power cut may undo.
 #[derive(Clone, Debug, PartialEq)]
 enum Change {
@@ -147,8 +150,8 @@ impl Recording {
         certain
     }
 
-    /// The four cuts that treat all changes alike, each with its description.
-    pub fn plain_cuts(&self, moment: usize, left_out: Option<usize>) -> Vec<(String, Disk)> {
+    /// The four cuts that treat all changes alike.
+    pub fn plain_cuts(&self, moment: usize, left_out: Option<usize>) -> Cuts {
         let (certain, now) = (self.certain(moment, left_out), &self.moments[moment].disk);
         let keeping = |is_kept: fn(&Change) -> bool| certain.with_changes(now, is_kept);
         let with_names = keeping(|change| matches!(change, Change::Name(_)));
@@ -168,7 +171,7 @@ impl Recording {
     }
 
     /// The cuts that undo one change only, or all but one.
-    pub fn single_cuts(&self, moment: usize, left_out: Option<usize>) -> Vec<(String, Disk)> {
+    pub fn single_cuts(&self, moment: usize, left_out: Option<usize>) -> Cuts {
         let (certain, now) = (self.certain(moment, left_out), &self.moments[moment].disk);
         let mut cuts = Vec::new();
         for change in changes(&certain, now) {

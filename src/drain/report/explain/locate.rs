@@ -31,8 +31,8 @@ pub fn known(config: &Config, state: &State, name: &str) -> Result<Option<PathBu
     let (on_hub, _): (Vec<_>, Vec<_>) = view::jobs(config, state).into_iter().unzip();
     let lines = [state.queue.lines()?, state.archive.lines()?, on_hub];
     for entry in lines.iter().flatten().filter_map(|it| it.entry.as_deref()) {
-        if matches_name(name, entry.session.as_deref(), &entry.transcript) {
-            return Ok(Some(entry.transcript.clone()));
+        if matches_name(name, entry.session.as_deref(), entry.subject.name()) {
+            return Ok(Some(entry.subject.name().to_owned()));
         }
     }
     for marker in state.markers.all().into_iter().rev() {

@@ -100,7 +100,7 @@ fn explanation(app: &App, name: &str, transcript: PathBuf) -> Result<Explanation
     let state = &app.state;
     let queued = state.queue.lines()?;
     let archived = state.archive.lines()?;
-    let is_its_line = |line: &QueueLine| is_same(line.transcript(), &transcript);
+    let is_its_line = |line: &QueueLine| is_same(line.name(), &transcript);
 
     let rows = rows_of(&state.ledger, &transcript)?;
     let mut waiting: Vec<&Entry> = Vec::new();

@@ -114,7 +114,7 @@ pub fn when_on_hub(
     job: &ListedJob,
 ) -> Result<Next> {
     let hold = match job.state {
-        JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
+        JobState::Archived => return Ok(Next::Archived(line.name().to_owned())),
         JobState::Waiting => {
             let timer = installation::timer_settings(config, &state.installation);
             let writer =

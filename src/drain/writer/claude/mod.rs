@@ -17,6 +17,7 @@ use super::{
 use crate::config::{Billing, Price, Settings, WriterKind};
 use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
+use crate::store::queue::entry::Subject;
 use crate::store::quota::QuotaReadings;
 use crate::sys::child::{self, Exit, Finished};
 use crate::sys::text;
@@ -84,9 +85,9 @@ impl Writer for ClaudeWriter {
             "{} -p --model {} ... /reflect",
             settings.claude_bin, settings.model
         );
-        match &entry.skill {
-            Some(skill) => format!("{called} skill-refresh {}", skill.name),
-            None => called,
+        match &entry.subject {
+            Subject::Skill(skill) => format!("{called} skill-refresh {}", skill.name),
+            _ => called,
         }
     }
 

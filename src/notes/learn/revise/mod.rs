@@ -17,8 +17,9 @@ use crate::notes::Notebook;
 use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT, ProofOutcome};
 use crate::notes::file::lesson::{Answer, Lesson, ProposalKind, Provenance, Scope, WriterAction};
 use crate::notes::guard::arming::{self, ProposedGuard};
+use crate::notes::index::Index;
+use crate::notes::index::IndexedNote;
 use crate::notes::index::card::Standing;
-use crate::notes::index::{CachedIndex, IndexedNote};
 use crate::scrub::Scrubber;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::store::journal::QueueLock;
@@ -49,7 +50,7 @@ pub struct Revision<'a> {
 pub fn apply(
     revision: &Revision<'_>,
     notebook: &Notebook,
-    kept: &mut CachedIndex,
+    kept: &mut Option<Index>,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
     let applied = Applied {
@@ -59,9 +60,10 @@ pub fn apply(
     if revision.answer.actions.is_empty() {
         return Ok(applied);
     }
+    let index = kept.take().map_or_else(|| Index::open(notebook), Ok)?;
     let mut reviser = Reviser {
         revision,
-        notes: Operations::with_index(notebook, kept.take(notebook)?, lock),
+        notes: Operations::with_index(notebook, index, lock),
         applied,
         guards: Vec::new(),
     };
@@ -96,7 +98,7 @@ pub fn apply(
     for reversed in to_retire {
         reversal::retire(&mut reviser, reversed)?;
     }
-    kept.keep(reviser.notes.finish()?);
+    *kept = Some(reviser.notes.finish()?);
     Ok(reviser.applied)
 }
 

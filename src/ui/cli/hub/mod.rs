@@ -13,7 +13,6 @@ use crate::store::hub::job::SyncCounts;
 use crate::store::hub::leave;
 use crate::store::hub::leave::LeaveReport;
 use crate::sys::text;
-use crate::ui::HUB;
 use crate::ui::cli::screen::Tone;
 
 #[derive(Subcommand)]
@@ -151,14 +150,7 @@ pub fn share(_: &App, _: &mut Screen, _: &str) -> Result<()> {
 }
 
 fn leave(app: &App, screen: &mut Screen, force: bool) -> Result<()> {
-    let take_jobs_back = |left: &mut LeaveReport| match crate::drain::shared_queue(
-        &app.config,
-        &app.state.hub,
-        HUB,
-    )? {
-        Some(hub) => hub.take_jobs_back(app, left),
-        None => Ok(()),
-    };
+    let take_jobs_back = |left: &mut LeaveReport| crate::ui::hub::take_jobs_back(app, left);
     let left = leave::leave(&app.config, &app.state, force, take_jobs_back)?;
     screen.report(&left, |screen, left| {
         draw_left(screen, left);

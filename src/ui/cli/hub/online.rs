@@ -15,6 +15,7 @@ use crate::hub::client::schema::{self, Migrated};
 use crate::hub::commands::membership::{self, JoinReport};
 use crate::hub::commands::status::{self, HubStatus};
 use crate::hub::commands::{self, share, work};
+use crate::store::hub::view;
 use crate::sys::text;
 use crate::ui::cli::screen::{self, Screen, Tone};
 use crate::ui::cli::{Context, UsageError, run};
@@ -64,7 +65,8 @@ pub fn run(command: HubCommand, context: &mut Context) -> Result<()> {
                     screen::warn(error);
                 }
                 if !summary.results.is_empty() {
-                    let report = start::report(app, summary);
+                    let report =
+                        start::report(app, summary, view::open_jobs(&app.config, &app.state.hub));
                     screen.report(&report.summary, |screen, _| {
                         run::draw(screen, &report, &app.notebook)
                     })?;

@@ -7,9 +7,9 @@ use super::{ProjectFilterArgs, draw};
 use crate::drain::summary::Summary;
 use crate::drain::tidy::command::{self, Tidied, TidyOptions};
 use crate::sys::text;
-use crate::ui::HUB;
 use crate::ui::cli::screen::{Screen, Tone};
 use crate::ui::cli::{Context, run};
+use crate::ui::job_queue;
 use crate::ui::wording::notes;
 
 /// Find duplicates, dead paths and contradictions, and hold what to do about them for review
@@ -32,7 +32,7 @@ pub fn run(arguments: &TidyArgs, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
     let app = &context.app();
     let options = TidyOptions {
-        hub: HUB,
+        queue: job_queue(app),
         project: arguments.only.project(app)?,
         use_writer: !arguments.no_writer,
     };

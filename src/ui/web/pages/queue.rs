@@ -15,7 +15,7 @@ use crate::store::hub::job::{self, JobState};
 use crate::sys::{platform, text};
 use crate::ui::web::html::{empty, form_value, prose};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
-use crate::ui::{HUB, wording};
+use crate::ui::{job_queue, wording};
 
 /// The URL and the wording that differ between the queue page and the archive page.
 struct EntryListPage {
@@ -145,7 +145,7 @@ fn validated_form(call: &HttpRequest, lines: &[LineView]) -> Result<QueueForm, H
 
 pub fn drop_lines(call: &HttpRequest) -> HttpResult {
     let posted = validated_form(call, &queue::waiting(&call.app)?)?;
-    let lines = queue_commands::drop_lines(&call.app, HUB, &posted.transcript)
+    let lines = queue_commands::drop_lines(&call.app, job_queue(&call.app), &posted.transcript)
         .map_err(HttpError::bad_request)?;
     CompletedAction::Drop.redirect_to(
         address::own_page_or(&posted.back, QUEUE.address),
@@ -155,7 +155,7 @@ pub fn drop_lines(call: &HttpRequest) -> HttpResult {
 
 pub fn retry(call: &HttpRequest) -> HttpResult {
     let posted = validated_form(call, &queue::archived(&call.app)?)?;
-    let lines = queue_commands::retry(&call.app, HUB, &posted.transcript)
+    let lines = queue_commands::retry(&call.app, job_queue(&call.app), &posted.transcript)
         .map_err(HttpError::bad_request)?;
     CompletedAction::Retry.redirect_to(
         address::own_page_or(&posted.back, ARCHIVE.address),
