@@ -75,6 +75,7 @@ pub fn hub(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
          create table sample as select string_agg(md5(n::text), ' ') as excerpt from generate_series(1, 120) n",
     );
     real_workers(home, &mut postgres, report)?;
+    passing_over(home, &postgres, report)?;
     requests_alone(&postgres, report)?;
     claims_when_large(&postgres, report)?;
     many_members(&postgres, report)?;
@@ -183,6 +184,33 @@ fn real_workers(home: &Home, postgres: &mut Postgres, report: &mut Report) -> Re
         "hub: a settled job keeps {} bytes",
         postgres.ask(size)
     ));
+    Ok(())
+}
+
+/// A worker whose machine excludes the project of every job.
+fn passing_over(home: &Home, postgres: &Postgres, report: &mut Report) -> Result<()> {
+    let excerpt = json!({"dialogue": "", "project": {"id": "shop", "root": "/srv/shop"}, "speculative": false,
+        "is_sequel": false, "prompt_cap": 9000, "shown": {}});
+    let run = |jobs: usize| {
+        postgres
+            .ask(&submit(jobs).replace("'excerpt', excerpt", &format!("'excerpt', '{excerpt}'")));
+        let usage = once(home.command(&[]).env("REFLECT_DRAIN_EXCLUDE", "shop"))?;
+        let left = postgres.ask("select count(reflect_hub.withdraw(id)) from reflect_drain.jobs where message is not null");
+        ensure!(
+            left == jobs.to_string(),
+            "only {left} jobs were passed over"
+        );
+        Ok(usage)
+    };
+    let (many, few) = compare(3, || run(2000), || run(200))?;
+    report.row(
+        "Hub: passing over 2,000 jobs",
+        many,
+        "a tenth as many",
+        few,
+        Target::AtMost(12.0),
+        None,
+    );
     Ok(())
 }
 

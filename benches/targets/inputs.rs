@@ -194,7 +194,7 @@ pub fn notes(folder: &Path, count: usize) -> Result<()> {
             number % 20,
             1 + number % 7,
         );
-        let stem = format!("a-note-with-a-name-of-the-usual-length-{number:06x}");
+        let stem = note_stem(number);
         let note = format!(
             "---\ntype: learning\nid: lrn-{stem}\ncreated: 2026-11-03T09:12:05Z\nscope: {scope}\nconfidence_num: 0.8\ntitle: {title}\ntags: [\"style\"]\n\
              key_insight: {insight}\nrule: {rule}\ncategory: \"style\"\nproof_count: {proofs}\nproject_id: project{project}\n---\n\n## Context\n{body}\n"
@@ -206,6 +206,10 @@ pub fn notes(folder: &Path, count: usize) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+pub fn note_stem(number: usize) -> String {
+    format!("a-note-with-a-name-of-the-usual-length-{number:06x}")
 }
 
 pub fn one_turn(path: &Path, text: &str) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Every speed and memory target, beside its baseline from the same run: `cargo bench [-- WORD]`.
 //! Needs `jq`, PostgreSQL, and 2 GB free in the temporary folder. `docs/performance.md` has the method.
 
+mod bulk;
 mod drain;
 mod guards;
 mod hub;
@@ -22,7 +23,7 @@ use measure::{Home, Report};
 /// Given 1 for the usual size, then 10.
 type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 14] = [
+const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("slice", drain::slice),
     ("drain", drain::drain),
     ("idle", drain::idle),
@@ -32,6 +33,7 @@ const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("hook", drain::hook),
     ("sweep", drain::sweep),
     ("notes", drain::notes),
+    ("bulk", bulk::bulk),
     ("recall", recall::recall),
     ("guards", guards::guards),
     ("serve", serve::serve),

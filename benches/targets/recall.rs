@@ -1,4 +1,4 @@
-//! The hooks that give notes, on a large knowledge base.
+//! The hooks that give notes, on a usual knowledge base and on a large one.
 
 use std::fs;
 use std::process::Command;
@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::guards::write_guards;
 use super::inputs;
 use super::measure::{Home, Report, Target, Usage, compare, once};
 
@@ -22,22 +23,23 @@ struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    fn start(home: &'a Home, notes: usize) -> Result<Self> {
+    fn start(home: &'a Home, notes: usize, guards: usize) -> Result<Self> {
         let folder = home.path(".learnings/documents");
-        inputs::notes(&folder, notes)?;
+        inputs::notes(&folder, notes - guards)?;
+        write_guards(home, guards)?;
         // It is the last that a start would give.
         let wanted =
             format!("---\ntype: learning\ntitle: {RULE}\nrule: {RULE}\nconfidence: low\n---\n");
         fs::write(folder.join("wanted.md"), wanted)?;
         once(&mut home.command(&["notes", "reindex"]))?;
         hook(home, "SessionStart")?;
-        let context = fs::read(home.path(".reflect/contexts/1.json"))?;
+        let context = fs::read(home.path(".reflect/status/1.json"))?;
         Ok(Self { home, context })
     }
 
     /// Each prompt is the first after the start, and must be given its note.
     fn prompt(&self) -> Result<Usage> {
-        let file = self.home.path(".reflect/contexts/1.json");
+        let file = self.home.path(".reflect/status/1.json");
         fs::write(&file, &self.context)?;
         let usage = hook(self.home, "UserPromptSubmit")?;
         ensure!(
@@ -55,13 +57,39 @@ fn hook(home: &Home, event: &str) -> Result<Usage> {
     once(home.command(&["hook"]).stdin(fs::File::open(&file)?))
 }
 
+/// Times the hooks with as many notes and guards as a person gathers in a year or so.
+fn usual_size(home: &Home, report: &mut Report) -> Result<()> {
+    let session = Session::start(home, 300, 50)?;
+    let mut row = |name: &str, limit, ours: &dyn Fn() -> Result<Usage>| {
+        let (ours, baseline) = compare(101, ours, || once(&mut Command::new("/usr/bin/true")))?;
+        let name = format!("{name}, 300 notes");
+        report.row(
+            &name,
+            ours,
+            "`/usr/bin/true`",
+            baseline,
+            Target::AtMost(limit),
+            None,
+        );
+        anyhow::Ok(())
+    };
+    row("Hook at a session's start", 7.0, &|| {
+        fs::remove_file(home.path(".reflect/status/1.json"))?;
+        hook(home, "SessionStart")
+    })?;
+    row("Hook at a prompt, matching by words", 4.0, &|| {
+        session.prompt()
+    })
+}
+
 pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     if scale > 1 {
         return Ok(());
     }
-    let session = Session::start(home, NOTES)?;
+    usual_size(&Home::new(&home.binary)?, report)?;
+    let session = Session::start(home, NOTES, 0)?;
     let larger_home = Home::new(&home.binary)?;
-    let larger = Session::start(&larger_home, 10 * NOTES)?;
+    let larger = Session::start(&larger_home, 10 * NOTES, 0)?;
     let mut row = |name: &str, limit, memory_mb, ours: &dyn Fn() -> Result<Usage>| {
         let (ours, baseline) = compare(51, ours, || once(&mut Command::new("/usr/bin/true")))?;
         let name = format!("{name}, {NOTES} notes");
@@ -88,7 +116,8 @@ pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
             let setting = format!("search_model = {}", json!(fs::canonicalize(folder)?));
             fs::write(home.path(".reflect/drain.toml"), setting)?;
             once(&mut home.command(&["notes", "reindex"]))?;
-            let has_vectors = home.path(".reflect/notes.vectors").exists();
+            let doctor = home.command(&["doctor"]).output()?;
+            let has_vectors = String::from_utf8_lossy(&doctor.stdout).contains("and by meaning");
             ensure!(has_vectors, "SEARCH_MODEL does not hold the model");
             row(
                 "Hook at a prompt, matching by meaning",

@@ -105,8 +105,7 @@ pub fn serve(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     ] {
         let first_page = || {
             if !is_indexed {
-                fs::remove_file(home.path(".reflect/notes.index"))?;
-                fs::remove_file(home.path(".reflect/notes.catalog"))?;
+                fs::remove_file(home.path(".reflect/notes.sqlite"))?;
             }
             let server = Server::start(home)?;
             server.get("", "100 notes held")?;

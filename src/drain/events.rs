@@ -1,24 +1,8 @@
 //! Works out which note events of a session to add to the event log. A session may be settled many
 //! times, and each event is logged once.
 
-use std::slice;
-
-use crate::guard::record::GuardRecord;
 use crate::notes::learn::revise::Applied;
 use crate::session::record::events::{Events, NoteEvent};
-use crate::session::record::marker::Marker;
-use crate::store::State;
-use crate::sys::clock;
-
-/// Returns the session's marker, with the notes whose guards denied a tool call added as given.
-pub fn marker_with_denials(state: &State, session: &str) -> Marker {
-    let saved = state.markers.get(session);
-    let mut marker = saved.unwrap_or_else(|| Marker::new(session, clock::now()));
-    for (note, at) in GuardRecord::read(&state.contexts, session).given_at {
-        marker.add_given(slice::from_ref(&note), at);
-    }
-    marker
-}
 
 /// Returns the note events that a settlement adds to the event log. `seen` comes from the session's
 /// hooks, `applied` from the writer's answer, and `logged` is what the log already has.

@@ -12,7 +12,7 @@ use super::pass::Sessions;
 use super::profiles::Logins;
 use super::reader::{self, SessionReader};
 use super::settle::{self, EntryHistory, SettleInput, Settled};
-use super::{events, tidy, writer};
+use super::{tidy, writer};
 use crate::app::App;
 use crate::config::Settings;
 use crate::notes::Notebook;
@@ -24,8 +24,9 @@ use crate::session::cascade::cues::Cues;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::cascade::{FilterResult, RequestedBy, Slice};
 use crate::session::harness::transcripts;
+use crate::session::record;
+use crate::session::record::SessionRecord;
 use crate::session::record::cursor::Cursor;
-use crate::session::record::marker::{self, Marker};
 use crate::store::State;
 use crate::store::attempt::Work;
 use crate::store::breaker::Breaker;
@@ -215,6 +216,18 @@ impl<'a> Examiner<'a> {
                     Verdict::logged(Outcome::QuarantineUnknownProject, message.into()).into(),
                 );
             }
+            if sessions.asked(entry) != RequestedBy::FileArgument
+                && self
+                    .app
+                    .state
+                    .sessions
+                    .is_damaged(&self.session(entry, &slice))
+            {
+                let message = "the record of its session is damaged, so it may belong to an excluded repository";
+                return Ok(
+                    Verdict::logged(Outcome::QuarantineUnknownProject, message.into()).into(),
+                );
+            }
             let mut prepared = self.prepare_slice(entry, slice, !sessions.has_ended(entry));
             // The user may ask for a transcript that a hook has already queued.
             if prepared.priority == Priority::OneTurn
@@ -304,7 +317,8 @@ impl<'a> Examiner<'a> {
     fn prepare_slice(&self, entry: &Entry, slice: Slice, speculative: bool) -> PreparedSlice {
         let reader = &slice.advance.cursor.reader;
         let session = self.session(entry, &slice);
-        let marker = events::marker_with_denials(&self.app.state, &session);
+        let marker = self.app.state.sessions.get(&session);
+        let marker = marker.unwrap_or_else(|| SessionRecord::new(&session, clock::now()));
         let excerpt = Excerpt {
             project: self.project(entry, reader.folders.first(), &marker),
             speculative,
@@ -339,7 +353,7 @@ impl<'a> Examiner<'a> {
         &self,
         entry: &Entry,
         began_in: Option<&PathBuf>,
-        marker: &Marker,
+        marker: &SessionRecord,
     ) -> Option<Project> {
         let still_there = began_in.filter(|folder| folder.exists());
         if let Some(seen) = &marker.first_seen
@@ -375,7 +389,7 @@ impl<'a> Examiner<'a> {
             queued.or(in_transcript)
         };
         let path = entry.subject.name().to_string_lossy();
-        marker::session_name(known.unwrap_or(&path), &self.app.scrubber)
+        record::session_name(known.unwrap_or(&path), &self.app.scrubber)
     }
 }
 
@@ -409,7 +423,7 @@ pub fn is_excluded_here(
     let places = OriginResolver::new(state);
     // The job's own paths are scrubbed, and the session's marker has the real one.
     let marker = state
-        .markers
+        .sessions
         .get(&origin.session)
         .filter(|_| places.is_ours(origin));
     let mut transcripts = Vec::from_iter(places.subject(origin).transcript().map(Path::to_owned));

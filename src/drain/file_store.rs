@@ -16,6 +16,7 @@ use crate::app::App;
 use crate::drain::writer::reply::Reply;
 use crate::ids::LineId;
 use crate::notes::index::Index;
+use crate::notes::index::card::Standing;
 use crate::session::cascade::cues::Cues;
 use crate::store::attempt::Attempt;
 use crate::store::attempt::Attempts;
@@ -145,14 +146,17 @@ impl JobStore for FileStore<'_> {
 
     fn store_notes(&mut self, attempt: &Attempt, reply: &Reply) -> Result<StoreResult> {
         let lock = QueueLock::take(&self.app.state)?;
-        // A paid call is slow: a note may be edited during it, and hooks must not wait for the next.
+        // A paid call is slow enough for a note to be edited during it.
         let is_paid = !writer::named(&attempt.writer)?.is_free();
         let mut index = self.examiner.take_index();
         index.take_if(|it| !it.is_current() || (is_paid && !it.matches_every_file()));
+        let in_use = |index: &Index| index.fingerprint_of(|card| card.standing == Standing::Live);
+        let in_use_before = index.as_ref().map_or(0, in_use);
         let stored = answers::store(self.app, attempt, reply, &mut index, &lock);
         if let Some(mut index) = index.filter(Index::is_current) {
-            if is_paid {
-                index.save();
+            // Running sessions must not wait through the next call for a change to the notes in use.
+            if is_paid && in_use(&index) != in_use_before {
+                let _ = index.save();
             }
             self.examiner.put_index_back(index);
         }

@@ -35,7 +35,7 @@ impl<'a> SessionReader<'a> {
         exclusion: &'a Exclusion,
     ) -> Result<Self> {
         let unimported = state.cursors.unimported(&state.ledger)?;
-        let withheld = Withheld::new(&state.hook_facts, &state.markers, exclusion);
+        let withheld = Withheld::new(&state.hook_facts, &state.sessions, exclusion);
         Ok(Self {
             cascade: Cascade::new(config, scrubber, withheld, state.seen_turns.load()?),
             cursors: &state.cursors,

@@ -309,7 +309,7 @@ impl<'a> Run<'a> {
         let waiting = app.state.queue.lines()?;
         for entry in entries(&waiting) {
             if let Some(session) = &entry.session {
-                app.state.markers.mark_undrained(session);
+                app.state.sessions.mark_undrained(session);
             }
         }
         agenda::save(&app.state.waiting, known, &waiting);
@@ -363,7 +363,7 @@ fn wait_for_late_writes(lines: &[QueueLine], settings: &Settings) {
 /// Saves what must outlive the sessions' records, and then deletes old state.
 pub(super) fn prune_state(app: &App, lock: &DrainLock) -> Result<()> {
     let (state, now) = (&app.state, clock::now());
-    withheld::record_turns(&state.hook_facts, &state.markers)?;
+    withheld::record_turns(&state.hook_facts, &state.sessions)?;
     let exists = |transcript: &Path| transcripts::locate(transcript).exists();
     let prune_questions = || Questions::new(&state.root).prune(now);
     prune::prune(

@@ -10,7 +10,6 @@ use super::judge::{self, FinishedCall, StoreResult, Verdict};
 use super::summary::EntryResult;
 use super::{bill, events};
 use crate::config::Settings;
-use crate::guard::record::GuardRecord;
 use crate::ids::{LineId, SESSION_CHARS};
 use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
@@ -114,8 +113,8 @@ impl EntryHistory {
         let Some(session) = input.session() else {
             return past;
         };
-        past.seen = GuardRecord::read(&state.contexts, session).events;
-        if let Some(marker) = state.markers.get(session) {
+        if let Some(marker) = state.sessions.get(session) {
+            past.seen.add_all(&marker.guard_events);
             for note in marker.given() {
                 past.seen.add(NoteEvent::Given, &note);
             }

@@ -69,7 +69,7 @@ pub(super) fn record(
 fn mark_latest_undrained(state: &State) {
     for entry in state.queue.last_entries() {
         if let Some(session) = &entry.session {
-            state.markers.mark_undrained(session);
+            state.sessions.mark_undrained(session);
         }
     }
 }

@@ -4,7 +4,6 @@ mod command;
 mod edit;
 pub mod past_calls;
 pub mod patterns;
-pub mod record;
 pub mod shell;
 #[cfg(all(test, feature = "guards"))]
 mod tests;

@@ -63,8 +63,8 @@ fn left_out(condition: Condition, noun: &str, count: usize, first: &BrokenNote) 
 }
 
 fn outdated_export(context: &CheckContext<'_>, index: &Index) -> Option<Observation> {
-    let files = index.with_catalog(|catalog| {
-        outdated::outdated_files(&context.app.state, &context.app.notebook, catalog)
+    let files = index.with_database(|database| {
+        outdated::outdated_files(&context.app.state, &context.app.notebook, database)
     });
     let first = files.ok()?.into_iter().next()?;
     Some(

@@ -4,7 +4,7 @@ use super::CheckContext;
 use crate::config::SearchModel;
 use crate::notes::index::Index;
 use crate::notes::search::meaning::NAME;
-use crate::notes::search::meaning::vectors::{self, Vectors};
+use crate::notes::search::meaning::vectors;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::observation::Observation;
 use crate::sys::text;
@@ -37,10 +37,10 @@ pub fn search(context: &CheckContext<'_>) -> Vec<Observation> {
         ];
     }
 
-    let vectors = Vectors::read(&app.notebook.vectors).unwrap_or_default();
+    let vectors = context.index().map(Index::vectors).unwrap_or_default();
     let mut lacking = 0;
     for card in context.index().into_iter().flat_map(Index::cards) {
-        lacking += usize::from(card.gist_key.is_some_and(|key| vectors.get(key).is_none()));
+        lacking += usize::from(card.gist_key.is_some_and(|key| !vectors.contains_key(&key)));
     }
     let mut state = format!("by words and by meaning, with {NAME}");
     if lacking > 0 {

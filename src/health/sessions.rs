@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use super::CheckContext;
-use crate::session::record::marker::{EmptyReason, Marker, SessionStatus};
+use crate::session::record::SessionRecord;
+use crate::session::record::marker::{EmptyReason, SessionStatus};
 use crate::store::errors::condition::Condition;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
@@ -19,7 +20,7 @@ const PENDING_CAPTURES_LIMIT: u64 = 5;
 const UNENDED_SESSIONS: usize = 5;
 
 pub fn markers(context: &CheckContext<'_>) -> Vec<Observation> {
-    let markers = context.app.state.markers.all();
+    let markers = context.app.state.sessions.all();
     let settings = context.app.settings();
     let now = context.now;
     let sessions = text::counted(markers.len(), "session");
@@ -42,9 +43,9 @@ pub fn markers(context: &CheckContext<'_>) -> Vec<Observation> {
     seen
 }
 
-fn killed_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
+fn killed_hooks(markers: &[SessionRecord], now: Time) -> Option<Observation> {
     let is_stuck =
-        |marker: &&Marker| marker.is_stuck_in(SessionStatus::Handoff, END_HOOK_TIMEOUT, now);
+        |marker: &&SessionRecord| marker.is_stuck_in(SessionStatus::Handoff, END_HOOK_TIMEOUT, now);
     let stuck: Vec<_> = markers.iter().filter(is_stuck).collect();
     Some(
         stuck_at(Condition::HookKilled, "handoff", &stuck)?
@@ -56,8 +57,9 @@ fn killed_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
     )
 }
 
-fn unreported_drains(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
-    let is_stuck = |marker: &&Marker| marker.is_stuck_in(SessionStatus::Detached, limit, now);
+fn unreported_drains(markers: &[SessionRecord], limit: Duration, now: Time) -> Option<Observation> {
+    let is_stuck =
+        |marker: &&SessionRecord| marker.is_stuck_in(SessionStatus::Detached, limit, now);
     let stuck: Vec<_> = markers.iter().filter(is_stuck).collect();
     Some(
         stuck_at(Condition::DrainNotReporting, "detached", &stuck)?
@@ -67,7 +69,7 @@ fn unreported_drains(markers: &[Marker], limit: Duration, now: Time) -> Option<O
 }
 
 /// Reports the sessions that are stuck in `status`. Returns `None` if `stuck` is empty.
-fn stuck_at(condition: Condition, status: &str, stuck: &[&Marker]) -> Option<Observation> {
+fn stuck_at(condition: Condition, status: &str, stuck: &[&SessionRecord]) -> Option<Observation> {
     let latest = stuck.last()?;
     let sessions = text::counted(stuck.len(), "session");
     Some(
@@ -77,7 +79,7 @@ fn stuck_at(condition: Condition, status: &str, stuck: &[&Marker]) -> Option<Obs
     )
 }
 
-fn growing_backlog(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
+fn growing_backlog(markers: &[SessionRecord], limit: Duration, now: Time) -> Option<Observation> {
     let behind = markers.iter().find(|marker| {
         marker.captured.pending >= PENDING_CAPTURES_LIMIT
             && clock::older_than(marker.learning.at, limit, now)
@@ -95,7 +97,7 @@ fn growing_backlog(markers: &[Marker], limit: Duration, now: Time) -> Option<Obs
 
 /// Reports a streak of sessions whose end hook never ran. Only the latest sessions that are over a
 /// day old count, since newer sessions may still be open.
-fn missing_end_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
+fn missing_end_hooks(markers: &[SessionRecord], now: Time) -> Option<Observation> {
     let mut in_a_row = 0;
     for marker in markers.iter().rev() {
         if !clock::older_than(marker.updated_at, clock::DAY, now) {

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use super::Hook;
 use super::payload::StartSource;
 use crate::ids::NoteId;
-use crate::notes::index::catalog::Catalog;
+use crate::notes::index::database::Database;
+use crate::notes::index::database::Freshness;
 use crate::recall::{Recall, Recalled, why_off};
 use crate::session::harness::hooks::HookEvent;
 use crate::session::record::context::AgentContext;
@@ -70,46 +71,64 @@ pub(super) fn recall<'a>(
 
 pub(super) fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
     let given = recalled.given.iter();
-    given.map(|(hit, _)| hit.entry.id.clone()).collect()
+    given.map(|(hit, _)| hit.card.id.clone()).collect()
 }
 
 /// Runs recall for any event but a session's start, and returns the reply to print. These events
-/// are frequent, so they use the saved catalog without checking every file.
+/// are frequent, so they use the saved index without checking every file.
 pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<String>> {
     if !is_on(hook) {
         return Ok(None);
     }
-    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
-    let context = current_context(hook, file.load());
-    if hook.event == HookEvent::ToolDone && !context.needs_start {
+    let id = hook.payload.context_id()?;
+    // Most tool calls end with nothing to give, and need no lock to see that.
+    let needs_start = || {
+        hook.app
+            .state
+            .sessions
+            .get(&hook.session())?
+            .context(id)
+            .filter(|it| it.needs_start)
+    };
+    if hook.event == HookEvent::ToolDone && needs_start().is_none() {
         return Ok(None);
     }
+    let mut locked = hook.lock_record()?;
+    let context = current_context(hook, locked.record.context(id));
     let recall = recall(hook, &context, prompt);
-    let recalled = Catalog::with_saved(&hook.app.notebook, recall.deadline, |it| recall.run(it))?;
+    let recalled = Database::with(
+        &hook.app.notebook,
+        Freshness::Saved,
+        recall.deadline,
+        |it| recall.run(it),
+    )?;
     ensure!(
         Instant::now() < recall.deadline,
         "finding the notes took longer than `recall_timeout`"
     );
-    if recalled.context != context {
-        file.save(&recalled.context)?;
-    }
     let ids = ids_in(&recalled);
+    locked.record.set_context(id, &recalled.context)?;
+    locked.record.add_given(&ids, clock::now());
+    locked.save()?;
     if !ids.is_empty() {
         hook.log_recalled(ids.len());
-        hook.update_marker(|marker| marker.add_given(&ids, clock::now()));
     }
     let reply = |text| hook.harness.reply(hook.event, Some(text), None).to_string();
     Ok(recalled.text.map(reply))
 }
 
-/// Forgets the context's notes before a compaction if the harness sends no start event after one,
-/// so that the next prompt or tool call gives them again.
+/// Lets each guard remind the context again after a compaction. Forgets the context's notes too if the
+/// harness then sends no start event, so that the next prompt or tool call gives them again.
 pub(super) fn before_compaction(hook: &Hook<'_>) -> Result<()> {
-    if hook.harness.hook_settings().starts_after_compaction || !is_on(hook) {
+    let Ok(id) = hook.payload.context_id() else {
         return Ok(());
+    };
+    let mut locked = hook.lock_record()?;
+    locked.record.reminded.remove(id);
+    if !hook.harness.hook_settings().starts_after_compaction && is_on(hook) {
+        let mut context = current_context(hook, locked.record.context(id));
+        context.forget(|_| true);
+        locked.record.set_context(id, &context)?;
     }
-    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
-    let mut context = current_context(hook, file.load());
-    context.forget(|_| true);
-    file.save(&context)
+    locked.save()
 }

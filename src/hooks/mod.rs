@@ -29,7 +29,10 @@ use crate::scrub::{REDACTED, Scrubber};
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::{self, Profile};
-use crate::session::record::marker::{self, Marker, SessionLocation, SessionState, SessionStatus};
+use crate::session::record;
+use crate::session::record::SessionRecord;
+use crate::session::record::folder::LockedRecord;
+use crate::session::record::marker::{SessionLocation, SessionState, SessionStatus};
 use crate::store::State;
 use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
@@ -170,11 +173,6 @@ impl Hook<'_> {
         {
             self.record_error(&error);
         }
-        if self.loses_context()
-            && let Err(error) = enforce::renew_reminders(&self.app.state.contexts, self)
-        {
-            self.record_error(&error);
-        }
         let trigger = match self.event {
             HookEvent::ToolCall => return self.check_tool_call(),
             HookEvent::SessionStart => return Ok(session_start::handle(self)),
@@ -236,16 +234,27 @@ impl Hook<'_> {
 
     /// Updates the session's marker. Errors are ignored: markers are only informational, and must
     /// not keep a session from being queued.
-    pub(super) fn update_marker(&self, change: impl FnOnce(&mut Marker)) {
-        if self.payload.session().is_empty() || self.event == HookEvent::SubagentStop {
+    pub(super) fn update_marker(&self, change: impl FnOnce(&mut SessionRecord)) {
+        if self.event == HookEvent::SubagentStop {
             return;
         }
-        let _ = self.app.state.markers.update(&self.session(), |marker| {
-            if marker.first_seen.is_none() {
-                marker.first_seen = self.sighting();
-            }
-            change(marker);
-        });
+        if let Ok(mut locked) = self.lock_record() {
+            change(&mut locked.record);
+            let _ = locked.save();
+        }
+    }
+
+    /// Locks the session's record, and notes in it where the session was first seen.
+    pub(super) fn lock_record(&self) -> Result<LockedRecord> {
+        ensure!(
+            !self.payload.session().is_empty(),
+            "the payload names no session"
+        );
+        let mut locked = self.app.state.sessions.lock(&self.session())?;
+        if locked.record.first_seen.is_none() {
+            locked.record.first_seen = self.sighting();
+        }
+        Ok(locked)
     }
 
     fn sighting(&self) -> Option<SessionLocation> {
@@ -314,7 +323,7 @@ impl Hook<'_> {
             && obstacle.is_none()
             && let Err(error) = launch::drain(&self.app.config, &self.app.state.installation)
         {
-            self.app.state.markers.mark_undrained(&self.session());
+            self.app.state.sessions.mark_undrained(&self.session());
             return Err(error);
         }
         Ok(())
@@ -377,15 +386,6 @@ impl Hook<'_> {
         self.app.state.queue.append(&entry)
     }
 
-    /// Whether the agent forgets what it was told, as at a compaction or a fresh start.
-    fn loses_context(&self) -> bool {
-        match self.event {
-            HookEvent::PreCompact => true,
-            HookEvent::SessionStart => self.payload.source != StartSource::Resume,
-            _ => false,
-        }
-    }
-
     /// Returns the reply that denies the tool call, if a guard stops it. After an error the call
     /// runs.
     fn check_tool_call(&self) -> Result<Option<String>> {
@@ -414,7 +414,7 @@ impl Hook<'_> {
         {
             return text::shorten(id, SESSION_CHARS);
         }
-        marker::session_name(id, &self.app.scrubber)
+        record::session_name(id, &self.app.scrubber)
     }
 
     /// The project of the folder that the payload names.

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use crate::app::App;
 use crate::health::{self, Depth};
-use crate::notes::Notebook;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::Catalog;
+use crate::notes::index::database::Database;
 use crate::session::record::marker::SessionStarts;
 use crate::store::ledger::Ledger;
 use crate::sys::clock::{self, Time};
@@ -19,16 +18,28 @@ const MAX_ROW_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_ROWS: usize = 1000;
 
 /// Returns the notice, if there is anything to say. `told` records what the user has already been
-/// shown, and is updated.
-pub fn line(app: &App, told: &mut SessionStarts, wants_news: bool) -> Option<String> {
+/// shown, and is updated. `held` is the number of held notes, if the caller knows it.
+pub fn line(
+    app: &App,
+    told: &mut SessionStarts,
+    wants_news: bool,
+    held: Option<usize>,
+) -> Option<String> {
     let now = clock::now();
     let mut sentences = Vec::new();
     if wants_news && app.settings().recall_notice && !app.settings().disabled {
         sentences.extend(new_notes_sentence(&app.state.ledger, told, now));
-        sentences.extend(held_notes_sentence(&app.notebook, told, now));
+        let held = held.or_else(|| count_held(&Database::open(&app.notebook)?));
+        sentences.extend(held.and_then(|held| held_notes_sentence(held, told, now)));
     }
     sentences.extend(problem_sentence(app, told, now));
     text::non_empty(sentences.join("; ")).map(|line| format!("reflect-drain: {line}."))
+}
+
+/// Counts the held notes, unless the index lacks some notes.
+pub fn count_held(database: &Database) -> Option<usize> {
+    let held = database.select_anywhere(|group| group.standing == Standing::Held);
+    database.is_complete().then_some(held.len())
 }
 
 fn was_today(told_at: Option<Time>, now: Time) -> bool {
@@ -59,15 +70,13 @@ fn new_notes_sentence(ledger: &Ledger, told: &mut SessionStarts, now: Time) -> O
 }
 
 /// Returns the sentence that counts the held notes, if the count has changed or a day has passed.
-fn held_notes_sentence(notebook: &Notebook, told: &mut SessionStarts, now: Time) -> Option<String> {
-    let catalog = Catalog::open(notebook).ok()??;
-    let held = catalog.select_anywhere(|group| group.standing == Standing::Held);
-    let before = std::mem::replace(&mut told.held, held.len());
-    if held.is_empty() || (held.len() == before && was_today(told.held_told_at, now)) {
+fn held_notes_sentence(held: usize, told: &mut SessionStarts, now: Time) -> Option<String> {
+    let before = std::mem::replace(&mut told.held, held);
+    if held == 0 || (held == before && was_today(told.held_told_at, now)) {
         return None;
     }
     told.held_told_at = Some(now);
-    let counted = text::counted(held.len(), "note");
+    let counted = text::counted(held, "note");
     Some(format!(
         "{counted} to review (`reflect-drain notes review`)"
     ))

@@ -6,9 +6,12 @@ use super::payload::StartSource;
 use super::{Hook, give, launch, notice};
 use crate::notes::Notebook;
 use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT};
-use crate::notes::index::catalog::Catalog;
+use crate::notes::index::database::Database;
+use crate::notes::index::database::Freshness;
 use crate::project::Project;
 use crate::recall::{OmissionReason, Recalled};
+use crate::session::record::context::AgentContext;
+use crate::session::record::folder::LockedRecord;
 use crate::session::record::marker::{EmptyReason, SessionState, StartRecall};
 use crate::store::State;
 use crate::store::journal::QueueLock;
@@ -21,6 +24,7 @@ struct StartHookResult {
     is_resume: bool,
     is_complete: bool,
     has_loose_notes: bool,
+    held: Option<usize>,
 }
 
 /// Handles a session's start, and returns what the hook prints, if anything.
@@ -28,21 +32,36 @@ pub fn handle(hook: &Hook<'_>) -> Option<String> {
     let app = hook.app;
     let before = app.state.session_starts.load().unwrap_or_default();
     let mut after = before.clone();
+    let locked = hook.lock_record();
     let look = if give::is_on(hook) {
-        recall_at_start(hook).or(Err(EmptyReason::BreakerOpen))
+        recall_at_start(hook, &locked).or(Err(EmptyReason::BreakerOpen))
     } else {
         Err(EmptyReason::PolicyDenied)
     };
 
     let account = summarize_recall(&look, &before.last_recall);
     let is_resume = look.as_ref().is_ok_and(|look| look.is_resume);
-    mark_started(hook, &account, is_resume);
+    let context = look.as_ref().ok().map(|look| &look.recalled.context);
+    let saved = locked.and_then(|locked| save_start(hook, locked, context, &account, is_resume));
+    if let Err(error) = saved
+        && give::is_on(hook)
+    {
+        hook.record_error(&error);
+    }
+    hook.log_recalled(account.sources.len());
+    if let (Ok(look), Some(project)) = (&look, hook.project())
+        && look.has_loose_notes
+        && look.is_complete
+    {
+        add_project_keys(&app.state, &app.notebook, project);
+    }
     if !is_resume {
         after.last_recall = account;
     }
     // A compaction comes in the middle of the user's work, so it shows no note counts.
     let wants_news = hook.payload.source != StartSource::Compact;
-    let notice = notice::line(app, &mut after, wants_news);
+    let held = look.as_ref().ok().and_then(|look| look.held);
+    let notice = notice::line(app, &mut after, wants_news, held);
     if after != before {
         let _ = app.state.session_starts.save(&after);
     }
@@ -56,46 +75,42 @@ pub fn handle(hook: &Hook<'_>) -> Option<String> {
 }
 
 /// Runs recall for a start, checking every note's file so that an edit by hand takes effect. A new
-/// session gets its notes even if its context cannot be locked or saved.
-fn recall_at_start(hook: &Hook<'_>) -> Result<StartHookResult> {
+/// session gets its notes even if its record cannot be locked or saved.
+fn recall_at_start(hook: &Hook<'_>, locked: &Result<LockedRecord>) -> Result<StartHookResult> {
     let app = hook.app;
-    let id = hook.payload.context_id();
-    let file = id.and_then(|id| app.state.contexts.lock(id));
-    if let Err(error) = &file
-        && hook.payload.source == StartSource::Resume
-    {
-        hook.record_error(error);
-        bail!("it is not known which notes the session has");
-    }
-    let context = give::current_context(hook, file.as_ref().ok().and_then(|file| file.load()));
-    let recall = give::recall(hook, &context, None);
-    let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
-        let reach = catalog.project_matcher(hook.project());
-        let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());
-        let mut recalled = recall.run(catalog)?;
-        // This harness takes no notes at a start, so leave them for the next prompt.
-        if !hook.harness.hook_settings().takes_notes_at_start {
-            recalled.text = None;
-            recalled.context = context.clone();
+    let saved = match locked {
+        Ok(locked) => locked.record.context(hook.payload.context_id()?),
+        Err(_) if hook.payload.source == StartSource::Resume => {
+            bail!("it is not known which notes the session has")
         }
-        Ok(StartHookResult {
-            recalled,
-            is_resume: !context.needs_start,
-            is_complete: catalog.is_complete(),
-            has_loose_notes: filed.any(|filed| reach.has_stale_project_keys(filed)),
-        })
-    })?;
-    if let Err(error) = file.and_then(|file| file.save(&look.recalled.context)) {
-        hook.record_error(&error);
-    }
+        Err(_) => None,
+    };
+    let context = give::current_context(hook, saved);
+    let recall = give::recall(hook, &context, None);
+    let look = Database::with(
+        &app.notebook,
+        Freshness::Current,
+        recall.deadline,
+        |database| {
+            let reach = database.project_matcher(hook.project());
+            let mut filed = database.groups().iter().map(|group| group.project.as_ref());
+            let mut recalled = recall.run(database)?;
+            // This harness takes no notes at a start, so leave them for the next prompt.
+            if !hook.harness.hook_settings().takes_notes_at_start {
+                recalled.text = None;
+                recalled.context = context.clone();
+            }
+            Ok(StartHookResult {
+                recalled,
+                is_resume: !context.needs_start,
+                is_complete: database.is_complete(),
+                held: notice::count_held(database),
+                has_loose_notes: filed.any(|filed| reach.has_stale_project_keys(filed)),
+            })
+        },
+    )?;
     if !look.is_complete {
         hook.record_error(&anyhow!("not every note was read within `recall_timeout`"));
-    }
-    if let Some(project) = hook.project()
-        && look.has_loose_notes
-        && look.is_complete
-    {
-        add_project_keys(&app.state, &app.notebook, project);
     }
     Ok(look)
 }
@@ -142,23 +157,36 @@ fn summarize_recall(
     recall
 }
 
-fn mark_started(hook: &Hook<'_>, recall: &StartRecall, is_resume: bool) {
-    hook.update_marker(|marker| {
-        marker.state = SessionState::Active;
-        if matches!(
-            hook.payload.source,
-            StartSource::Resume | StartSource::Compact
-        ) {
-            marker.add_given(&recall.sources, clock::now());
-        }
-        if !is_resume {
-            marker.set_recall(recall.clone());
-        }
-        if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
-            marker.transcript_path = transcript.to_string_lossy().into_owned();
-        }
-    });
-    hook.log_recalled(recall.sources.len());
+/// Saves the start in the session's record. `context` is `None` if there was no recall.
+fn save_start(
+    hook: &Hook<'_>,
+    mut locked: LockedRecord,
+    context: Option<&AgentContext>,
+    recall: &StartRecall,
+    is_resume: bool,
+) -> Result<()> {
+    let (record, id, source) = (
+        &mut locked.record,
+        hook.payload.context_id()?,
+        hook.payload.source,
+    );
+    record.state = SessionState::Active;
+    if let Some(context) = context {
+        record.set_context(id, context)?;
+    }
+    if source != StartSource::Resume {
+        record.reminded.remove(id);
+    }
+    if matches!(source, StartSource::Resume | StartSource::Compact) {
+        record.add_given(&recall.sources, clock::now());
+    }
+    if !is_resume {
+        record.set_recall(recall.clone());
+    }
+    if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
+        record.transcript_path = transcript.to_string_lossy().into_owned();
+    }
+    locked.save()
 }
 
 fn start_drain_if_work_waits(hook: &Hook<'_>) {

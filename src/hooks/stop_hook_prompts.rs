@@ -28,7 +28,9 @@ pub(super) fn record_prompt(hook: &Hook<'_>) -> Result<bool> {
     let state = &hook.app.state;
     let words = (hook.harness.format().typed_part)(&hook.payload.prompt);
     let key = words.as_deref().map(PromptKey::of);
-    state.contexts.save_last_prompt(&hook.session(), key)?;
+    state
+        .sessions
+        .update(&hook.session(), |marker| marker.last_prompt = key)?;
     Ok(key.is_some_and(|key| state.hook_facts.get(&name).sent_back.contains(&key)))
 }
 
@@ -37,7 +39,10 @@ pub(super) fn record_turn_end(hook: &Hook<'_>) -> Result<()> {
     let state = &hook.app.state;
     if hook.payload.stop_hook_active
         && let Some(name) = facts_key(hook)
-        && let Some(key) = state.contexts.last_prompt(&hook.session())
+        && let Some(key) = state
+            .sessions
+            .get(&hook.session())
+            .and_then(|it| it.last_prompt)
     {
         state.hook_facts.update(&name, |facts| {
             if !facts.sent_back.contains(&key) {

@@ -2,7 +2,7 @@
 
 use super::file::note::Note;
 use super::index::card::Standing;
-use super::index::catalog::{Catalog, CatalogSelection};
+use super::index::database::{Database, NoteSelection};
 use crate::ids::NoteId;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
@@ -32,13 +32,13 @@ pub fn pointer_to(id: &NoteId) -> String {
 /// Selects the notes with this standing whose rules apply in a project and may be sent to a model.
 /// An excluded project's notes may not be sent.
 pub fn sendable(
-    catalog: &Catalog,
+    database: &Database,
     project: Option<&Project>,
     standing: Standing,
     exclusion: &Exclusion,
-) -> CatalogSelection {
+) -> NoteSelection {
     let project = project.filter(|project| !exclusion.excludes_project(project));
-    catalog.select(project, |group| {
+    database.select(project, |group| {
         let filed = group.project.as_ref();
         group.standing == standing
             && group.has_rule

@@ -21,7 +21,7 @@ use crate::project::exclusion::Exclusion;
 use crate::project::repositories::Repositories;
 use crate::sys::text;
 use index::card::NoteProject;
-use index::catalog::Catalog;
+use index::database::Database;
 use index::{Index, files};
 use search::meaning::folder::ModelFolder;
 
@@ -31,13 +31,11 @@ pub const ARCHIVED: &str = "archived";
 /// The subfolder of `documents/` into which reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
 
-/// The paths of the knowledge base and of its caches: the index, the catalog and the vectors.
+/// The paths of the knowledge base and of its index.
 #[derive(Clone, PartialEq)]
 pub struct Notebook {
     pub root: PathBuf,
-    pub cache: PathBuf,
-    pub catalog: PathBuf,
-    pub vectors: PathBuf,
+    pub index: PathBuf,
     /// The folder in which `model fetch` puts the search model.
     pub models: PathBuf,
 }
@@ -61,9 +59,7 @@ impl Notebook {
     fn with_caches_in(caches: &Path, root: &Path, state_folder: &Path) -> Self {
         Self {
             root: root.to_owned(),
-            cache: caches.join("notes.index"),
-            catalog: caches.join("notes.catalog"),
-            vectors: caches.join("notes.vectors"),
+            index: caches.join("notes.sqlite"),
             models: state_folder.join("models"),
         }
     }
@@ -109,9 +105,9 @@ impl Notebook {
     /// Returns the projects that were worked in or have a note, as they were recorded at the time.
     pub fn known_projects(&self, repositories: &Repositories) -> Vec<Project> {
         let mut filed = BTreeSet::new();
-        if let Ok(Some(catalog)) = Catalog::open(self) {
+        if let Some(database) = Database::open(self).filter(Database::is_complete) {
             filed.extend(
-                catalog
+                database
                     .groups()
                     .iter()
                     .filter_map(|group| group.project.clone()),

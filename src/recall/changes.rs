@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::message::RecallMessage;
-use crate::notes::index::catalog::CatalogEntry;
+use crate::notes::index::card::Card;
 use crate::notes::search::Hit;
 use crate::session::record::context::{AgentContext, RuleKeys};
 
@@ -12,11 +12,11 @@ pub fn withdraw(
     message: &mut RecallMessage<'_>,
     context: &mut AgentContext,
     applying: &[Hit],
-    merged: &[CatalogEntry],
+    merged: &[Card],
 ) -> bool {
-    let mut holding = HashSet::<_>::from_iter(applying.iter().map(|hit| hit.entry.rule_key));
+    let mut holding = HashSet::<_>::from_iter(applying.iter().map(|hit| hit.card.rule_key));
     // A merged note's rule still applies, in the words of the note that it was merged into.
-    holding.extend(merged.iter().map(|entry| entry.rule_key));
+    holding.extend(merged.iter().map(|card| card.rule_key));
 
     let given = &mut context.given;
     given.retain(|given| holding.contains(&given.key) || !message.withdraw(&given.rule));
@@ -42,13 +42,13 @@ pub fn new_among<'a>(applying: &'a [Hit], context: &AgentContext) -> Vec<&'a Hit
     let Some(known) = context.known.as_ref().and_then(RuleKeys::decoded) else {
         return Vec::new();
     };
-    let is_new = |hit: &&Hit| !known.contains(&hit.entry.rule_key);
+    let is_new = |hit: &&Hit| !known.contains(&hit.card.rule_key);
     applying.iter().filter(is_new).collect()
 }
 
 /// Returns the rule keys to record as known to the context: all of `applying` except `still_new`.
 pub fn known(applying: &[Hit], still_new: &[&Hit]) -> RuleKeys {
-    let still_new = HashSet::<_>::from_iter(still_new.iter().map(|hit| hit.entry.rule_key));
-    let keys = applying.iter().map(|hit| hit.entry.rule_key);
+    let still_new = HashSet::<_>::from_iter(still_new.iter().map(|hit| hit.card.rule_key));
+    let keys = applying.iter().map(|hit| hit.card.rule_key);
     RuleKeys::of(keys.filter(|key| !still_new.contains(key)))
 }

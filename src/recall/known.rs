@@ -6,8 +6,9 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::ids::NoteId;
 use crate::notes::index::Index;
+use crate::notes::index::card::Card;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::Catalog;
+use crate::notes::index::database::Database;
 use crate::notes::learn::known::{KnownNote, describe};
 use crate::notes::search::{Hit, Query};
 use crate::notes::{Notebook, for_agents};
@@ -32,21 +33,24 @@ pub fn related(
     project: Option<&Project>,
     given: &[NoteId],
 ) -> Vec<KnownNote> {
-    let closest = index.with_catalog(|catalog| {
+    // Building a database, and a query from a whole dialogue, is expensive.
+    let is_candidate = |card: &Card| matches!(card.standing, Standing::Live | Standing::Retired);
+    if !index.cards().iter().any(is_candidate) {
+        return Vec::new();
+    }
+    let closest = index.with_database(|database| {
         closest(
             app.settings(),
             &app.notebook,
             &app.exclusion,
-            catalog,
+            database,
             dialogue,
             project,
         )
     });
     let mut known = Vec::new();
     for hit in closest.unwrap_or_default() {
-        if let Some(card) = index.get(&hit.entry.id)
-            && let Some(note) = describe(index, card, RULE_CHARS, &app.scrubber)
-        {
+        if let Some(note) = describe(index, &hit.card, RULE_CHARS, &app.scrubber) {
             known.push(KnownNote {
                 given: given.contains(&note.id),
                 ..note
@@ -60,19 +64,18 @@ fn closest(
     settings: &Settings,
     notebook: &Notebook,
     exclusion: &Exclusion,
-    catalog: &Catalog,
+    database: &Database,
     dialogue: &str,
     project: Option<&Project>,
 ) -> Result<Vec<Hit>> {
     let [in_use, retired] = [Standing::Live, Standing::Retired]
-        .map(|standing| for_agents::sendable(catalog, project, standing, exclusion).notes);
-    // Return early, since building a query from a whole dialogue is expensive.
+        .map(|standing| for_agents::sendable(database, project, standing, exclusion).notes);
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());
     }
     let turns = Vec::from_iter(buffer::persons_turns(dialogue).rev().take(PASSAGES));
     let query = Query::with_word_fallback(settings, notebook, dialogue, &turns);
-    let mut hits = query.search(catalog, &in_use, IN_USE)?;
-    hits.extend(query.search(catalog, &retired, RETIRED)?);
+    let mut hits = query.search(database, &in_use, IN_USE)?;
+    hits.extend(query.search(database, &retired, RETIRED)?);
     Ok(hits)
 }

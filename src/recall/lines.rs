@@ -1,5 +1,5 @@
-//! Renders a note as the line that an agent reads. The text comes from the note's file, since the
-//! catalog may be older than an edit.
+//! Renders a note as the line that an agent reads. A note's file is read if it has changed since its
+//! card was made.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -10,7 +10,8 @@ use super::message::MessageLimits;
 use super::repository_rules::RepositoryRules;
 use crate::ids::NoteId;
 use crate::notes::for_agents::{LONGEST_RULE_CHARS, pointer_to};
-use crate::notes::index::catalog::{Catalog, CatalogEntry};
+use crate::notes::index::card::Card;
+use crate::notes::index::database::Database;
 use crate::notes::search::Hit;
 use crate::scrub::{Scrubber, tags};
 use crate::session::harness::Harness;
@@ -32,7 +33,7 @@ pub struct RuleLine {
 /// Renders notes as lines, and caches the results.
 pub struct LineRenderer<'a> {
     scrubber: &'a Scrubber,
-    catalog: &'a Catalog,
+    database: &'a Database,
     harness: &'static dyn Harness,
     folder: Option<&'a Path>,
     limits: MessageLimits,
@@ -47,14 +48,14 @@ impl<'a> LineRenderer<'a> {
     /// Creates a renderer for a session of `harness` that began in `folder`.
     pub fn new(
         scrubber: &'a Scrubber,
-        catalog: &'a Catalog,
+        database: &'a Database,
         harness: &'static dyn Harness,
         folder: Option<&'a Path>,
         limits: MessageLimits,
     ) -> Self {
         Self {
             scrubber,
-            catalog,
+            database,
             harness,
             folder,
             limits,
@@ -84,31 +85,33 @@ impl<'a> LineRenderer<'a> {
     }
 
     pub fn mark_as_new(&mut self, hits: &[&Hit]) {
-        self.new.extend(hits.iter().map(|hit| hit.entry.rule_key));
+        self.new.extend(hits.iter().map(|hit| hit.card.rule_key));
     }
 
-    pub fn render(&mut self, entry: &CatalogEntry) -> Result<RuleLine, OmissionReason> {
-        if let Some(line) = self.cache.get(&entry.id) {
+    pub fn render(&mut self, card: &Card) -> Result<RuleLine, OmissionReason> {
+        if let Some(line) = self.cache.get(&card.id) {
             return Ok(line.clone());
         }
-        let line = self.read_line(entry)?;
-        self.cache.insert(entry.id.clone(), line.clone());
+        let line = self.read_line(card)?;
+        self.cache.insert(card.id.clone(), line.clone());
         Ok(line)
     }
 
-    fn read_line(&self, entry: &CatalogEntry) -> Result<RuleLine, OmissionReason> {
-        let note = self
-            .catalog
-            .read_if_live(entry)
-            .ok_or(OmissionReason::Changed)?;
-        if note.rule_key() != entry.rule_key {
-            return Err(OmissionReason::Changed);
+    /// Returns a note's rule, scrubbed, unless the note has been reworded or taken out of use.
+    fn current_rule(&self, card: &Card) -> Option<String> {
+        if card.stated_rule().is_some() && self.database.is_unchanged(card) {
+            return card.instruction(self.scrubber);
         }
-        let rule = note.instruction(self.scrubber);
-        if !self.new.contains(&entry.rule_key)
+        let note = self.database.read_if_live(card)?;
+        (note.rule_key() == card.rule_key).then(|| note.instruction(self.scrubber))
+    }
+
+    fn read_line(&self, card: &Card) -> Result<RuleLine, OmissionReason> {
+        let rule = self.current_rule(card).ok_or(OmissionReason::Changed)?;
+        if !self.new.contains(&card.rule_key)
             && let Some(file) = self
                 .in_repository()
-                .and_then(|it| it.file_with(&rule, &note, self.scrubber))
+                .and_then(|it| it.file_with(&rule, card, self.scrubber))
         {
             return Err(OmissionReason::InRepository(file.to_owned()));
         }
@@ -117,9 +120,9 @@ impl<'a> LineRenderer<'a> {
         let rule = if fits_alone && text::char_count(&rule) <= LONGEST_RULE_CHARS {
             tags::escape_tags(&rule)
         } else {
-            tags::escape_tags(&pointer_to(&entry.id))
+            tags::escape_tags(&pointer_to(&card.id))
         };
-        let doubt = if entry.speculative {
+        let doubt = if card.speculative {
             " (unconfirmed)"
         } else {
             ""

@@ -100,17 +100,17 @@ impl<'a> RecallMessage<'a> {
 
     /// Whether the context already has the note's rule, or this message gives it.
     pub fn has(&self, hit: &Hit) -> bool {
-        self.has.contains_key(&hit.entry.rule_key)
+        self.has.contains_key(&hit.card.rule_key)
     }
 
     /// Whether the note can still be given: the context lacks it, and it has not been left out for
     /// any reason but room.
     pub fn can_still_give(&self, hit: &Hit) -> bool {
-        !self.has(hit) && !self.cut.contains_key(&hit.entry.id)
+        !self.has(hit) && !self.cut.contains_key(&hit.card.id)
     }
 
     pub fn leave_out(&mut self, hit: &Hit, why: OmissionReason) {
-        self.cut.entry(hit.entry.id.clone()).or_insert(why);
+        self.cut.entry(hit.card.id.clone()).or_insert(why);
     }
 
     /// Returns the line for a note that can still be given. If rendering fails, records the reason.
@@ -118,7 +118,7 @@ impl<'a> RecallMessage<'a> {
         if !self.can_still_give(hit) {
             return None;
         }
-        let line = self.lines.render(&hit.entry);
+        let line = self.lines.render(&hit.card);
         line.map_err(|why| self.leave_out(hit, why)).ok()
     }
 
@@ -143,8 +143,8 @@ impl<'a> RecallMessage<'a> {
                 continue;
             };
             if self.take_room(&line.text, keep_free) {
-                let entry = &hit.entry;
-                self.has.insert(entry.rule_key, Some(entry.id.clone()));
+                let card = &hit.card;
+                self.has.insert(card.rule_key, Some(card.id.clone()));
                 self.added.push(((*hit).clone(), line));
             } else if too_long == MAX_TOO_LONG {
                 break;
@@ -168,13 +168,13 @@ impl<'a> RecallMessage<'a> {
     pub fn finish(mut self, weighed: Vec<Hit>) -> Recalled {
         let mut recalled = Recalled::default();
         for hit in weighed {
-            let why = match self.has.get(&hit.entry.rule_key) {
-                Some(Some(id)) if *id == hit.entry.id => continue,
+            let why = match self.has.get(&hit.card.rule_key) {
+                Some(Some(id)) if *id == hit.card.id => continue,
                 Some(Some(id)) => OmissionReason::SameAs(id.clone()),
                 Some(None) => OmissionReason::GivenBefore,
                 None => self
                     .cut
-                    .remove(&hit.entry.id)
+                    .remove(&hit.card.id)
                     .unwrap_or(OmissionReason::NoRoom),
             };
             recalled.omitted.push((hit, why));

@@ -22,7 +22,7 @@ use crate::config::Config;
 use crate::ids::NoteId;
 use crate::notes::for_agents::sendable;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, NoteNumber};
+use crate::notes::index::database::{Database, NoteNumber};
 use crate::notes::search::{Hit, Query};
 use crate::notes::share::outdated;
 use crate::reflect::installed;
@@ -45,7 +45,7 @@ pub enum OmissionReason {
     SameAs(NoteId),
     /// The agent already reads the rule in this file of the repository.
     InRepository(PathBuf),
-    /// The note's file has been edited or moved since the catalog was built.
+    /// The note's file has been edited or moved since the index was built.
     Changed,
     WeakMatch,
     /// Other notes match the prompt better.
@@ -82,33 +82,33 @@ pub struct Recall<'a> {
 }
 
 impl Recall<'_> {
-    pub fn run(&self, catalog: &Catalog) -> Result<Recalled> {
+    pub fn run(&self, database: &Database) -> Result<Recalled> {
         let mut context = self.context.clone();
         let project = self.context.project.as_ref();
-        let selection = sendable(catalog, project, Standing::Live, &self.app.exclusion);
-        let mut message = self.message(catalog);
+        let selection = sendable(database, project, Standing::Live, &self.app.exclusion);
+        let mut message = self.message(database);
         let is_excluded = project.is_some_and(|it| self.app.exclusion.excludes_project(it));
         // Do not suggest `notes search` in an excluded project: that command is for the user, and
         // shows excluded notes too.
         let may_search = !is_excluded;
 
-        // At most prompts the catalog is unchanged, so only the matching notes are read.
-        let is_behind = context.needs_start || context.fingerprint != Some(catalog.fingerprint());
+        // At most prompts the index is unchanged, so only the matching notes are read.
+        let is_behind = context.needs_start || context.fingerprint != Some(database.fingerprint());
         let mut applying = Vec::new();
         if is_behind {
-            applying = start::ranked(catalog.entries(&selection.notes)?, clock::now());
+            applying = start::ranked(database.cards(&selection.notes)?, clock::now());
         }
-        // A note that is missing from an incomplete catalog may still be in use.
-        let can_catch_up = is_behind && catalog.is_complete();
+        // A note that is missing from an incomplete index may still be in use.
+        let can_catch_up = is_behind && database.is_complete();
         if context.needs_start && !is_excluded {
             context.exported = message.lines.exported();
         }
         let mut has_withdrawn_all = context.given.is_empty() && context.exported.is_empty();
         if can_catch_up && self.is_kept_by_harness() {
-            let merged = catalog.entries(&catalog.merged_into(&selection.notes))?;
+            let merged = database.cards(&database.merged_into(&selection.notes))?;
             has_withdrawn_all = changes::withdraw(&mut message, &mut context, &applying, &merged);
             let outdated =
-                outdated::outdated(&self.app.state.root, catalog, project, &context.exported)?;
+                outdated::outdated(&self.app.state.root, database, project, &context.exported)?;
             has_withdrawn_all &= changes::withdraw_exported(&mut message, &mut context, &outdated);
         }
         let mut new = Vec::new();
@@ -124,7 +124,7 @@ impl Recall<'_> {
                 && !selection.notes.is_empty()
                 && (is_behind || !context.has_them_all)
             {
-                closest = self.closest(&words, catalog, &selection.notes)?;
+                closest = self.closest(&words, database, &selection.notes)?;
             }
             prompt::fill(&mut message, &closest, &new);
             new.retain(|hit| message.can_still_give(hit));
@@ -139,10 +139,10 @@ impl Recall<'_> {
             context.has_them_all = applying.iter().all(|hit| message.has(hit));
             context.known = Some(changes::known(&applying, &new));
             context.fingerprint =
-                (has_withdrawn_all && new.is_empty()).then(|| catalog.fingerprint());
+                (has_withdrawn_all && new.is_empty()).then(|| database.fingerprint());
         }
         // If some notes were not read in time, the start's recall must run again.
-        context.needs_start &= !catalog.is_complete();
+        context.needs_start &= !database.is_complete();
         prompt::record_omissions(&mut message, &closest);
         let weighed = if self.prompt.is_some() {
             closest
@@ -159,7 +159,7 @@ impl Recall<'_> {
             || !self.harness.hook_settings().loses_start_context_on_resume
     }
 
-    fn message<'a>(&'a self, catalog: &'a Catalog) -> RecallMessage<'a> {
+    fn message<'a>(&'a self, database: &'a Database) -> RecallMessage<'a> {
         let limits = MessageLimits {
             chars: self.app.settings().recall_chars.0,
             harness: (self.harness.hook_settings().context_limit)(self.event),
@@ -167,11 +167,11 @@ impl Recall<'_> {
         // Some sub-agents are started without the repository's files.
         let mut folder = self.context.folder.as_deref();
         folder.take_if(|_| self.event == HookEvent::SubagentStart);
-        let lines = LineRenderer::new(&self.app.scrubber, catalog, self.harness, folder, limits);
+        let lines = LineRenderer::new(&self.app.scrubber, database, self.harness, folder, limits);
         RecallMessage::new(lines, limits, &self.context.given)
     }
 
-    fn closest(&self, words: &str, catalog: &Catalog, notes: &[NoteNumber]) -> Result<Vec<Hit>> {
+    fn closest(&self, words: &str, database: &Database, notes: &[NoteNumber]) -> Result<Vec<Hit>> {
         // Keep a quarter of the time for matching by words, in case the model is too slow.
         let left = self.deadline.saturating_duration_since(Instant::now());
         let query = Query::new(
@@ -191,13 +191,13 @@ impl Recall<'_> {
             );
             Query::by_words(words)
         });
-        query.search(catalog, notes, prompt::MAX_CANDIDATES)
+        query.search(database, notes, prompt::MAX_CANDIDATES)
     }
 
     fn record_given(&self, recalled: Recalled, mut context: AgentContext) -> Recalled {
         for (hit, rule) in &recalled.given {
             context.given.push(GivenRule {
-                key: hit.entry.rule_key,
+                key: hit.card.rule_key,
                 rule: rule.clone(),
                 at_start: self.event == HookEvent::SessionStart,
             });

@@ -9,7 +9,7 @@ use crate::notes::file::render;
 use crate::notes::for_agents;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, NoteNumber};
+use crate::notes::index::database::{Database, NoteNumber};
 use crate::notes::search::Query;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
@@ -21,26 +21,26 @@ const MAX_SHOWN_CHARS: usize = 8000;
 
 fn readable_notes(
     exclusion: &Exclusion,
-    catalog: &Catalog,
+    database: &Database,
     project: Option<&Project>,
 ) -> Vec<NoteNumber> {
-    for_agents::sendable(catalog, project, Standing::Live, exclusion).notes
+    for_agents::sendable(database, project, Standing::Live, exclusion).notes
 }
 
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
     let words = prompt::searchable_text(asked)?;
     let query = Query::with_word_fallback(app.settings(), &app.notebook, &words, &[&words]);
-    let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
+    let lines = Index::open(&app.notebook)?.with_database(|database| {
         let mut lines = String::new();
         for hit in query.search(
-            catalog,
-            &readable_notes(&app.exclusion, catalog, project),
+            database,
+            &readable_notes(&app.exclusion, database, project),
             MAX_FOUND,
         )? {
             // The note's file may have been moved since the index was opened.
-            if let Ok(note) = catalog.read(&hit.entry) {
-                let rule = for_agents::rule_of(&note, &hit.entry.id, &app.scrubber);
-                lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
+            if let Ok(note) = database.read(&hit.card) {
+                let rule = for_agents::rule_of(&note, &hit.card.id, &app.scrubber);
+                lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.card.id.0));
             }
         }
         Ok(lines)
@@ -54,10 +54,10 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
 
 /// Returns the note's lesson as labelled lines, without details of the session that it came from.
 pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
-    let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
-        let entries = catalog.entries(&readable_notes(&app.exclusion, catalog, project))?;
-        let entry = entries.iter().find(|entry| entry.id.0 == id.trim());
-        catalog.read(entry.context("this project has no note in use with that id")?)
+    let note = Index::open(&app.notebook)?.with_database(|database| {
+        let cards = database.cards(&readable_notes(&app.exclusion, database, project))?;
+        let card = cards.iter().find(|card| card.id.0 == id.trim());
+        database.read(card.context("this project has no note in use with that id")?)
     })?;
     let lesson = &note.front.lesson;
     let rule = note.instruction(&app.scrubber);

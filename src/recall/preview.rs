@@ -11,8 +11,9 @@ use super::{OmissionReason, Recall};
 use crate::app::App;
 use crate::ids::NoteId;
 use crate::notes::index::Index;
+use crate::notes::index::card::Card;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, CatalogEntry};
+use crate::notes::index::database::Database;
 use crate::notes::report;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
@@ -79,12 +80,12 @@ pub fn recall(
         context: &context,
         deadline: Instant::now() + clock::HOUR,
     };
-    let (recalled, unweighed) = index.with_catalog(|catalog| {
+    let (recalled, unweighed) = index.with_database(|database| {
         let mut left_out = Vec::new();
         if prompt.is_none() {
-            left_out = unscored_notes(&app.exclusion, catalog, &project)?;
+            left_out = unscored_notes(&app.exclusion, database, &project)?;
         }
-        Ok((recall.run(catalog)?, left_out))
+        Ok((recall.run(database)?, left_out))
     })?;
 
     let mut view = RecallView {
@@ -97,24 +98,24 @@ pub fn recall(
         skipped: report::skipped(index),
     };
     for (hit, rule) in recalled.given {
-        let (id, score) = (hit.entry.id, hit.score);
+        let (id, score) = (hit.card.id, hit.score);
         view.given.push(GivenNote { id, rule, score });
     }
     let titles = index.titles();
-    let mut cut = |entry: CatalogEntry, score, why| {
-        let title = titles.get(&entry.id).copied().unwrap_or_default();
+    let mut cut = |card: Card, score, why| {
+        let title = titles.get(&card.id).copied().unwrap_or_default();
         view.cut.push(CutNote {
             title: title.to_owned(),
-            id: entry.id,
+            id: card.id,
             score,
             why,
         });
     };
     for (hit, why) in recalled.omitted {
-        cut(hit.entry, Some(hit.score), why);
+        cut(hit.card, Some(hit.score), why);
     }
-    for (entry, why) in unweighed {
-        cut(entry, None, why);
+    for (card, why) in unweighed {
+        cut(card, None, why);
     }
     Ok(view)
 }
@@ -123,13 +124,13 @@ pub fn recall(
 /// the reason: overridden, excluded or held.
 fn unscored_notes(
     exclusion: &Exclusion,
-    catalog: &Catalog,
+    database: &Database,
     project: &Project,
-) -> Result<Vec<(CatalogEntry, OmissionReason)>> {
+) -> Result<Vec<(Card, OmissionReason)>> {
     let with =
-        |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
+        |standing| database.select(Some(project), |it| it.standing == standing && it.has_rule);
     let sendable =
-        crate::notes::for_agents::sendable(catalog, Some(project), Standing::Live, exclusion);
+        crate::notes::for_agents::sendable(database, Some(project), Standing::Live, exclusion);
     let mut excluded = with(Standing::Live).notes;
     excluded.retain(|note| sendable.notes.binary_search(note).is_err());
 
@@ -139,8 +140,8 @@ fn unscored_notes(
         (excluded, OmissionReason::Excluded),
         (with(Standing::Held).notes, OmissionReason::Held),
     ] {
-        for entry in catalog.entries(&notes)? {
-            found.push((entry, why.clone()));
+        for card in database.cards(&notes)? {
+            found.push((card, why.clone()));
         }
     }
     Ok(found)

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::notes::file::note::Note;
+use crate::notes::index::card::Card;
 use crate::notes::share::export::{self, block};
 use crate::notes::share::import::{self, cues};
 use crate::project::{self, git};
@@ -59,18 +59,15 @@ impl RepositoryRules {
     /// Returns the file that has the note's rule as a whole line: verbatim, as `notes export`
     /// writes it, or as `notes import` read it. A partial match does not count, since the rest of
     /// the line may say the opposite.
-    pub fn file_with(&self, rule: &str, note: &Note, scrubber: &Scrubber) -> Option<&Path> {
+    pub fn file_with(&self, rule: &str, card: &Card, scrubber: &Scrubber) -> Option<&Path> {
         if self.files.is_empty() {
             return None;
         }
-        let filed_under = note.front.project_folder();
-        let exported = export::without_local_paths(
-            rule.to_owned(),
-            [Some(&self.root), filed_under.as_deref()],
-        );
+        let exported =
+            export::without_local_paths(rule.to_owned(), [Some(&self.root), card.home_root()]);
         let file = |line: &str| self.lines.get(&normalize_line(line));
         let mut found = file(rule).or_else(|| file(&exported));
-        if found.is_none() && note.front.is_imported() {
+        if found.is_none() && card.is_imported {
             found = self
                 .imported
                 .get_or_init(|| self.import(scrubber))

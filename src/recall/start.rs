@@ -1,7 +1,7 @@
 //! Chooses the notes for a context's start: all that apply, or the highest ranked if not all fit.
 
 use super::message::RecallMessage;
-use crate::notes::index::catalog::CatalogEntry;
+use crate::notes::index::card::Card;
 use crate::notes::search::Hit;
 use crate::sys::clock::Time;
 
@@ -11,26 +11,26 @@ const HALF_LIFE_DAYS: f64 = 90.0;
 const GLOBAL_SHARE: f64 = 0.25;
 
 /// Sorts notes for a start: pinned notes first, then the user's own, then by rank.
-pub fn ranked(entries: Vec<CatalogEntry>, now: Time) -> Vec<Hit> {
-    let mut hits = Vec::with_capacity(entries.len());
-    for entry in entries {
-        let score = rank(&entry, now) as f32;
-        hits.push(Hit { entry, score });
+pub fn ranked(cards: Vec<Card>, now: Time) -> Vec<Hit> {
+    let mut hits = Vec::with_capacity(cards.len());
+    for card in cards {
+        let score = rank(&card, now) as f32;
+        hits.push(Hit { card, score });
     }
-    let class = |hit: &Hit| (hit.entry.pinned, hit.entry.is_persons);
+    let class = |hit: &Hit| (hit.card.pinned, hit.card.is_persons);
     hits.sort_by(|a, b| class(b).cmp(&class(a)).then(b.score.total_cmp(&a.score)));
     hits
 }
 
 /// Scores a note without a query, from its confidence, proofs, age and scope.
-fn rank(entry: &CatalogEntry, now: Time) -> f64 {
-    let age_days = (now - entry.updated).num_seconds().max(0) as f64 / 86_400.0;
+fn rank(card: &Card, now: Time) -> f64 {
+    let age_days = (now - card.updated).num_seconds().max(0) as f64 / 86_400.0;
     // Age takes away at most half: a rule that nobody had to repeat may simply be working.
     let freshness = 0.5 + 0.5 * (-age_days / HALF_LIFE_DAYS).exp2();
-    let proof = 1.0 + (entry.proofs as f64).ln();
-    let nearness = if entry.is_global { 1.0 } else { 1.25 };
-    let certainty = if entry.speculative { 0.9 } else { 1.0 };
-    entry.confidence * proof * freshness * nearness * certainty
+    let proof = 1.0 + (card.proofs as f64).ln();
+    let nearness = if card.project.is_none() { 1.0 } else { 1.25 };
+    let certainty = if card.speculative { 0.9 } else { 1.0 };
+    card.confidence * proof * freshness * nearness * certainty
 }
 
 /// Adds as many of the ranked notes as fit, and says how many more there are.
@@ -38,16 +38,16 @@ pub fn fill(message: &mut RecallMessage<'_>, ranked: &[&Hit], may_search: bool) 
     if message.has_room_for(ranked) {
         return message.add_all(ranked, 0.0);
     }
-    let those = |is_wanted: fn(&CatalogEntry) -> bool| {
+    let those = |is_wanted: fn(&Card) -> bool| {
         let mut hits = ranked.to_vec();
-        hits.retain(|hit| is_wanted(&hit.entry));
+        hits.retain(|hit| is_wanted(&hit.card));
         hits
     };
     // Reserve room for the closing "more did not fit" line first.
     message.end_with(more_line(ranked.len(), may_search));
-    message.add_all(&those(|entry| entry.pinned), 0.0);
+    message.add_all(&those(|card| card.pinned), 0.0);
 
-    let persons = those(|entry| entry.is_persons);
+    let persons = those(|card| card.is_persons);
     let keep_free = if message.has_room_for(&persons) {
         0.0
     } else {
@@ -55,7 +55,7 @@ pub fn fill(message: &mut RecallMessage<'_>, ranked: &[&Hit], may_search: bool) 
     };
     message.add_all(&persons, keep_free);
     message.add_all(
-        &those(|entry| entry.is_global),
+        &those(|card| card.project.is_none()),
         message.room() - GLOBAL_SHARE,
     );
     message.add_all(ranked, 0.0);

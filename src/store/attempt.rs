@@ -172,7 +172,7 @@ impl Attempts {
         self.create_spool(&attempt.id)?;
         fault::kill_point("spool-created");
         if !fault::is_disabled("attempts") {
-            json::save_format_2(&self.folder.join(&attempt.id), attempt, Durability::Synced)?;
+            save(&self.folder.join(&attempt.id), attempt)?;
         }
         fault::kill_point("attempt-reserved");
         Ok(())
@@ -212,7 +212,7 @@ impl Attempts {
             return Ok(());
         };
         attempt.stage = Stage::Charged;
-        json::save_format_2(&path, &attempt, Durability::Synced)
+        save(&path, &attempt)
     }
 
     pub fn close(&self, id: &str, unsynced: &mut Unsynced, _lock: &QueueLock<'_>) -> Result<()> {
@@ -248,4 +248,12 @@ impl Attempts {
         }
         Ok(())
     }
+}
+
+fn save(path: &Path, attempt: &Attempt) -> Result<()> {
+    disk::replace(
+        path,
+        &json::serialize_format_2(attempt)?,
+        Durability::Synced,
+    )
 }

@@ -12,7 +12,7 @@ use super::ledger::Ledger;
 use super::ledger::outcome::RecordedOutcome;
 use super::migrate;
 use crate::sys::clock::Time;
-use crate::sys::disk::Durability;
+use crate::sys::disk;
 use crate::sys::json;
 
 /// The circuit breaker state of one writer account.
@@ -85,6 +85,10 @@ impl Breakers {
         let mut breakers = self.all();
         breakers.retain(|other| other.account != breaker.account);
         breakers.push(breaker.clone());
-        json::save_format_2(&self.path, &BreakerFile { breakers }, Durability::Cached)
+        // In place, since it changes with every call. Replacing it makes ext4 write it out at once.
+        disk::overwrite(
+            &self.path,
+            &json::serialize_format_2(&BreakerFile { breakers })?,
+        )
     }
 }

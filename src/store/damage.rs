@@ -35,7 +35,7 @@ fn expected(name: &str) -> Option<(PathKind, LossSeverity)> {
         => (PathKind::File, LossSeverity::Critical),
         "inflight" | "retired" | "hook-facts" | "cursors" | "hub"
         => (PathKind::Folder, LossSeverity::Critical),
-        "status" | "contexts" | "logs" | "handoff" | "tidy" | "reflect-index" | "drain.lock.d"
+        "status" | "logs" | "handoff" | "tidy" | "reflect-index" | "drain.lock.d"
         => (PathKind::Folder, LossSeverity::Recoverable),
         "settlement.json" | "spent.json" | "breaker.json" | "handoff.json" | "import.json"
         | "survey.json" | "session-starts.json" | "idle-state.json" | "last-event.json"
@@ -43,9 +43,9 @@ fn expected(name: &str) -> Option<(PathKind, LossSeverity)> {
         | "repositories.json" | "exports.json" | "handoff.lock"
         | "reflect-indexed.json" | "reflect-sidecars.json"
         | "retry-count.jsonl" | "writer-health.jsonl" | "seen-turns.jsonl"
-        | "notes.index" | "notes.catalog" | "notes.vectors"
+        | "notes.sqlite"
         | "drain.last-run" | "drain.last-prune" | "drain.maintain-count"
-        | "drain.flock" | "queue.flock" | "status.flock" | "errors.lock"
+        | "drain.flock" | "queue.flock" | "errors.lock"
         | "drain.log" | "idle.log" | "maintenance-watch.log"
         => (PathKind::File, LossSeverity::Recoverable),
         _ => return None,

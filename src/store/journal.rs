@@ -369,7 +369,7 @@ impl<'a> QueueLock<'a> {
         let _ = state.events.append_once(&settlement.results, ids, self);
         fault::kill_point("events");
         for result in &settlement.results {
-            state.markers.record(result);
+            state.sessions.save_result(result);
         }
 
         match &settlement.attempt {

@@ -165,6 +165,20 @@ const STAGED_QUEUE: &str = "pending_reflections.staged";
 
 /// Deletes the files of earlier releases that nothing reads any more.
 pub(super) fn remove_obsolete(root: &Path, now: Time) -> Result<()> {
+    for name in [
+        "notes.index",
+        "notes.catalog",
+        "notes.vectors",
+        "status.flock",
+    ] {
+        disk::remove(&root.join(name))?;
+    }
+    // These are read for a while after an upgrade.
+    for path in
+        prune::files_older_than(prune::KEEP, &root.join("contexts"), now).unwrap_or_default()
+    {
+        disk::remove(&path)?;
+    }
     for name in [STAGED_QUEUE, "retired/intent.json", "retired/offsets.json"] {
         let path = root.join(name);
         if disk::modified_at(&path).is_some_and(|at| clock::older_than(at, prune::KEEP, now)) {

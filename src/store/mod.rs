@@ -27,9 +27,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use crate::project::repositories::Repositories;
-use crate::session::record::context::Contexts;
+use crate::session::record::folder::SessionRecords;
 use crate::session::record::hook_facts::HookFacts;
-use crate::session::record::marker::{Markers, SessionStarts};
+use crate::session::record::marker::SessionStarts;
 use crate::sys::disk;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
@@ -78,8 +78,7 @@ pub struct State {
     pub drain_lock: LockFolder,
     pub cursors: Cursors,
     pub seen_turns: SeenTurns,
-    pub markers: Markers,
-    pub contexts: Contexts,
+    pub sessions: SessionRecords,
     pub events: EventLog,
     pub hook_facts: HookFacts,
     pub repositories: Repositories,
@@ -124,8 +123,7 @@ impl State {
             drain_lock: LockFolder::new(root),
             cursors: Cursors::new(root),
             seen_turns: SeenTurns::new(root),
-            markers: Markers::new(root),
-            contexts: Contexts::new(root),
+            sessions: SessionRecords::new(root),
             events: EventLog::new(root),
             hook_facts: HookFacts::new(root),
             repositories: Repositories::new(root),

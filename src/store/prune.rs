@@ -46,10 +46,8 @@ pub fn prune(
     state.seen_turns.prune(now, &lock)?;
     state.queue.tidy_generations(&lock)?;
     migrate::remove_obsolete(&state.root, now)?;
-    for folder in [&state.markers.folder, &state.contexts.folder] {
-        for path in files_older_than(KEEP, folder, now)? {
-            disk::remove(&path)?;
-        }
+    for path in files_older_than(KEEP, &state.sessions.folder, now)? {
+        disk::remove(&path)?;
     }
     prune_others()?;
     for path in files_older_than(KEEP, &state.cursors.folder, now)? {

@@ -195,14 +195,17 @@ impl Unsynced {
 
 /// Opens a file for appending, creating it and its folder if need be.
 pub fn open_append(path: &Path) -> Result<File> {
-    let open = || {
-        OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(path)
-    };
+    open_or_create(path, OpenOptions::new().append(true))
+}
+
+/// Opens a file like [`open_append`], but for writing anywhere in it.
+pub fn open_to_overwrite(path: &Path) -> Result<File> {
+    open_or_create(path, OpenOptions::new().write(true))
+}
+
+fn open_or_create(path: &Path, options: &mut OpenOptions) -> Result<File> {
+    options.read(true).create(true).mode(0o600);
+    let open = || options.open(path);
     let mut opened = open();
     if opened
         .as_ref()
@@ -301,17 +304,20 @@ pub fn cannot_read(path: &Path) -> String {
 /// Reads a whole file, or returns `None` if it does not exist. A file larger than `limit` bytes is
 /// an error, and is not read.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let Some(mut file) = open(path)? else {
+    let Some(file) = open(path)? else {
         return Ok(None);
     };
+    let length = file.metadata()?.len();
     anyhow::ensure!(
-        file.metadata()?.len() <= limit,
+        length <= limit,
         "{} is larger than the limit of {} MiB",
         path.display(),
         limit >> 20
     );
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    // `take` keeps the standard library from asking for the length again.
+    file.take(u64::MAX)
+        .read_to_end(&mut bytes)
         .with_context(|| cannot_read(path))?;
     Ok(Some(bytes))
 }

@@ -165,16 +165,12 @@ pub fn load_format_2<Old: DeserializeOwned, T: DeserializeOwned>(
     parsed.map(Some).with_context(|| damaged(path))
 }
 
-/// Writes a document that [`load_format_2`] reads.
-pub fn save_format_2(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
-    save_unversioned(
-        path,
-        &Versioned {
-            version: 2,
-            content,
-        },
-        durability,
-    )
+/// Serializes a document that [`load_format_2`] reads.
+pub fn serialize_format_2(content: &impl Serialize) -> Result<Vec<u8>> {
+    serialize_rows([Versioned {
+        version: 2,
+        content,
+    }])
 }
 
 fn too_new(path: &Path) -> String {

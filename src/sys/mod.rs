@@ -1,6 +1,5 @@
 //! Helpers for the operating system, files and text, which know nothing of the product.
 
-pub mod blocks;
 pub mod child;
 pub mod clock;
 pub mod disk;

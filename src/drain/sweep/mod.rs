@@ -23,7 +23,8 @@ use crate::config::{Config, Settings};
 use crate::scrub::Scrubber;
 use crate::session::cascade::{FilterResult, RequestedBy};
 use crate::session::harness::transcripts::{self, Cleanup, Transcript};
-use crate::session::record::marker::{Marker, SessionStatus};
+use crate::session::record::SessionRecord;
+use crate::session::record::marker::SessionStatus;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::installation::{self, Installation};
@@ -116,7 +117,7 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<SweepResult> {
         state.examined.save(&examined)?;
     }
     for (marker, status) in unfinished {
-        state.markers.update(&marker.session, |current| {
+        state.sessions.update(&marker.session, |current| {
             // A hook or a drain may have updated the marker meanwhile.
             if current.learning == marker.learning {
                 current.set_status(status, now);
@@ -180,9 +181,9 @@ impl<'a> Sweeper<'a> {
 
     /// Considers for queueing the sessions that no end hook queued. Returns each session's marker
     /// and new status.
-    fn unfinished_sessions(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
+    fn unfinished_sessions(&mut self) -> Result<Vec<(SessionRecord, SessionStatus)>> {
         let mut dealt_with = Vec::new();
-        for marker in self.app.state.markers.all() {
+        for marker in self.app.state.sessions.all() {
             let path = Path::new(&marker.transcript_path);
             let trigger = match marker.status() {
                 SessionStatus::Handoff => Trigger::SessionEnd,
@@ -210,7 +211,7 @@ impl<'a> Sweeper<'a> {
 
     /// Whether a session that never ended is too old for the scan of quiet files, as after a week
     /// with the lid closed.
-    fn is_too_old_for_scan(&self, marker: &Marker) -> bool {
+    fn is_too_old_for_scan(&self, marker: &SessionRecord) -> bool {
         let max_age = self.app.settings().idle_max_age_sec;
         let path = Path::new(&marker.transcript_path);
         marker.is_stuck_in(SessionStatus::Started, max_age, self.now)

@@ -245,10 +245,7 @@ impl TidyPlanner<'_> {
     fn check_rules(&mut self) -> Result<()> {
         let mut rules = Vec::new();
         for card in &self.cards {
-            rules.push((
-                *card,
-                self.index.read(card)?.instruction(&self.app.scrubber),
-            ));
+            rules.push((*card, self.index.instruction(card, &self.app.scrubber)?));
         }
         let mut merges = duplicates::find(&rules);
         // Skip the notes of a queued group, since the user has said how to merge them.

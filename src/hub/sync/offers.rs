@@ -20,7 +20,7 @@ use crate::notes::learn::quote::{Attribution, Speaker};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
-use crate::session::record::marker::Markers;
+use crate::session::record::folder::SessionRecords;
 use crate::store::journal::QueueLock;
 use crate::sys::{clock, text};
 
@@ -33,7 +33,7 @@ pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
     if !hub.has_offers()? {
         return Ok((Vec::new(), 0));
     }
-    let repositories = repositories(&app.state.markers, &app.notebook, &app.exclusion)?;
+    let repositories = repositories(&app.state.sessions, &app.notebook, &app.exclusion)?;
     let offers = hub.offers(&Vec::from_iter(repositories.keys()), OFFERS_PER_SYNC)?;
     if offers.is_empty() {
         return Ok((Vec::new(), 0));
@@ -96,7 +96,7 @@ fn hold_one(
 /// Returns the repositories in which a session has been seen or a note is filed, by their
 /// `repository_key`. Excluded projects are left out.
 fn repositories(
-    markers: &Markers,
+    sessions: &SessionRecords,
     notebook: &Notebook,
     exclusion: &Exclusion,
 ) -> Result<BTreeMap<String, Project>> {
@@ -107,7 +107,7 @@ fn repositories(
         .filter(|root| root.is_dir())
         .map(Project::of)
         .collect();
-    for marker in markers.all() {
+    for marker in sessions.all() {
         projects.extend(marker.first_seen.map(|seen| seen.project));
     }
     let mut by_key = BTreeMap::new();

@@ -70,13 +70,11 @@ fn fingerprint(settings: &Settings, scrubber: &Scrubber, notes: u64) -> u64 {
     ))
 }
 
-/// Returns when a hook last wrote a context or a marker for any session.
+/// Returns when a hook last wrote the record of any session.
 fn last_session_activity(state: &State) -> Option<Time> {
-    let folders = [&state.contexts.folder, &state.markers.folder];
-    let files = folders
-        .into_iter()
-        .flat_map(|folder| disk::list(folder).unwrap_or_default());
+    let files = disk::list(&state.sessions.folder).unwrap_or_default();
     files
+        .iter()
         .filter_map(|file| disk::modified_at(&file.path()))
         .max()
 }

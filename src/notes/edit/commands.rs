@@ -13,6 +13,7 @@ use super::locked::{Editor, LockedNotes, NoteRef, with_locked_notes};
 use super::operations::{RetiredBy, Retirement};
 use super::{amend, merge};
 use crate::notes::file::lesson::ProposalKind;
+use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report;
 use crate::project::Project;
@@ -31,16 +32,23 @@ pub fn accept(editor: Editor<'_>, names: &[String]) -> Result<Vec<ChangedNote>> 
 }
 
 pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec<ChangedNote>> {
+    let (mut new_in_use, mut changes_others) = (Vec::new(), false);
+    for named in notes {
+        let card = locked.card(named)?;
+        if card.standing != Standing::Live && card.has_rule {
+            new_in_use.push(card.id.clone());
+        }
+        changes_others |= card.standing == Standing::Merged || !card.links().targets.is_empty();
+    }
+    locked.schedule_handoff(new_in_use)?;
+    if changes_others {
+        locked.schedule_reindex()?;
+    }
+
     let mut changed = Vec::new();
     for named in notes {
         let found = locked.read(named)?;
         let id = found.id.clone();
-        if found.standing != Standing::Live && found.note.front.has_rule() {
-            locked.schedule_handoff(&id)?;
-        }
-        if found.standing == Standing::Merged || !found.note.front.targets().is_empty() {
-            locked.schedule_reindex()?;
-        }
         let Accepted { path, retired } = accept::accept(&mut locked.notes, found)?;
         let mut report = locked.report(&path)?;
         report.note.id = id;
@@ -80,7 +88,9 @@ pub fn retire_all(
             found.id,
             found.note.front.merged_into
         );
-        locked.schedule_reindex()?;
+        if changed.is_empty() {
+            locked.schedule_reindex()?;
+        }
         let path = locked.notes.retire(&found.id, found.note, &retirement)?;
         let mut report = locked.report(&path)?;
         report.note.id = found.id;
@@ -234,7 +244,7 @@ pub struct Reindexed {
 /// Rebuilds the index from the note files, and adds the repository's keys to each note whose
 /// repository still exists.
 pub fn reindex(editor: Editor<'_>) -> Result<Reindexed> {
-    disk::remove(&editor.notebook.cache)?;
+    Index::rebuild(editor.notebook)?;
     with_locked_notes(editor, |locked| {
         locked.schedule_reindex()?;
         let cards = locked.notes.index().cards();

@@ -1,5 +1,6 @@
 //! Locked access to the notes, for the length of one command.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -77,10 +78,10 @@ impl LockedNotes<'_> {
     /// Resolves `names` to notes, without duplicates. Fails on an unknown name, before anything is
     /// changed.
     pub fn resolve_names(&self, names: &[String]) -> Result<Vec<NoteRef>> {
-        let mut notes: Vec<NoteRef> = Vec::new();
+        let (mut notes, mut seen) = (Vec::new(), HashSet::new());
         for name in names {
             let card = lookup::find(self.notes.index(), name)?;
-            if !notes.iter().any(|named| named.id == card.id) {
+            if seen.insert(&card.id) {
                 notes.push(self.note_ref(card));
             }
         }
@@ -94,12 +95,16 @@ impl LockedNotes<'_> {
         }
     }
 
-    pub fn read(&self, named: &NoteRef) -> Result<IndexedNote> {
+    pub fn card(&self, named: &NoteRef) -> Result<&Card> {
         let index = self.notes.index();
         let card = index
             .card_at_path(&named.path)
             .or_else(|| index.get(&named.id));
-        index.load(card.with_context(|| format!("{} has been moved", named.id))?)
+        card.with_context(|| format!("{} has been moved", named.id))
+    }
+
+    pub fn read(&self, named: &NoteRef) -> Result<IndexedNote> {
+        self.notes.index().load(self.card(named)?)
     }
 
     /// Reads the one note that a command names.
@@ -119,12 +124,15 @@ impl LockedNotes<'_> {
         })
     }
 
-    /// Records that a new note in use must be handed off to reflect. Call this and
+    /// Records that new notes in use must be handed off to reflect. Call this and
     /// [`Self::schedule_reindex`] before making the change: a crash between the two then costs one
     /// needless reindex, and does not leave a retired note in reflect's index.
-    pub fn schedule_handoff(&self, id: &NoteId) -> Result<()> {
+    pub fn schedule_handoff(&self, created: Vec<NoteId>) -> Result<()> {
+        if created.is_empty() {
+            return Ok(());
+        }
         let changes = NoteChanges {
-            created: vec![id.clone()],
+            created,
             ..NoteChanges::default()
         };
         self.update_handoff(|owed| owed.with(&changes))

@@ -104,7 +104,7 @@ pub fn add(
                 is_new: false,
             });
         }
-        locked.schedule_handoff(&draft.id())?;
+        locked.schedule_handoff(vec![draft.id()])?;
         let review = editor.config.settings.review;
         let path = offer::offer(
             &mut locked.notes,

@@ -9,14 +9,13 @@ use anyhow::{Error, Result, anyhow};
 use super::stops::{self, GuardMatch, Matcher};
 use crate::guard::ParsedToolCall;
 use crate::guard::patterns::GuardAction;
-use crate::guard::record::GuardRecord;
 use crate::guard::shell::ShellParseError;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
-use crate::notes::index::catalog::Catalog;
+use crate::notes::index::database::Database;
+use crate::notes::index::database::Freshness;
 use crate::project::Project;
-use crate::session::record::context::Contexts;
-use crate::session::record::marker::Markers;
+use crate::session::record::folder::SessionRecords;
 use crate::session::tool_effect::ToolEffect;
 use crate::store::State;
 use crate::sys::clock;
@@ -54,13 +53,18 @@ pub fn denials(
     if acts.is_empty() || stops::why_off(matcher.config).is_some() {
         return Ok(Vec::new());
     }
-    let find = |catalog: &Catalog| matching(matcher, &state.markers, caller, catalog, acts);
-    let mut stops = Catalog::with_complete(notebook, Instant::now() + READING_TIME, find)?;
+    let find = |database: &Database| matching(matcher, &state.sessions, caller, database, acts);
+    let mut stops = Database::with(
+        notebook,
+        Freshness::Saved,
+        Instant::now() + READING_TIME,
+        find,
+    )?;
     if stops.is_empty() {
         return Ok(stops);
     }
     // A reminder that cannot be recorded would deny every retry too, so none is given.
-    let first_time = record(&state.contexts, caller, &stops).unwrap_or_else(|error| {
+    let first_time = record_matches(&state.sessions, caller, &stops).unwrap_or_else(|error| {
         caller.report(&error);
         Vec::new()
     });
@@ -70,23 +74,23 @@ pub fn denials(
 
 fn matching(
     matcher: Matcher<'_>,
-    markers: &Markers,
+    sessions: &SessionRecords,
     caller: &dyn Caller,
-    catalog: &Catalog,
+    database: &Database,
     acts: &[ToolEffect],
 ) -> Result<Vec<GuardMatch>> {
-    if !catalog.is_complete() {
+    if !database.is_complete() {
         caller.report(&anyhow!(
             "not every note was read in time, so a guard may have been missed"
         ));
     }
-    let all = catalog.guards()?;
+    let all = database.guards()?;
     if all.is_empty() {
         return Ok(Vec::new());
     }
     let folder = caller.folder().unwrap_or(Path::new("/"));
     // A session keeps its project wherever the agent goes.
-    let marker = markers.get(&caller.session());
+    let marker = sessions.get(&caller.session());
     let first_seen = marker.and_then(|marker| marker.first_seen);
     let (began_in, project) = match &first_seen {
         Some(seen) => (seen.folder.as_path(), Some(&seen.project)),
@@ -99,33 +103,24 @@ fn matching(
             "no guard has checked a shell line, since {unread}"
         ));
     }
-    stops::stops(matcher, catalog, &all, project, &call)
+    stops::stops(matcher, database, &all, project, &call)
 }
 
 /// Records the matches, and returns the notes that the context had not been reminded of. The lock
 /// lets only one of several parallel calls be the first.
-fn record(contexts: &Contexts, caller: &dyn Caller, stops: &[GuardMatch]) -> Result<Vec<NoteId>> {
+fn record_matches(
+    sessions: &SessionRecords,
+    caller: &dyn Caller,
+    stops: &[GuardMatch],
+) -> Result<Vec<NoteId>> {
     let context = caller.context_id()?;
-    let file = GuardRecord::lock(contexts, &caller.session())?;
-    let mut guarded = file.load().unwrap_or_default();
     let mut first_time = Vec::new();
-    for stop in stops {
-        if guarded.add_match(context, &stop.id, clock::now()) {
-            first_time.push(stop.id.clone());
+    sessions.update(&caller.session(), |marker| {
+        for stop in stops {
+            if marker.add_guard_match(context, &stop.id, clock::now()) {
+                first_time.push(stop.id.clone());
+            }
         }
-    }
-    file.save(&guarded)?;
+    })?;
     Ok(first_time)
-}
-
-/// Forgets which reminders the caller's context has had, so that each guard reminds it again.
-pub fn renew_reminders(contexts: &Contexts, caller: &dyn Caller) -> Result<()> {
-    let session = caller.session();
-    if GuardRecord::read(contexts, &session).reminded.is_empty() {
-        return Ok(());
-    }
-    let file = GuardRecord::lock(contexts, &session)?;
-    let mut guarded = file.load().unwrap_or_default();
-    guarded.reminded.remove(caller.context_id()?);
-    file.save(&guarded)
 }

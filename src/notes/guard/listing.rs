@@ -105,8 +105,14 @@ pub fn test(
     let index = Index::open(notebook)?;
     let project = matcher.repositories.enter_project(folder);
     let call = ParsedToolCall::new(slice::from_ref(act), folder, folder);
-    let stops = index.with_catalog(|catalog| {
-        stops::stops(matcher, catalog, &catalog.guards()?, Some(&project), &call)
+    let stops = index.with_database(|database| {
+        stops::stops(
+            matcher,
+            database,
+            &database.guards()?,
+            Some(&project),
+            &call,
+        )
     })?;
     Ok(GuardTestResult {
         action: stops.first().map(|stop| stop.action),

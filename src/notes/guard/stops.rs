@@ -13,8 +13,9 @@ use crate::guard::patterns::GuardAction;
 use crate::guard::{Guard, ParsedToolCall};
 use crate::ids::NoteId;
 use crate::notes::for_agents::{pointer_to, rule_of, sendable};
+use crate::notes::index::card::Card;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, CatalogEntry, NoteNumber};
+use crate::notes::index::database::{Database, NoteNumber};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::project::repositories::Repositories;
@@ -57,14 +58,14 @@ pub struct Matcher<'a> {
 }
 
 /// Returns the notes whose guards stop the call, blocks first. They come from the session's project
-/// and from any repository that the call acts on. `guards` are the catalog's.
+/// and from any repository that the call acts on. `guards` are the index's.
 ///
 /// A rule may not be shown if its project is excluded, or while an invalid setting may hide a
 /// secret pattern. Such a guard applies only if it blocks, since a reminder is useless without its
 /// rule.
 pub fn stops(
     matcher: Matcher<'_>,
-    catalog: &Catalog,
+    database: &Database,
     guards: &[(NoteNumber, Guard)],
     project: Option<&Project>,
     call: &ParsedToolCall<'_>,
@@ -73,7 +74,7 @@ pub fn stops(
     let mut stops = Vec::new();
     for (note, guard) in guards.iter().filter(|(_, guard)| guard.matches(call)) {
         let applies_in = |project: Option<&Project>| {
-            let in_use = catalog.select(project, |it| it.notes.contains(note) && it.has_rule);
+            let in_use = database.select(project, |it| it.notes.contains(note) && it.has_rule);
             in_use.notes.contains(note)
         };
         let mut its_project = project.cloned();
@@ -86,18 +87,18 @@ pub fn stops(
         }
         let may_be_told = matcher.config.problems.is_empty()
             && sendable(
-                catalog,
+                database,
                 its_project.as_ref(),
                 Standing::Live,
                 matcher.exclusion,
             )
             .notes
             .contains(note);
-        for entry in catalog.entries(&[*note])? {
+        for card in database.cards(&[*note])? {
             stops.extend(confirm_against_file(
                 matcher.scrubber,
-                catalog,
-                entry,
+                database,
+                card,
                 call,
                 may_be_told,
             ));
@@ -135,23 +136,23 @@ impl FolderProjects {
     }
 }
 
-/// Rereads the note's file, and returns a `GuardMatch` if its guard still matches. The catalog may
+/// Rereads the note's file, and returns a `GuardMatch` if its guard still matches. The index may
 /// be stale, and a guard that was removed by hand must stop nothing.
 fn confirm_against_file(
     scrubber: &Scrubber,
-    catalog: &Catalog,
-    entry: CatalogEntry,
+    database: &Database,
+    card: Card,
     call: &ParsedToolCall<'_>,
     may_be_told: bool,
 ) -> Option<GuardMatch> {
-    let note = catalog.read_if_live(&entry)?;
+    let note = database.read_if_live(&card)?;
     let guard = GuardKey::of(&note).into_valid()?;
     if !guard.matches(call) {
         return None;
     }
     Some(GuardMatch {
-        rule: rule_of(&note, &entry.id, scrubber),
-        id: entry.id,
+        rule: rule_of(&note, &card.id, scrubber),
+        id: card.id,
         action: guard.action,
         may_be_told,
     })

@@ -24,15 +24,19 @@ pub(super) struct CardBatch {
 
 impl CardBatch {
     /// Reads `files`, which are pairs of stamp and path, stopping at the deadline.
-    pub fn read(notebook: &Notebook, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
+    pub fn read(
+        notebook: &Notebook,
+        files: &[(u64, PathBuf)],
+        deadline: Option<Instant>,
+        stems: &mut StemCache,
+    ) -> Self {
         let mut batch = Self::default();
-        let mut stems = StemCache::default();
         for (stamp, path) in files {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 batch.missed_deadline = true;
                 break;
             }
-            batch.add(notebook, path, *stamp, &mut stems);
+            batch.add(notebook, path, *stamp, stems);
         }
         batch
     }

@@ -3,7 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -21,6 +20,7 @@ use crate::notes::search::terms::{StemCache, Term};
 use crate::notes::{ARCHIVED, DOCUMENTS, REVIEW, is_in_retired_folder, stem_of};
 use crate::project::exclusion::Exclusion;
 use crate::project::{self, Project, remote};
+use crate::scrub::Scrubber;
 use crate::session::record::context::RuleKey;
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
@@ -91,7 +91,7 @@ fn was_moved_back(file: &Path, front: &Front) -> bool {
 }
 
 /// A note's record in the index.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Card {
     /// The note's path, relative to the knowledge base.
     pub file: String,
@@ -103,6 +103,10 @@ pub struct Card {
     /// The id that the note declares: its `id:` key, or else its file name. It may not be unique.
     pub own_id: String,
     pub title: String,
+    /// The note's `rule`, not yet scrubbed. If it is empty, other parts of the file make the rule.
+    rule: String,
+    pub applies_when: String,
+    pub is_imported: bool,
     pub standing: Standing,
     /// The project that the note is filed under, or `None` for a global note.
     pub project: Option<NoteProject>,
@@ -131,14 +135,14 @@ pub struct Card {
     pub created: Time,
     /// The tags, lower-cased, one per line. One string loads much faster than a list.
     tags: String,
-    /// The search terms, five bytes each: the term's hash and its count. They are most of the
-    /// cache, so the index saves them beside the card and loads them without a copy.
+    /// The search terms, five bytes each: the term's hash and its count. They are saved apart, since
+    /// no hook needs them.
     #[serde(skip)]
-    pub(super) packed_terms: Bytes,
+    pub(super) packed_terms: Box<[u8]>,
 }
 
 /// A note's references to other notes, or to a session.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Links {
     pub kind: ProposalKind,
     pub targets: Vec<NoteId>,
@@ -146,6 +150,8 @@ pub struct Links {
     pub superseded_by: Option<NoteId>,
     /// For a speculative note, the session whose end will confirm it.
     pub unconfirmed_in: Option<String>,
+    /// The reason given for a proposal.
+    pub reason: Option<String>,
 }
 
 impl Links {
@@ -156,6 +162,7 @@ impl Links {
             merged_into: text::non_empty(front.merged_into.clone()).map(NoteId),
             superseded_by: text::non_empty(front.superseded_by.clone()).map(NoteId),
             unconfirmed_in: front.is_speculative().then(|| front.session_id.clone()),
+            reason: text::non_empty(front.reason.clone()),
         };
         (links != Self::default()).then(|| Box::new(links))
     }
@@ -268,6 +275,9 @@ impl Card {
             id: NoteId(front.id.clone()),
             own_id: front.id.clone(),
             title: text::one_line(note.title()),
+            rule: front.lesson.rule.clone(),
+            applies_when: front.lesson.applies_when.clone(),
+            is_imported: front.is_imported(),
             standing: Standing::of(file, front),
             project: NoteProject::of(front),
             former_projects: NoteProject::all_former(front),
@@ -291,6 +301,33 @@ impl Card {
             tags: Vec::from_iter(tags).join("\n").to_lowercase(),
             packed_terms: packed_terms(note, stems).into(),
         }
+    }
+
+    /// The key of the index's order: the note's group, and then its file.
+    pub(super) fn order(&self) -> ((Standing, bool, Option<&NoteProject>), &str) {
+        (
+            (self.standing, self.has_rule, self.project.as_ref()),
+            &self.file,
+        )
+    }
+
+    /// The note's `rule` as it is written, unless it has none.
+    pub fn stated_rule(&self) -> Option<&str> {
+        Some(self.rule.as_str()).filter(|rule| !rule.trim().is_empty())
+    }
+
+    /// Returns what [`Note::instruction`] does, or `None` if that takes reading the file.
+    pub fn instruction(&self, scrubber: &Scrubber) -> Option<String> {
+        Some(text::one_line(&scrubber.clean(self.stated_rule()?)))
+    }
+
+    /// The root of the project that the note is filed under or, if it is global, was learned in.
+    pub fn home_root(&self) -> Option<&Path> {
+        self.project
+            .as_ref()
+            .or(self.former_projects.first())?
+            .root
+            .as_deref()
     }
 
     /// The root of the note's project, if the note names one.
@@ -331,6 +368,7 @@ impl Card {
             merged_into: None,
             superseded_by: None,
             unconfirmed_in: None,
+            reason: None,
         };
         self.links.as_deref().unwrap_or(&NONE)
     }
@@ -357,16 +395,6 @@ impl Card {
             (Some(_), None) => false,
             (Some(ours), Some(theirs)) => ours.is_same_as(theirs),
         }
-    }
-
-    /// Whether both cards have the same file, declared id and status, and so would be assigned the
-    /// same id.
-    pub(super) fn has_same_id_inputs(&self, other: &Self) -> bool {
-        self.file == other.file && self.own_id == other.own_id && self.standing == other.standing
-    }
-
-    pub(super) fn may_clash_with(&self, other: &Self) -> bool {
-        self.own_id == other.own_id || self.own_id == other.file || self.file == other.own_id
     }
 
     /// The note's search terms, each with its number of occurrences.

@@ -30,19 +30,13 @@ impl<'a> Coverage<'a> {
     pub fn new(index: &'a Index, project: Option<&'a Project>) -> Self {
         let in_use = index.cards().iter();
         let in_use = in_use.filter(|card| card.standing == Standing::Live);
-        let mut coverage = Self {
-            matcher: ProjectMatcher::new(project, in_use.filter_map(|card| card.project.as_ref())),
-            overridden: Vec::new(),
-        };
-        for card in index.cards() {
-            if card.links().overrides().is_some()
-                && coverage.is_live_and_covered(card)
-                && let Some(wider) = index.overridden_by(card)
-            {
-                coverage.overridden.push(&wider.id);
-            }
+        let matcher = ProjectMatcher::new(project, in_use.filter_map(|card| card.project.as_ref()));
+        let overridden =
+            matcher.overridden(index.exceptions().map(|(filed, wider)| (filed, &wider.id)));
+        Self {
+            matcher,
+            overridden,
         }
-        coverage
     }
 
     /// Whether the note applies in this project, regardless of its status.
@@ -89,6 +83,18 @@ impl<'a> ProjectMatcher<'a> {
             return true;
         };
         self.owns(filed) || (self.enclosing.is_some() && its_project.folder() == self.enclosing)
+    }
+
+    /// Returns the wider notes that are overridden in this project. `exceptions` has the project of
+    /// each exception in use, with the note that it overrides.
+    pub(super) fn overridden<'b, T>(
+        &self,
+        exceptions: impl Iterator<Item = (Option<&'b NoteProject>, T)>,
+    ) -> Vec<T> {
+        exceptions
+            .filter(|(filed, _)| self.covers(*filed))
+            .map(|(_, wider)| wider)
+            .collect()
     }
 
     /// Whether the note is filed under this project itself, not globally or under an enclosing

@@ -4,10 +4,12 @@
 //! is accessed by name relative to its open folder: building and resolving a whole path for each
 //! note and each sidecar, as `walkdir` does, is too slow.
 
+use nix::fcntl::AT_FDCWD;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -103,23 +105,28 @@ fn is_markdown(name: &OsStr) -> bool {
 /// Returns a hash that changes when the file is edited, replaced or moved, or `None` if the file is
 /// missing.
 pub fn stamp(path: &Path) -> Option<u64> {
-    let name = path.file_name()?.to_owned();
-    stamps(path.parent()?, &[name]).ok()?.pop()?
+    stamp_at(AT_FDCWD, path, (hash(path.parent()?), path.file_name()?))
+}
+
+/// Returns the stamp of the file at `path` from `folder`. `place` is its folder's hash and its name.
+fn stamp_at(folder: BorrowedFd<'_>, path: &Path, place: (u64, &OsStr)) -> Option<u64> {
+    // A dangling symlink is listed too, so that it is reported.
+    let file = fstatat(folder, path, AtFlags::empty())
+        .or_else(|_| fstatat(folder, path, AtFlags::AT_SYMLINK_NOFOLLOW))
+        .ok()?;
+    Some(hash((
+        place,
+        file.st_ino,
+        file.st_size,
+        (file.st_ctime, file.st_ctime_nsec),
+    )))
 }
 
 /// Returns the stamp of each named file in `folder`, or `None` for a missing file.
 fn stamps(folder: &Path, names: &[OsString]) -> Result<Vec<Option<u64>>> {
     let opened = File::open(folder).with_context(|| disk::cannot_read(folder))?;
     let place = hash(folder);
-    let stamp = |name: &OsString| {
-        let look = |flags| fstatat(&opened, name.as_os_str(), flags);
-        // A dangling symlink is listed too, so that it is reported.
-        let file = look(AtFlags::empty())
-            .or_else(|_| look(AtFlags::AT_SYMLINK_NOFOLLOW))
-            .ok()?;
-        let changed = (file.st_ctime, file.st_ctime_nsec);
-        Some(hash((place, name, file.st_ino, file.st_size, changed)))
-    };
+    let stamp = |name: &OsString| stamp_at(opened.as_fd(), name.as_ref(), (place, name));
     Ok(names.iter().map(stamp).collect())
 }
 

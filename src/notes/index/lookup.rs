@@ -50,9 +50,23 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<NoteMatch<'a>> {
         return Ok(NoteMatch::Broken(broken));
     }
 
-    // The matchers, from most to least exact.
-    let ways: [&dyn Fn(&Card) -> bool; 6] = [
-        &|card| card.id.0 == typed || card.file == typed,
+    // The usual ways to name a note are looked up, so that naming thousands is not quadratic.
+    let with_id = |id| index.get(&NoteId(id));
+    let usual = with_id(typed.to_owned())
+        .or_else(|| {
+            real_path
+                .as_ref()
+                .and_then(|_| index.card_at_path(&platform::resolve_user_path(typed.as_ref())))
+        })
+        .or_else(|| {
+            with_id(NoteId::of_stem(bare).0).filter(|_| with_id(bare.to_owned()).is_none())
+        });
+    if let Some(card) = usual {
+        return Ok(NoteMatch::Note(card));
+    }
+
+    // The other matchers, from most to least exact.
+    let ways: [&dyn Fn(&Card) -> bool; 5] = [
         &|card| real_path.is_some() && fs::canonicalize(index.path(card)).ok() == real_path,
         &|card| bare_name(&card.id.0.to_lowercase()) == bare,
         &|card| bare_name(&card.own_id.to_lowercase()) == bare || file_ends_with(card, bare),

@@ -1,40 +1,43 @@
-//! The index of the notes: one card for each note, cached in the state folder. Opening it checks
+//! The index of the notes: one card for each note, saved in a [`database`]. Opening it checks
 //! every file against its card, so a stale, damaged or missing cache only costs time.
 
 mod batch;
+mod build;
 pub mod card;
-pub mod catalog;
 pub mod coverage;
+pub mod database;
 pub mod files;
 pub mod lookup;
 #[cfg(feature = "serve")]
 pub mod parse_cache;
 pub mod sync_copies;
 
-use std::collections::{HashMap, HashSet};
+use self::database::{Database, IndexError};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::Result;
-use bytes::Bytes;
 
 use super::Notebook;
 use super::file::note::Note;
 use crate::ids::NoteId;
-use crate::notes::index::catalog::build::build;
-use crate::sys::blocks::Blocks;
+use crate::notes::index::card::NoteProject;
+use crate::notes::search::meaning::Vector;
+use crate::notes::search::meaning::folder::Stamp;
+use crate::notes::search::meaning::gist::GistKey;
+use crate::notes::search::terms::StemCache;
+use crate::scrub::Scrubber;
 use crate::sys::clock::Time;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self};
 use crate::sys::threads;
 use batch::CardBatch;
 use card::{Card, Standing};
-use catalog::{Catalog, DamagedCatalog};
 
-/// The cache's format version. Increase it whenever cards or terms are made differently.
-const FORMAT_VERSION: u32 = 19;
-const MAX_INDEX_BYTES: u64 = 1 << 30;
-const LARGE_INDEX_BYTES: u64 = 256 << 10;
+/// The cache's format version. Increase it whenever cards, terms or vectors are made differently.
+const FORMAT_VERSION: u32 = 20;
 const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
 const MANY_UNREAD: usize = 100;
@@ -59,7 +62,7 @@ pub struct IndexedNote {
 /// The cards of all notes, and the files that failed to load.
 pub struct Index {
     notebook: Notebook,
-    /// Whether the cards and their catalog are saved when the index is dropped.
+    /// Whether a changed index is saved when it is dropped.
     saves_on_drop: bool,
     cards: Vec<Card>,
     broken: Vec<BrokenNote>,
@@ -68,8 +71,18 @@ pub struct Index {
     /// The folders' modification times when the cards were last updated.
     folder_times: [Option<Time>; 3],
     is_complete: bool,
-    has_changed: bool,
-    has_damaged_catalog: AtomicBool,
+    /// The positions of the cards by the hash of each of their names: their file and their declared id.
+    positions: OnceLock<HashMap<u64, Vec<usize>>>,
+    /// The database that was on disk. Even an outdated one has the vectors.
+    saved: Option<Database>,
+    /// Whether the database on disk is damaged, or lacks a change.
+    is_unsaved: AtomicBool,
+    /// The database of the present cards, once it has been built.
+    built: OnceLock<Database>,
+    /// Kept from one changed note to the next.
+    stems: StemCache,
+    /// The vectors that have been made since, and the stamp of the model that made them.
+    new_vectors: Option<(HashMap<GistKey, Vector>, Stamp)>,
 }
 
 impl Index {
@@ -90,30 +103,55 @@ impl Index {
         notebook: &Notebook,
         deadline: Option<Instant>,
     ) -> Result<Self> {
+        Self::open_with(notebook, deadline, |saved| saved.all_cards().ok())
+    }
+
+    /// Reads every note's file again and saves the index, keeping only the vectors.
+    pub fn rebuild(notebook: &Notebook) -> Result<()> {
+        Self::open_with(notebook, None, |_| None).map(drop)
+    }
+
+    /// Opens the index, with its cards in the database's order. `known` takes from the saved database the
+    /// cards that need not be made again.
+    fn open_with(
+        notebook: &Notebook,
+        deadline: Option<Instant>,
+        known: fn(&Database) -> Option<Vec<Card>>,
+    ) -> Result<Self> {
         let folder_times = folder_times(notebook);
-        let is_large = disk::length(&notebook.cache) > LARGE_INDEX_BYTES;
-        let (cached, folders) = threads::run_in_parallel(
-            is_large,
-            || load_cards(notebook),
+        let saved = Database::open(notebook);
+        let (cards, folders) = threads::run_in_parallel(
+            saved
+                .as_ref()
+                .is_some_and(|saved| saved.count() > MANY_CARDS),
+            || saved.as_ref().and_then(known),
             || files::list(&notebook.folders()),
         )?;
         let folders = folders?;
         let mut unread = files::by_stamp(&folders)?;
-
-        let mut cards = cached.unwrap_or_default();
-        let cached_count = cards.len();
+        let saved_fingerprint = cards
+            .as_ref()
+            .and(saved.as_ref())
+            .filter(|it| it.is_complete())
+            .map(Database::fingerprint);
+        let mut cards = cards.unwrap_or_default();
         cards.retain(|card| unread.remove(&card.stamp).is_some());
         let mut index = Self {
             notebook: notebook.clone(),
             saves_on_drop: true,
-            has_changed: cards.len() != cached_count,
             cards,
             broken: Vec::new(),
             cardless_stamps: Vec::new(),
             folder_times,
             is_complete: true,
-            has_damaged_catalog: AtomicBool::new(false),
+            positions: OnceLock::new(),
+            saved,
+            is_unsaved: AtomicBool::new(false),
+            built: OnceLock::new(),
+            new_vectors: None,
+            stems: StemCache::default(),
         };
+
         let mut paths = Vec::new();
         for (stamp, (folder, name)) in unread {
             paths.push((stamp, folder.join(name)));
@@ -121,20 +159,23 @@ impl Index {
         let (front, back) = paths.split_at(paths.len() / 2);
         let (front, back) = threads::run_in_parallel(
             paths.len() >= MANY_UNREAD,
-            || CardBatch::read(notebook, front, deadline),
-            || CardBatch::read(notebook, back, deadline),
+            || CardBatch::read(notebook, front, deadline, &mut StemCache::default()),
+            || CardBatch::read(notebook, back, deadline, &mut StemCache::default()),
         )?;
         index.add(front);
         index.add(back);
         index.broken.sort_by(|a, b| a.path.cmp(&b.path));
-        if index.has_changed {
-            assign_ids(&mut index.cards);
+        if !index.is_complete || saved_fingerprint != Some(index.fingerprint()) {
+            index.mark_changed();
+            index
+                .cards
+                .sort_unstable_by(|a, b| a.order().cmp(&b.order()));
+            index.assign_ids(0..index.cards.len());
         }
         Ok(index)
     }
 
     fn add(&mut self, batch: CardBatch) {
-        self.has_changed |= !batch.cards.is_empty();
         self.is_complete &= !batch.missed_deadline;
         self.cards.extend(batch.cards);
         self.broken.extend(batch.broken);
@@ -143,24 +184,79 @@ impl Index {
 
     /// Updates the index after the note at `old` was written or moved. `new` is its current path.
     pub(super) fn update(&mut self, old: &Path, new: &Path) {
-        let old = self.relative(old).to_string_lossy();
-        let position = self.cards.iter().position(|card| card.file == old);
-        let old = position.map(|position| self.cards.swap_remove(position));
-        let count = self.cards.len();
-        self.has_changed = true;
+        self.mark_changed();
         self.folder_times = folder_times(&self.notebook);
-        if let Some(stamp) = files::stamp(new) {
-            let files = [(stamp, new.to_owned())];
-            self.add(CardBatch::read(&self.notebook, &files, None));
+        let old = self.position_of_file(old);
+        let files = Vec::from_iter(files::stamp(new).map(|stamp| (stamp, new.to_owned())));
+        let mut batch = CardBatch::read(&self.notebook, &files, None, &mut self.stems);
+        let new = batch.cards.pop();
+        self.add(batch);
+
+        // Only the notes that share a name with the old card or the new one may get other ids.
+        let mut names = Vec::new();
+        for card in old.map(|old| &self.cards[old]).into_iter().chain(&new) {
+            names.extend([card.file.clone(), card.own_id.clone()]);
         }
-        // Most changes leave every id as it is, and reassigning them all is slow.
-        let (others, added) = self.cards.split_at_mut(count);
-        match (old, added) {
-            (Some(old), [new]) if old.has_same_id_inputs(new) => new.id = old.id,
-            (None, [new])
-                if new.own_id != new.file
-                    && !others.iter().any(|other| other.may_clash_with(new)) => {}
-            _ => assign_ids(&mut self.cards),
+        let position = old.unwrap_or(self.cards.len());
+        if let (Some(card), Some(positions)) = (&new, self.positions.get_mut()) {
+            add_position(positions, card, position);
+        }
+        match (old, new) {
+            (Some(old), Some(new)) => self.cards[old] = new,
+            (None, Some(new)) => self.cards.push(new),
+            (Some(old), None) => {
+                self.cards.swap_remove(old);
+                self.positions.take();
+            }
+            (None, None) => {}
+        }
+        let sharing = names.iter().flat_map(|name| self.positions_of(name));
+        self.assign_ids(Vec::from_iter(sharing));
+    }
+
+    fn mark_changed(&mut self) {
+        *self.is_unsaved.get_mut() = true;
+        self.built.take();
+    }
+
+    /// Returns the positions of the cards that have this name as their file or their declared id.
+    fn positions_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = usize> + 'a {
+        let positions = self.positions.get_or_init(|| {
+            let mut positions = HashMap::with_capacity(2 * self.cards.len());
+            for (position, card) in self.cards.iter().enumerate() {
+                add_position(&mut positions, card, position);
+            }
+            positions
+        });
+        let candidates = positions
+            .get(&files::hash(name))
+            .into_iter()
+            .flatten()
+            .copied();
+        candidates.filter(move |it| self.cards[*it].file == name || self.cards[*it].own_id == name)
+    }
+
+    fn position_of_file(&self, path: &Path) -> Option<usize> {
+        let file = self.relative(path).to_string_lossy();
+        let mut positions = self.positions_of(&file);
+        positions.find(|position| self.cards[*position].file == file)
+    }
+
+    /// Gives each of these cards a unique id. Among notes that declare the same id, the one most in use
+    /// keeps it, unless there is a tie. The others get their file paths as ids.
+    fn assign_ids(&mut self, positions: impl IntoIterator<Item = usize>) {
+        for position in positions {
+            let card = &self.cards[position];
+            let keeps_its_own = self.positions_of(&card.own_id).all(|other| {
+                let rival = &self.cards[other];
+                rival.file != card.own_id && (other == position || rival.standing > card.standing)
+            });
+            let id = if keeps_its_own {
+                &card.own_id
+            } else {
+                &card.file
+            };
+            self.cards[position].id = NoteId(id.clone());
         }
     }
 
@@ -180,59 +276,72 @@ impl Index {
 
     /// A hash of the indexed files' stamps, which changes whenever a note's file does.
     pub fn fingerprint(&self) -> u64 {
-        let of_cards = self.cards.iter().map(|card| card.stamp);
-        files::fingerprint_of(of_cards.chain(self.cardless_stamps.iter().copied()))
+        let cardless = files::fingerprint_of(self.cardless_stamps.iter().copied());
+        files::fingerprint_of([self.fingerprint_of(|_| true), cardless])
     }
 
-    /// Returns the saved catalog, if it was built from exactly these cards.
-    fn saved_catalog(&self) -> Option<Catalog> {
-        let is_damaged = self.has_damaged_catalog.load(Ordering::Relaxed);
-        if self.has_changed || is_damaged || !self.is_complete {
-            return None;
-        }
-        let saved = Catalog::open(&self.notebook).ok()??;
-        (saved.fingerprint() == self.fingerprint()).then_some(saved)
+    /// A hash that changes whenever one of the wanted notes does.
+    pub fn fingerprint_of(&self, is_wanted: impl Fn(&Card) -> bool) -> u64 {
+        let wanted = self.cards.iter().filter(|card| is_wanted(card));
+        files::fingerprint_of(wanted.map(|card| card.stamp))
     }
 
-    /// Calls `read` with the catalog of these cards. If the saved catalog proves damaged, `read` is
-    /// called again with a rebuilt one.
-    pub fn with_catalog<T>(&self, read: impl Fn(&Catalog) -> Result<T>) -> Result<T> {
-        if let Some(saved) = self.saved_catalog() {
-            match read(&saved) {
-                Err(error) if error.is::<DamagedCatalog>() => {
-                    self.has_damaged_catalog.store(true, Ordering::Relaxed)
+    /// Calls `read` with the database of these cards. If the saved one proves damaged, `read` is called
+    /// again with a new one.
+    pub fn with_database<T>(&self, read: impl Fn(&Database) -> Result<T>) -> Result<T> {
+        let is_saved = self.built.get().is_none() && !self.is_unsaved.load(Ordering::Relaxed);
+        if let Some(saved) = self.saved.as_ref().filter(|_| is_saved) {
+            match read(saved) {
+                Err(error) if error.is::<IndexError>() => {
+                    self.is_unsaved.store(true, Ordering::Relaxed)
                 }
                 result => return result,
             }
         }
-        let blocks = Blocks::in_memory(build(self)?)?;
-        read(&Catalog::new(self.root(), blocks)?)
+        read(self.built()?)
     }
 
-    /// Saves the catalog, unless it is incomplete or would overwrite a newer one. Running sessions
-    /// treat a note that is missing from the catalog as retired.
-    fn save_catalog(&self) -> Result<()> {
-        let path = &self.notebook.catalog;
-        let is_needed = !self.cards.is_empty() || path.exists();
-        if !is_needed || !self.is_complete || self.saved_catalog().is_some() {
-            return Ok(());
+    fn built(&self) -> Result<&Database> {
+        if let Some(built) = self.built.get() {
+            return Ok(built);
         }
-        let bytes = build(self)?;
-        if self.is_current() {
-            disk::replace(path, &bytes, Durability::Cached)?;
+        let mut vectors = self.vectors();
+        let mut model = self
+            .saved
+            .as_ref()
+            .and_then(|saved| saved.vector_state().model);
+        if let Some((new, stamp)) = &self.new_vectors {
+            vectors.extend(new.clone());
+            model = Some(*stamp);
         }
+        let built = build::build(self, &vectors, model)?;
+        Ok(self.built.get_or_init(|| built))
+    }
+
+    /// Returns the saved vectors, by their gists.
+    pub fn vectors(&self) -> HashMap<GistKey, Vector> {
+        self.saved
+            .as_ref()
+            .map(Database::vectors)
+            .unwrap_or_default()
+    }
+
+    pub fn add_vectors(&mut self, vectors: HashMap<GistKey, Vector>, model: Stamp) {
+        self.new_vectors = Some((vectors, model));
+        self.mark_changed();
+    }
+
+    /// Saves a changed index now, unless that would overwrite a newer one.
+    pub fn save(&mut self) -> Result<()> {
+        let path = &self.notebook.index;
+        if *self.is_unsaved.get_mut() && (!self.cards.is_empty() || path.exists()) {
+            let built = self.built()?;
+            if self.is_current() {
+                built.save(path)?;
+            }
+        }
+        *self.is_unsaved.get_mut() = false;
         Ok(())
-    }
-
-    /// Saves the caches now instead of when the index is dropped.
-    pub fn save(&mut self) {
-        // A failure to write a cache is not fatal.
-        let _ = self.save_catalog();
-        if self.has_changed {
-            let _ = save_cards(&self.notebook, &self.cards);
-        }
-        self.has_changed = false;
-        self.saves_on_drop = false;
     }
 
     pub fn root(&self) -> &Path {
@@ -243,7 +352,7 @@ impl Index {
         self.notebook.relative(path)
     }
 
-    /// Every note's card, in no order.
+    /// Every note's card. Until a note is changed, a card's position is its number in the database.
     pub fn cards(&self) -> &[Card] {
         &self.cards
     }
@@ -278,6 +387,14 @@ impl Index {
         Note::read(&self.path(card))
     }
 
+    /// Returns what a note tells an agent to do, scrubbed and on one line.
+    pub fn instruction(&self, card: &Card, scrubber: &Scrubber) -> Result<String> {
+        match card.instruction(scrubber) {
+            Some(rule) => Ok(rule),
+            None => Ok(self.read(card)?.instruction(scrubber)),
+        }
+    }
+
     pub fn load(&self, card: &Card) -> Result<IndexedNote> {
         Ok(IndexedNote {
             id: card.id.clone(),
@@ -306,17 +423,26 @@ impl Index {
         Some(self.survivor(self.get(card.links().overrides()?)?))
     }
 
+    /// Returns the project of each exception in use, with the wider note that it overrides.
+    fn exceptions(&self) -> impl Iterator<Item = (Option<&NoteProject>, &Card)> {
+        let in_use = self
+            .cards
+            .iter()
+            .filter(|card| card.standing == Standing::Live);
+        in_use.filter_map(|card| Some((card.project.as_ref(), self.overridden_by(card)?)))
+    }
+
     pub fn card_at_path(&self, path: &Path) -> Option<&Card> {
-        let file = self.relative(path).to_string_lossy();
-        self.cards.iter().find(|card| card.file == file)
+        Some(&self.cards[self.position_of_file(path)?])
     }
 
     /// Returns the card with this id. A note's relative path always works as an id too, so an id
     /// that was assigned because of a clash stays valid after the clash ends.
     pub fn get(&self, id: &NoteId) -> Option<&Card> {
-        self.cards
-            .iter()
-            .find(|card| card.id == *id || card.file == id.0)
+        let mut cards = self
+            .positions_of(&id.0)
+            .map(|position| &self.cards[position]);
+        cards.find(|card| card.id == *id || card.file == id.0)
     }
 }
 
@@ -324,37 +450,20 @@ fn folder_times(notebook: &Notebook) -> [Option<Time>; 3] {
     notebook.folders().map(|folder| disk::modified_at(&folder))
 }
 
-/// Assigns every card a unique id. Among notes that declare the same id, the one most in use keeps
-/// it, unless there is a tie. The others get their file paths as ids.
-fn assign_ids(cards: &mut [Card]) {
-    let files: HashSet<&str> = cards.iter().map(|card| card.file.as_str()).collect();
-    // For each id, the best status among its notes and how many notes have that status.
-    let mut best: HashMap<&str, (Standing, usize)> = HashMap::with_capacity(cards.len());
-    for card in cards.iter() {
-        let (standing, count) = best.entry(&card.own_id).or_insert((card.standing, 0));
-        if card.standing < *standing {
-            (*standing, *count) = (card.standing, 1);
-        } else if card.standing == *standing {
-            *count += 1;
-        }
-    }
-    let mut ids = Vec::with_capacity(cards.len());
-    for card in cards.iter() {
-        let own = card.own_id.as_str();
-        let keeps_its_own = best[own] == (card.standing, 1) && !files.contains(own);
-        ids.push(NoteId(
-            if keeps_its_own { own } else { &card.file }.to_owned(),
-        ));
-    }
-    for (card, id) in cards.iter_mut().zip(ids) {
-        card.id = id;
+fn add_position(positions: &mut HashMap<u64, Vec<usize>>, card: &Card, position: usize) {
+    for name in [&card.file, &card.own_id] {
+        positions
+            .entry(files::hash(name.as_str()))
+            .or_default()
+            .push(position);
     }
 }
 
 impl Drop for Index {
     fn drop(&mut self) {
         if self.saves_on_drop {
-            self.save();
+            // A failure to save a cache only costs time.
+            let _ = self.save();
         }
         if self.cards.len() > MANY_CARDS {
             threads::free_in_background(std::mem::take(&mut self.cards));
@@ -366,30 +475,4 @@ impl Drop for Index {
 /// build has a different one.
 pub(super) fn signature(root: &Path) -> u64 {
     files::hash((FORMAT_VERSION, root))
-}
-
-fn save_cards(notebook: &Notebook, cards: &[Card]) -> Result<()> {
-    let mut bytes = postcard::to_stdvec(&(signature(&notebook.root), cards.len()))?;
-    for card in cards {
-        bytes = postcard::to_extend(&(card, serde_bytes::Bytes::new(&card.packed_terms)), bytes)?;
-    }
-    disk::replace(&notebook.cache, &bytes, Durability::Cached)
-}
-
-/// Loads the cached cards. Returns `None` if the cache is missing, damaged or for another folder.
-fn load_cards(notebook: &Notebook) -> Option<Vec<Card>> {
-    let bytes = Bytes::from(disk::read(&notebook.cache, MAX_INDEX_BYTES).ok()??);
-    let ((saved_for, count), mut rest) = postcard::take_from_bytes::<(u64, usize)>(&bytes).ok()?;
-    if saved_for != signature(&notebook.root) {
-        return None;
-    }
-    // Cap the allocation, since the count may be damaged too.
-    let mut cards = Vec::with_capacity(count.min(rest.len() / size_of::<Card>()));
-    for _ in 0..count {
-        let ((mut card, terms), after) = postcard::take_from_bytes::<(Card, &[u8])>(rest).ok()?;
-        card.packed_terms = bytes.slice_ref(terms);
-        cards.push(card);
-        rest = after;
-    }
-    Some(cards)
 }

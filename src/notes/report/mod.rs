@@ -16,8 +16,8 @@ use super::file::front_matter::Front;
 use super::file::lesson::ProposalKind;
 use super::file::note::Note;
 use super::index::card::{Card, Standing};
-use super::index::catalog::{Catalog, CatalogGroup, NoteNumber};
 use super::index::coverage::Coverage;
+use super::index::database::{Database, NoteGroup, NoteNumber};
 use super::index::{Index, lookup};
 use super::learn::draft::MAX_RULE_CHARS;
 use super::search::Query;
@@ -158,11 +158,11 @@ impl Filter {
         }
     }
 
-    fn select(&self, catalog: &Catalog) -> Vec<NoteNumber> {
-        let is_wanted = |group: &CatalogGroup| self.standings.includes(group.standing);
+    fn select(&self, database: &Database) -> Vec<NoteNumber> {
+        let is_wanted = |group: &NoteGroup| self.standings.includes(group.standing);
         match &self.project {
-            Some(project) => catalog.select(Some(project), is_wanted).notes,
-            None => catalog.select_anywhere(is_wanted),
+            Some(project) => database.select(Some(project), is_wanted).notes,
+            None => database.select_anywhere(is_wanted),
         }
     }
 }
@@ -198,15 +198,13 @@ pub fn search(
     let index = Index::open(notebook)?;
     let query = Query::with_word_fallback(settings, notebook, query, &[query]);
     let hits =
-        index.with_catalog(|catalog| query.search(catalog, &filter.select(catalog), limit))?;
+        index.with_database(|database| query.search(database, &filter.select(database), limit))?;
     let mut notes = Vec::new();
     for hit in hits {
-        if let Some(card) = index.get(&hit.entry.id) {
-            notes.push(NoteView {
-                score: Some(hit.score.into()),
-                ..view(scrubber, &index, card)
-            });
-        }
+        notes.push(NoteView {
+            score: Some(hit.score.into()),
+            ..view(scrubber, &index, &hit.card)
+        });
     }
     Ok(NoteList {
         notes,
@@ -252,8 +250,10 @@ pub fn skipped(index: &Index) -> Vec<String> {
 }
 
 pub fn view(scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
-    // The read may fail, since the note may have been moved after the index was opened.
-    view_of(scrubber, index, card, index.read(card).ok().as_ref())
+    // Most notes need only their card. A read may fail, since the note may have been moved.
+    let needs_file = card.standing == Standing::Held || card.stated_rule().is_none();
+    let note = needs_file.then(|| index.read(card).ok()).flatten();
+    view_of(scrubber, index, card, note.as_ref())
 }
 
 /// Builds a note's view from a file that the caller has already read. If `note` is `None`, the
@@ -264,12 +264,12 @@ pub(super) fn view_of(
     card: &Card,
     note: Option<&Note>,
 ) -> NoteView {
-    let rule_of = |note: &Note| text::shorten(&note.instruction(scrubber), MAX_RULE_CHARS);
+    let shorten = |rule: String| text::shorten(&rule, MAX_RULE_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
         title: card.title.clone(),
         rule: String::new(),
-        applies_when: String::new(),
+        applies_when: card.applies_when.clone(),
         kind: card.links().kind,
         standing: card.standing,
         pinned: card.pinned,
@@ -284,28 +284,27 @@ pub(super) fn view_of(
         text: None,
         evidence: None,
         held_because: None,
-        reason: None,
+        reason: card.links().reason.clone(),
         guard: card.guard().map(GuardView::of),
         events: None,
         targets: Vec::new(),
     };
     for id in &card.links().targets {
-        let target = index.get(id).and_then(|card| index.read(card).ok());
+        let target = index
+            .get(id)
+            .and_then(|card| index.instruction(card, scrubber).ok());
         view.targets.push(TargetView {
             id: id.clone(),
-            rule: target.as_ref().map(rule_of),
+            rule: target.map(shorten),
         });
     }
-    let Some(note) = note else {
-        return view;
-    };
     if card.has_rule {
-        view.rule = rule_of(note);
+        let rule = card
+            .instruction(scrubber)
+            .or_else(|| Some(note?.instruction(scrubber)));
+        view.rule = rule.map(shorten).unwrap_or_default();
     }
-    let front = &note.front;
-    view.applies_when = front.lesson.applies_when.clone();
-    view.reason = text::non_empty(front.reason.clone());
-    if card.standing == Standing::Held {
+    if let Some(Note { front, .. }) = note.filter(|_| card.standing == Standing::Held) {
         view.held_because = text::non_empty(front.held_because.clone());
         view.evidence = Some(Evidence::of(front));
     }

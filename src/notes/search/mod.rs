@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Notebook;
-use super::index::catalog::{Catalog, CatalogEntry, NoteNumber};
+use super::index::database::{Database, NoteNumber};
 use crate::config::Settings;
+use crate::notes::index::card::Card;
 use meaning::scores::SemanticQuery;
 use terms::Term;
 
@@ -39,7 +40,7 @@ pub struct Query {
 /// A note with its score from a search or a ranking.
 #[derive(Clone)]
 pub struct Hit {
-    pub entry: CatalogEntry,
+    pub card: Card,
     /// The note's score. At 1 or more, the note is close enough to be given for a prompt.
     pub score: f32,
 }
@@ -65,8 +66,7 @@ impl Query {
     }
 
     /// Builds a query that matches by the words of `text` and, if there is a model, by the meaning
-    /// of the closest of the `passages`. Fails if the model misses the deadline or the vectors are
-    /// damaged.
+    /// of the closest of the `passages`. Fails if the model misses the deadline.
     pub fn new(
         settings: &Settings,
         notebook: &Notebook,
@@ -96,21 +96,23 @@ impl Query {
     /// Returns the best `limit` candidates that have a positive score, best first.
     pub fn search(
         &self,
-        catalog: &Catalog,
+        database: &Database,
         candidates: &[NoteNumber],
         limit: usize,
     ) -> Result<Vec<Hit>> {
-        let (scores, notes): (Vec<_>, Vec<_>) =
-            self.ranked(catalog, candidates, limit)?.into_iter().unzip();
-        let entries = catalog.entries(&notes)?.into_iter().zip(scores);
-        Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
+        let (scores, notes): (Vec<_>, Vec<_>) = self
+            .ranked(database, candidates, limit)?
+            .into_iter()
+            .unzip();
+        let cards = database.cards(&notes)?.into_iter().zip(scores);
+        Ok(cards.map(|(card, score)| Hit { card, score }).collect())
     }
 
     /// Ranks the candidates like `search`, but returns only scores and note numbers, for a caller
     /// that wants thousands.
     pub fn ranked(
         &self,
-        catalog: &Catalog,
+        database: &Database,
         candidates: &[NoteNumber],
         limit: usize,
     ) -> Result<Vec<(f32, NoteNumber)>> {
@@ -119,7 +121,7 @@ impl Query {
         }
         let mut scored = Vec::new();
         for (score, &note) in self
-            .scores(catalog, candidates)?
+            .scores(database, candidates)?
             .into_iter()
             .zip(candidates)
         {
@@ -143,11 +145,11 @@ impl Query {
     }
 
     /// Returns each candidate's score, where 1 or more is a match.
-    fn scores(&self, catalog: &Catalog, candidates: &[NoteNumber]) -> Result<Vec<f32>> {
-        let by_words = self.word_scores(catalog, candidates)?;
+    fn scores(&self, database: &Database, candidates: &[NoteNumber]) -> Result<Vec<f32>> {
+        let by_words = self.word_scores(database, candidates)?;
         let mut scores = Vec::from_iter(by_words.iter().map(|words| words / WORDS_THRESHOLD));
         if let Some(meaning) = &self.meaning {
-            let by_meaning = meaning.scores(catalog, candidates, &by_words)?;
+            let by_meaning = meaning.scores(database, candidates, &by_words)?;
             for (score, by_meaning) in scores.iter_mut().zip(by_meaning) {
                 if let Some(by_meaning) = by_meaning {
                     *score = by_meaning.max(WORDS_BESIDE_MEANING * *score);
@@ -160,14 +162,14 @@ impl Query {
     /// Returns each candidate's BM25 score, on a scale that holds for any length of query and any
     /// number of notes. Rarity is computed among the candidates alone, since each project has its
     /// own common words.
-    fn word_scores(&self, catalog: &Catalog, candidates: &[NoteNumber]) -> Result<Vec<f32>> {
-        let mut positions: Vec<Option<u32>> = vec![None; catalog.count()];
+    fn word_scores(&self, database: &Database, candidates: &[NoteNumber]) -> Result<Vec<f32>> {
+        let mut positions: Vec<Option<u32>> = vec![None; database.count()];
         for (note, position) in candidates.iter().zip(0..) {
             positions[*note as usize] = Some(position);
         }
         let mut found = Vec::new();
         let mut holders = vec![0.0; self.terms.len()];
-        catalog.each_posting(&self.terms, |note, term, weight| {
+        database.each_posting(&self.terms, |note, term, weight| {
             if let Some(&Some(position)) = positions.get(note as usize) {
                 holders[term] += 1.0;
                 found.push((position, term as u32, weight));

@@ -9,8 +9,9 @@ use anyhow::Result;
 use super::export::block;
 use super::exports::Exports;
 use crate::notes::Notebook;
+use crate::notes::index::card::Card;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, CatalogEntry};
+use crate::notes::index::database::Database;
 use crate::project::Project;
 use crate::session::harness::rules_file::AGENTS_FILE;
 use crate::session::record::context::RuleKey;
@@ -23,7 +24,7 @@ pub const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
 /// outdated, since it may be a teammate's.
 pub fn outdated(
     state_folder: &Path,
-    catalog: &Catalog,
+    database: &Database,
     project: Option<&Project>,
     rules: &[String],
 ) -> Result<Vec<String>> {
@@ -31,21 +32,21 @@ pub fn outdated(
         return Ok(Vec::new());
     }
     let select = |standings: &[Standing]| {
-        let selection = catalog.select(project, |group| standings.contains(&group.standing));
+        let selection = database.select(project, |group| standings.contains(&group.standing));
         selection.notes
     };
     let in_use = select(&[Standing::Live]);
     // A merged note's rule still applies, in the words of the note that it was merged into.
-    let holding = catalog.entries(&[&in_use[..], &catalog.merged_into(&in_use)].concat())?;
-    let keys = HashSet::<_>::from_iter(holding.iter().map(|entry| entry.rule_key));
+    let holding = database.cards(&[&in_use[..], &database.merged_into(&in_use)].concat())?;
+    let keys = HashSet::<_>::from_iter(holding.iter().map(|card| card.rule_key));
     let mut doubtful = Vec::from_iter(rules);
     doubtful.retain(|rule| !keys.contains(&RuleKey::of(rule)));
     if doubtful.is_empty() {
         return Ok(Vec::new());
     }
 
-    let ended = catalog.entries(&select(&[Standing::Retired, Standing::Reversed]))?;
-    let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|entry| &entry.id));
+    let ended = database.cards(&select(&[Standing::Retired, Standing::Reversed]))?;
+    let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|card| &card.id));
     let written = Exports::new(state_folder).load();
     let mut outdated = Vec::new();
     for rule in doubtful {
@@ -53,8 +54,8 @@ pub fn outdated(
         ours.retain(|exported| exported.words == *rule && ids.contains(&exported.id));
         let key = RuleKey::of(rule);
         let is_outdated = if ours.is_empty() {
-            let had_it =
-                |entry: &CatalogEntry| entry.rule_key == key && !is_imported(catalog, entry);
+            // Retiring an imported copy of a teammate's rule does not make that rule outdated.
+            let had_it = |card: &Card| card.rule_key == key && !card.is_imported;
             ended.iter().any(had_it)
         } else {
             !ours.iter().any(|exported| keys.contains(&exported.key))
@@ -64,14 +65,6 @@ pub fn outdated(
         }
     }
     Ok(outdated)
-}
-
-/// Whether a note was imported. Retiring an imported copy of a teammate's rule does not make that
-/// rule outdated.
-fn is_imported(catalog: &Catalog, entry: &CatalogEntry) -> bool {
-    catalog
-        .read(entry)
-        .is_ok_and(|note| note.front.is_imported())
 }
 
 /// A rules file whose exported block has outdated rules.
@@ -87,7 +80,7 @@ pub struct OutdatedFile {
 pub fn outdated_files(
     state: &State,
     notebook: &Notebook,
-    catalog: &Catalog,
+    database: &Database,
 ) -> Result<Vec<OutdatedFile>> {
     let mut folders = BTreeMap::new();
     for root in notebook.known_roots(&state.repositories) {
@@ -105,7 +98,7 @@ pub fn outdated_files(
         }
         let rules = outdated(
             &state.root,
-            catalog,
+            database,
             Some(&state.repositories.project_of(&folder)),
             &rules,
         )?;

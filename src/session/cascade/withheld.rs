@@ -12,24 +12,28 @@ use crate::project::exclusion::Exclusion;
 use crate::project::{Project, git};
 use crate::session::harness::{self, transcripts};
 use crate::session::record::cursor::{Cursor, TurnId};
+use crate::session::record::folder::SessionRecords;
 use crate::session::record::hook_facts::{HookFacts, SessionHookFacts, WithheldTurns};
-use crate::session::record::marker::Markers;
 use crate::session::transcript::{self, Voice, compressed};
 use crate::sys::disk;
 
 /// Checks sessions against the exclusions and the record of disabled sessions.
 pub struct Withheld<'a> {
     pub(super) hook_facts: &'a HookFacts,
-    markers: &'a Markers,
+    sessions: &'a SessionRecords,
     exclusion: &'a Exclusion,
     turns: OnceCell<HashSet<TurnId>>,
 }
 
 impl<'a> Withheld<'a> {
-    pub fn new(hook_facts: &'a HookFacts, markers: &'a Markers, exclusion: &'a Exclusion) -> Self {
+    pub fn new(
+        hook_facts: &'a HookFacts,
+        sessions: &'a SessionRecords,
+        exclusion: &'a Exclusion,
+    ) -> Self {
         Self {
             hook_facts,
-            markers,
+            sessions,
             exclusion,
             turns: OnceCell::new(),
         }
@@ -61,7 +65,7 @@ impl<'a> Withheld<'a> {
     /// Returns the project that a hook first recorded for the session. It applies even after its
     /// folder has been deleted.
     fn first_seen(&self, cursor: &Cursor) -> Option<Project> {
-        let marker = self.markers.get(cursor.reader.session_id.as_deref()?)?;
+        let marker = self.sessions.get(cursor.reader.session_id.as_deref()?)?;
         Some(marker.first_seen?.project)
     }
 
@@ -90,7 +94,7 @@ impl<'a> Withheld<'a> {
             for facts in self.hook_facts.disabled() {
                 turns.extend(facts.withheld.turns);
             }
-            for (_, newer) in unrecorded(self.hook_facts, self.markers) {
+            for (_, newer) in unrecorded(self.hook_facts, self.sessions) {
                 turns.extend(newer.turns);
             }
             turns
@@ -101,8 +105,8 @@ impl<'a> Withheld<'a> {
 
 /// Saves the turn ids of the sessions whose hooks were disabled, since a fork may outlive its
 /// original.
-pub fn record_turns(hook_facts: &HookFacts, markers: &Markers) -> Result<()> {
-    for (session, withheld) in unrecorded(hook_facts, markers) {
+pub fn record_turns(hook_facts: &HookFacts, sessions: &SessionRecords) -> Result<()> {
+    for (session, withheld) in unrecorded(hook_facts, sessions) {
         hook_facts.update(&session, |facts| facts.withheld = withheld)?;
     }
     Ok(())
@@ -110,12 +114,12 @@ pub fn record_turns(hook_facts: &HookFacts, markers: &Markers) -> Result<()> {
 
 /// Returns each disabled session whose transcript has changed length since its turn ids were saved,
 /// with its current turn ids.
-fn unrecorded(hook_facts: &HookFacts, markers: &Markers) -> Vec<(String, WithheldTurns)> {
+fn unrecorded(hook_facts: &HookFacts, sessions: &SessionRecords) -> Vec<(String, WithheldTurns)> {
     let mut found = Vec::new();
     if hook_facts.disabled().is_empty() {
         return found;
     }
-    for marker in markers.all() {
+    for marker in sessions.all() {
         let transcript = transcripts::locate(Path::new(&marker.transcript_path));
         let session = transcripts::guess_session(&transcript);
         let facts = hook_facts.get(&session);

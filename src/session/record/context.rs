@@ -1,20 +1,12 @@
-//! `contexts/`: which notes each agent context has been given. A context is a session or a
-//! sub-agent. A lost file only gives its notes again, so none is synced to disk.
+//! Which notes an agent context has been given. A context is a session or a sub-agent.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::marker::PhantomData;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::hook_facts::PromptKey;
 use crate::project::Project;
-use crate::sys::disk::{self, Durability};
-use crate::sys::{json, text};
+use crate::sys::text;
 
 /// A hash of a rule's text. A reworded note gets a new key, and a copy has the same key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -39,9 +31,9 @@ pub struct AgentContext {
     pub given: Vec<GivenRule>,
     /// The exported rules that the agent read in the repository, and that have not been withdrawn.
     pub exported: Vec<String>,
-    /// The fingerprint of the catalog version that the context is up to date with.
+    /// The fingerprint of the index version that the context is up to date with.
     pub fingerprint: Option<u64>,
-    /// Whether the context has every applicable note of that catalog, so no prompt needs a search.
+    /// Whether the context has every applicable note of that index, so no prompt needs a search.
     pub has_them_all: bool,
     /// The rules that applied at the last check, whether given or not. Any other rule counts as
     /// new.
@@ -91,82 +83,5 @@ impl RuleKeys {
         let bytes = hex::decode(&self.0).ok()?;
         let keys = bytes.as_chunks().0.iter();
         Some(keys.map(|key| RuleKey(u64::from_be_bytes(*key))).collect())
-    }
-}
-
-/// How long to wait for a context's lock. Two hooks of one context may run concurrently, and the
-/// second must see which notes the first recalled.
-const LOCK_WAIT: Duration = Duration::from_millis(500);
-
-/// The content of `<session>.prompt`: the hash of the latest prompt, kept for a harness that
-/// reports only afterwards who wrote a prompt.
-#[derive(Default, Serialize, Deserialize)]
-struct LastPrompt {
-    prompt: Option<PromptKey>,
-}
-
-pub struct Contexts {
-    pub folder: PathBuf,
-}
-
-/// A context file that is locked for as long as this value lives.
-pub struct ContextFile<T> {
-    path: PathBuf,
-    content: PhantomData<T>,
-    _lock: File,
-}
-
-impl Contexts {
-    pub fn new(root: &Path) -> Self {
-        Self {
-            folder: root.join("contexts"),
-        }
-    }
-
-    pub fn lock(&self, id: &str) -> Result<ContextFile<AgentContext>> {
-        ContextFile::lock(json::path_for(&self.folder, id))
-    }
-
-    pub fn save_last_prompt(&self, session: &str, prompt: Option<PromptKey>) -> Result<()> {
-        json::save(
-            &self.path_with(session, "prompt"),
-            &LastPrompt { prompt },
-            Durability::Cached,
-        )
-    }
-
-    pub fn last_prompt(&self, session: &str) -> Option<PromptKey> {
-        json::load_or_default::<LastPrompt>(&self.path_with(session, "prompt")).prompt
-    }
-
-    /// Returns the path of one of a session's other files in this folder.
-    pub fn path_with(&self, session: &str, extension: &str) -> PathBuf {
-        json::path_for(&self.folder, session).with_extension(extension)
-    }
-}
-
-impl<T: Serialize + DeserializeOwned> ContextFile<T> {
-    pub fn lock(path: PathBuf) -> Result<Self> {
-        let lock = disk::open_append(&path)?;
-        ensure!(
-            disk::lock_within(&lock, LOCK_WAIT),
-            "another process holds the lock on {}",
-            path.display()
-        );
-        Ok(Self {
-            path,
-            content: PhantomData,
-            _lock: lock,
-        })
-    }
-
-    /// Returns the file's content, or `None` if the file is new or damaged.
-    pub fn load(&self) -> Option<T> {
-        json::load(&self.path).unwrap_or(None)
-    }
-
-    /// Overwrites the file in place. It cannot be replaced, since the lock is on the file itself.
-    pub fn save(&self, content: &T) -> Result<()> {
-        disk::overwrite(&self.path, &json::serialize_document(content)?)
     }
 }

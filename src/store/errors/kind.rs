@@ -57,7 +57,7 @@ pub enum ErrorKind {
     /// Some of your messages in a session had a shape that cannot be read. The rest was learned from.
     #[strum(serialize = "drain_unreadable_message")]
     UnreadableMessage,
-    /// You have `exclude` rules, and nothing says which repository the session worked in.
+    /// You have `exclude` rules, and nothing says which repository the session worked in; or its record is damaged.
     #[strum(serialize = "drain_unknown_project")]
     UnknownProject,
     /// reflect asked for a skill to be refreshed, and that could not be done.

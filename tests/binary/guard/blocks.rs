@@ -71,7 +71,7 @@ fn where_its_words_may_not_be_sent_a_block_holds_without_them() {
 fn every_guard_works_under_a_pause_and_with_no_usable_index() {
     let troubles: [fn(&mut World); 3] = [
         |world| _ = world.run(&["pause"]),
-        |world| write(world.state("notes.catalog"), "cut"),
+        |world| write(world.state("notes.sqlite"), "cut"),
         |world| {
             std::fs::remove_dir_all(world.state("")).unwrap();
             world
@@ -295,5 +295,21 @@ fn a_guard_or_a_pin_for_one_project_is_not_put_on_a_global_note() {
     assert_eq!(notes.as_array().unwrap().len(), 2);
     for note in notes.as_array().unwrap() {
         assert_eq!(note["pinned"], note["id"] != global["id"]);
+    }
+}
+
+/// `DAMAGE_STEP=1` tries every byte that is in use.
+#[test]
+fn no_changed_byte_of_the_index_lifts_a_block() {
+    let world = blocked_world();
+    let index = world.state("notes.sqlite");
+    let whole = std::fs::read(&index).unwrap();
+    let in_use = (0..whole.len()).filter(|at| whole[*at] != 0);
+    for at in in_use.step_by(number_from("DAMAGE_STEP", 23) as usize) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1 << (at % 8);
+        write(&index, damaged);
+        let denial = denial_in(&world, "work/shop", bash(FORCE));
+        assert!(denial.contains(RULE), "byte {at}: {denial}");
     }
 }

@@ -203,7 +203,8 @@ fn a_switch_a_crash_or_the_loss_of_the_guard_lets_the_call_through() {
 fn a_reminder_that_cannot_be_recorded_is_not_given() {
     let world = guarded_world(&[]);
     guard(&world, "No yarn", &["--command", "yarn", "--block"]);
-    write(world.state("contexts"), "in the way");
+    let _ = std::fs::remove_dir_all(world.state("status"));
+    write(world.state("status"), "in the way");
     assert!(!is_denied(&world, "npm install"));
     assert!(is_denied(&world, "yarn"));
     assert_eq!(world.errors()[0]["kind"], "hook_failed");

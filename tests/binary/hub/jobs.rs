@@ -251,6 +251,15 @@ fn a_worker_leaves_the_job_of_a_project_that_it_excludes_to_the_others() {
     wary.tune("EXCLUDE", "shop").answers(&[]);
     wary.drain();
     assert_lacks(&wary.prompt(), &[CORRECTION]);
+    let visible = format!(
+        "select count(*) from pgmq.q_{} where vt <= now()",
+        super::queue(&postgres, 1)
+    );
+    assert_eq!(
+        postgres.ask(&visible),
+        "1",
+        "it is hidden only during the run"
+    );
 
     assert!(other.drain_killed_at("hub-answer-saved"));
     end_leases(&postgres);

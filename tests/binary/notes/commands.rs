@@ -199,7 +199,7 @@ fn reindex_reads_every_note_again_and_names_the_damaged() {
     assert_eq!(done["notes"], 1);
     assert_has(done["skipped"][0].as_str().unwrap(), &["empty.md"]);
     assert_has(&world.notes().concat(), &["project_mark"]);
-    assert!(world.state("notes.index").exists());
+    assert!(world.state("notes.sqlite").exists());
 }
 
 #[test]

@@ -109,16 +109,15 @@ fn a_stale_damaged_or_deleted_index_heals_itself() {
     write(world.learnings("documents/a.md"), "# oranges");
     assert_eq!(found("apples"), 0);
     assert_eq!(found("oranges"), 1);
-    for cache in ["notes.index", "notes.catalog"].map(|name| world.state(name)) {
-        let whole = std::fs::read(&cache).unwrap();
-        for damaged in [&whole[..whole.len() / 2], &[0xff; 64], &[]] {
-            write(&cache, damaged);
-            assert_eq!(found("oranges"), 1);
-        }
-        std::fs::remove_file(&cache).unwrap();
+    let cache = world.state("notes.sqlite");
+    let whole = std::fs::read(&cache).unwrap();
+    for damaged in [&whole[..whole.len() / 2], &[0xff; 64], &[]] {
+        write(&cache, damaged);
         assert_eq!(found("oranges"), 1);
-        assert_eq!(std::fs::read(&cache).unwrap(), whole);
     }
+    std::fs::remove_file(&cache).unwrap();
+    assert_eq!(found("oranges"), 1);
+    assert_eq!(std::fs::read(&cache).unwrap(), whole);
     std::fs::remove_file(world.learnings("documents/a.md")).unwrap();
     assert_eq!(found("oranges"), 0);
 }

@@ -221,13 +221,14 @@ fn real_model_that_is_late_or_has_damaged_vectors_leaves_the_matching_to_words()
 
     world.unset("FAULT_BREAK").tune("RECALL_TIMEOUT", 60);
     start(&world, "clear");
-    let mut bytes = fs::read(world.state("notes.vectors")).unwrap();
-    bytes[5000] ^= 1;
-    write(world.state("notes.vectors"), bytes);
+    // The vectors' table is the last, and a table's first page is near the start of the file.
+    let mut bytes = fs::read(world.state("notes.sqlite")).unwrap();
+    bytes[5 * 4096..6 * 4096].fill(7);
+    write(world.state("notes.sqlite"), bytes);
     assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
     assert_has(
-        &read(world.state("errors.json")),
-        &["vectors of the notes were damaged"],
+        &world.json(&["doctor"]).to_string(),
+        &["by words alone until"],
     );
     world.drain();
     assert_eq!(rules(&prompt(&world, ABOUT_PHOTOS)), [PHOTOS]);

@@ -12,19 +12,18 @@ fn assert_gives_nothing(world: &World, text: &str, cause: &str) {
 }
 
 #[test]
-fn a_damaged_index_costs_one_prompt_its_notes() {
+fn a_damaged_index_costs_no_prompt_its_notes() {
     let damages: [fn(&mut Vec<u8>); 3] = [
         |bytes| bytes.truncate(bytes.len() / 2),
         |bytes| bytes.clear(),
-        |bytes| bytes[20] ^= 1,
+        |bytes| bytes[16] ^= 1,
     ];
     for damage in damages {
         let world = crowded_world();
         start(&world, "startup");
-        let mut bytes = std::fs::read(world.state("notes.catalog")).unwrap();
+        let mut bytes = std::fs::read(world.state("notes.sqlite")).unwrap();
         damage(&mut bytes);
-        write(world.state("notes.catalog"), bytes);
-        assert_gives_nothing(&world, ABOUT_MIGRATIONS, "index of the notes is damaged");
+        write(world.state("notes.sqlite"), bytes);
         assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
     }
 }
@@ -38,10 +37,10 @@ fn a_prompt_of_a_megabyte_is_refused() {
 }
 
 #[test]
-fn a_held_lock_on_the_context_gives_nothing_and_loses_nothing() {
+fn a_held_lock_on_the_record_gives_nothing_and_loses_nothing() {
     let world = crowded_world();
     start(&world, "startup");
-    let held = open_append(world.state("contexts/s.json"));
+    let held = open_append(world.state("status/s.json"));
     held.lock().unwrap();
     assert_gives_nothing(&world, ABOUT_MIGRATIONS, "holds the lock");
     assert_eq!(start(&world, "resume"), "");
@@ -53,7 +52,7 @@ fn a_held_lock_on_the_context_gives_nothing_and_loses_nothing() {
 fn no_other_lock_keeps_a_prompt_from_its_notes() {
     let world = crowded_world();
     start(&world, "startup");
-    let _held = ["drain.flock", "queue.flock", "status.flock", "errors.lock"].map(|name| {
+    let _held = ["drain.flock", "queue.flock", "errors.lock"].map(|name| {
         let file = open_append(world.state(name));
         file.lock().unwrap();
         file
@@ -99,9 +98,13 @@ fn twenty_sessions_that_prompt_during_a_reindex_all_get_whole_answers() {
     let answers = std::thread::scope(|scope| {
         scope.spawn(|| {
             while !is_done.load(Ordering::Relaxed) {
-                // A changed file makes the reindex replace the catalog.
+                // A changed file makes the reindex replace the index.
                 append(world.learnings("documents/filler-0.md"), "\n");
                 world.run(&["notes", "reindex"]);
+                let index = world.state("notes.sqlite");
+                write(&index, "damaged under its readers");
+                world.run(&["notes", "reindex"]);
+                let _ = std::fs::remove_file(&index);
             }
         });
         let sessions = Vec::from_iter((0..20).map(|session| {

@@ -227,3 +227,43 @@ fn a_queue_that_is_mostly_junk_is_refused_and_left_alone() {
     assert_every_view_names(&world, &world.queue());
     assert_eq!(read(world.queue()), before);
 }
+
+#[test]
+fn a_session_whose_record_is_damaged_is_sent_only_by_name() {
+    for is_replaced_by_a_hook in [false, true] {
+        let world = World::new();
+        world.queue_sessions(1);
+        write(world.state("status/s0.json"), "{\"version\":2,\"run_");
+        if is_replaced_by_a_hook {
+            world.hook("PreCompact", "s0");
+            assert_eq!(world.marker("s0")["run_id"], "s0");
+        }
+        world.drain();
+        assert_eq!(world.outcomes(), ["quarantine_unknown_project"]);
+        assert_has(&world.errors()[0].to_string(), &["record", "damaged"]);
+
+        world.run(&["run", world.transcript("s0").to_str().unwrap()]);
+        append(world.transcript("s0"), lines(&[person("And use tabs.")]));
+        world.enqueue("s0");
+        world.drain();
+        assert_eq!(world.calls(), 2);
+    }
+}
+
+#[test]
+fn a_run_with_no_work_prunes_and_a_session_stays_switched_off() {
+    let mut world = World::new();
+    world.session("s0", CORRECTION);
+    world
+        .set("REFLECT_DISABLED", "1")
+        .hook("SessionStart", "s0");
+    backdate(world.state("status/s0.json"), 40 * DAY);
+    write(world.state("notes.catalog"), "a cache of the last release");
+    world.unset("REFLECT_DISABLED").drain();
+    assert!(!world.state("status/s0.json").exists());
+    assert!(!world.state("notes.catalog").exists());
+
+    world.enqueue("s0");
+    world.drain();
+    assert_eq!(world.outcomes(), ["skip_disabled"]);
+}

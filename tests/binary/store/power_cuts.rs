@@ -1,5 +1,7 @@
 //! A power cut at every sync of a run, and of the commands around it. After the next drain,
 //! guarantees 1, 2 and 5 must hold and no stored note may be lost.
+//!
+//! There are thousands of cuts that lose one change only, so a sample is tried. `CUT_STEP=1` tries all.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -221,11 +223,13 @@ impl Story {
         world.calls() > calls
     }
 
-    fn assert_survives(&self, cuts: fn(&Recording, usize, Option<usize>) -> Cuts) {
+    /// Tries one in `step` of the cuts.
+    fn assert_survives(&self, cuts: fn(&Recording, usize) -> Cuts, step: u64) {
+        let mut random = fastrand::Rng::with_seed(1);
         for (number, moment) in self.recording.moments.iter().enumerate() {
             let mut tried = BTreeSet::new();
-            for (cut, disk) in cuts(&self.recording, number, None) {
-                if tried.insert(disk.clone()) {
+            for (cut, disk) in cuts(&self.recording, number) {
+                if random.u64(..step) == 0 && tried.insert(disk.clone()) {
                     let faults = self.faults_after(number, &disk);
                     let sync = &moment.synced;
                     assert_eq!(faults, [""; 0], "before sync {number}, of {sync:?}, {cut}");
@@ -240,18 +244,13 @@ impl Story {
         // The harm usually shows at once, or when the command has ended.
         let mut later = Vec::from_iter(sync + 1..recording.moments.len());
         later.sort_by_key(|it| *it != sync + 1 && recording.moments[*it].synced.is_some());
-        for cuts in [Recording::plain_cuts, Recording::single_cuts] {
-            for moment in later.iter().copied() {
-                let harmless = cuts(recording, moment, None);
-                for (_, disk) in cuts(recording, moment, Some(sync)) {
-                    let is_new = harmless.iter().all(|(_, other)| *other != disk);
-                    if is_new && !self.faults_after(moment, &disk).is_empty() {
-                        return true;
-                    }
-                }
-            }
-        }
-        false
+        let mut cuts = later.into_iter().flat_map(|moment| {
+            recording
+                .cuts_without(sync, moment)
+                .into_iter()
+                .map(move |disk| (moment, disk))
+        });
+        cuts.any(|(moment, disk)| !self.faults_after(moment, &disk).is_empty())
     }
 
     fn assert_every_sync_is_needed(&self) {
@@ -277,7 +276,7 @@ fn remove_torn_rows(world: &World, name: &str) {
 #[test]
 fn a_run_that_pays_for_three_entries_survives_a_cut_at_each_of_its_few_syncs() {
     let story = three_paid_entries();
-    story.assert_survives(Recording::plain_cuts);
+    story.assert_survives(Recording::plain_cuts, 1);
     let moments = &story.recording.moments;
     let syncs = Vec::from_iter(moments.iter().filter_map(|it| it.synced.as_ref()));
     assert!((20..=35).contains(&syncs.len()), "{syncs:#?}");
@@ -286,19 +285,19 @@ fn a_run_that_pays_for_three_entries_survives_a_cut_at_each_of_its_few_syncs() {
 #[test]
 #[ignore = "takes a minute"]
 fn a_run_survives_the_loss_of_any_one_change() {
-    three_paid_entries().assert_survives(Recording::single_cuts);
+    three_paid_entries().assert_survives(Recording::single_cuts, number_from("CUT_STEP", 20));
 }
 
 #[test]
 #[ignore = "takes a minute"]
 fn every_kind_of_change_survives_a_cut() {
-    every_kind_of_change().assert_survives(Recording::plain_cuts);
+    every_kind_of_change().assert_survives(Recording::plain_cuts, 1);
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes a minute"]
 fn every_kind_of_change_survives_the_loss_of_any_one_change() {
-    every_kind_of_change().assert_survives(Recording::single_cuts);
+    every_kind_of_change().assert_survives(Recording::single_cuts, number_from("CUT_STEP", 20));
 }
 
 #[test]

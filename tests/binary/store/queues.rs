@@ -166,3 +166,43 @@ fn a_long_pass_of_the_rules_writer_rewrites_the_queue_a_few_times_and_survives_a
     assert_eq!(world.outcomes()[100..102], ["ok", "skip_no_new_turns"]);
     assert_eq!(world.notes().len(), 200);
 }
+
+#[test]
+fn a_late_line_is_settled_once_after_a_kill_while_it_is_taken_in() {
+    let world = World::new();
+    world.queue_sessions(1);
+    let mut opened_early = open_append(world.queue());
+    world.drain();
+    let late = lines(&[world.entry("gone")]);
+    opened_early.write_all(late.as_bytes()).unwrap();
+    assert!(world.drain_killed_at("late-lines"));
+    world.drain();
+    world.drain();
+    assert_eq!(world.outcomes(), ["ok", "stale"]);
+}
+
+#[test]
+fn a_command_that_replays_a_running_drains_journal_counts_nothing_twice() {
+    let world = World::new();
+    world.enqueue("gone");
+    world.queue_sessions(4);
+    world.writer(
+        r#"if [ "$(wc -l < "$FAKE/calls")" -eq 3 ]; then until [ -e "$FAKE/go" ]; do sleep 0.02; done; fi
+cat "$FAKE/stdout""#,
+    );
+    let drain = world.start(&[]);
+    wait_until("the third call is open", || world.calls() == 3);
+    assert_eq!(json_lines(world.state("settlement.json")).len(), 3);
+    world.run(&["queue", "drop", "s3"]);
+    world.release_writer(drain);
+
+    assert_eq!(
+        world.outcomes(),
+        ["stale", "ok", "ok", "skip_dropped", "ok"]
+    );
+    assert_eq!(world.json(&["status"])["today"]["calls"], 3);
+    assert_eq!(world.errors()[0]["count"], 1);
+    let events = json_lines(world.state("note-events.jsonl"));
+    assert_eq!(events.len(), 3);
+    assert!(!world.state("settlement.json").exists());
+}

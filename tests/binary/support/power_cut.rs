@@ -150,42 +150,65 @@ impl Recording {
         certain
     }
 
-    /// The four cuts that treat all changes alike.
-    pub fn plain_cuts(&self, moment: usize, left_out: Option<usize>) -> Cuts {
-        let (certain, now) = (self.certain(moment, left_out), &self.moments[moment].disk);
-        let keeping = |is_kept: fn(&Change) -> bool| certain.with_changes(now, is_kept);
-        let with_names = keeping(|change| matches!(change, Change::Name(_)));
-        let mut torn = with_names.clone();
-        for (inode, new) in &now.contents {
-            tear(torn.contents.get_mut(inode).unwrap(), new);
-        }
-        vec![
-            ("all is lost".into(), keeping(|_| false)),
-            ("contents are lost".into(), with_names),
-            (
-                "names are lost".into(),
-                keeping(|change| matches!(change, Change::Content(..))),
-            ),
-            ("writes are torn".into(), torn),
-        ]
+    pub fn plain_cuts(&self, moment: usize) -> Cuts {
+        plain_cuts(&self.certain(moment, None), &self.moments[moment].disk)
     }
 
-    /// The cuts that undo one change only, or all but one.
-    pub fn single_cuts(&self, moment: usize, left_out: Option<usize>) -> Cuts {
-        let (certain, now) = (self.certain(moment, left_out), &self.moments[moment].disk);
+    /// The cuts that undo one change only, or every name but one.
+    pub fn single_cuts(&self, moment: usize) -> Cuts {
+        let (certain, now) = (self.certain(moment, None), &self.moments[moment].disk);
         let mut cuts = Vec::new();
         for change in changes(&certain, now) {
-            let mut undone = certain.with_changes(now, |_| true);
-            undone.adopt(&change, &certain);
-            cuts.push((format!("only {change:?} is lost"), undone));
+            cuts.push((
+                format!("only {change:?} is lost"),
+                certain.without(&change, now),
+            ));
             if let Change::Name(_) = change {
                 let is_kept = |it: &Change| *it == change || matches!(it, Change::Content(..));
-                let cut = certain.with_changes(now, is_kept);
-                cuts.push((format!("of the names only {change:?} is kept"), cut));
+                cuts.push((
+                    format!("of the names only {change:?} is kept"),
+                    certain.with_changes(now, is_kept),
+                ));
             }
         }
         cuts
     }
+
+    /// The cuts that could happen at a moment only if the sync at `left_out` had not been made.
+    pub fn cuts_without(&self, left_out: usize, moment: usize) -> Vec<Disk> {
+        let (certain, now) = (
+            self.certain(moment, Some(left_out)),
+            &self.moments[moment].disk,
+        );
+        let always_at_risk = changes(&self.certain(moment, None), now);
+        let mut at_risk = changes(&certain, now);
+        at_risk.retain(|change| !always_at_risk.contains(change));
+        let mut cuts = Vec::from_iter(at_risk.iter().map(|change| certain.without(change, now)));
+        if !at_risk.is_empty() {
+            cuts.push(certain.with_changes(now, |change| !at_risk.contains(change)));
+            cuts.extend(plain_cuts(&certain, now).into_iter().map(|(_, disk)| disk));
+        }
+        cuts
+    }
+}
+
+/// The four cuts that treat all changes alike.
+fn plain_cuts(certain: &Disk, now: &Disk) -> Cuts {
+    let keeping = |is_kept: fn(&Change) -> bool| certain.with_changes(now, is_kept);
+    let with_names = keeping(|change| matches!(change, Change::Name(_)));
+    let mut torn = with_names.clone();
+    for (inode, new) in &now.contents {
+        tear(torn.contents.get_mut(inode).unwrap(), new);
+    }
+    vec![
+        ("all is lost".into(), keeping(|_| false)),
+        ("contents are lost".into(), with_names),
+        (
+            "names are lost".into(),
+            keeping(|change| matches!(change, Change::Content(..))),
+        ),
+        ("writes are torn".into(), torn),
+    ]
 }
 
 /// Writes the first half of the bytes by which `new` differs from `old`.
@@ -221,6 +244,13 @@ impl Disk {
         for change in changes(self, now).iter().filter(|it| is_kept(it)) {
             disk.adopt(change, now);
         }
+        disk
+    }
+
+    /// Makes every change that leads to `now`, but one.
+    fn without(&self, change: &Change, now: &Self) -> Self {
+        let mut disk = self.with_changes(now, |_| true);
+        disk.adopt(change, self);
         disk
     }
 

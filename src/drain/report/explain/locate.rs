@@ -35,7 +35,7 @@ pub fn known(config: &Config, state: &State, name: &str) -> Result<Option<PathBu
             return Ok(Some(entry.subject.name().to_owned()));
         }
     }
-    for marker in state.markers.all().into_iter().rev() {
+    for marker in state.sessions.all().into_iter().rev() {
         let path = PathBuf::from(marker.transcript_path);
         if matches_name(name, Some(&marker.session), &path) {
             return Ok(Some(path));

@@ -17,7 +17,7 @@ use crate::app::App;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
-use crate::session::record::marker::Marker;
+use crate::session::record::SessionRecord;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
 use crate::store::ledger::Ledger;
@@ -34,7 +34,7 @@ use next::Next;
 pub struct Explanation {
     pub transcript: PathBuf,
     pub session: Option<String>,
-    pub marker: Option<Marker>,
+    pub marker: Option<SessionRecord>,
     /// Each time that the session was queued or settled, oldest first.
     pub events: Vec<SessionEvent>,
     pub notes: Vec<NoteNow>,
@@ -111,8 +111,8 @@ fn explanation(app: &App, name: &str, transcript: PathBuf) -> Result<Explanation
     jobs.retain(|(line, _)| is_its_line(line));
     jobs.sort_by_key(|(_, job)| job.state == JobState::Archived);
     waiting.extend(jobs.iter().filter_map(|(line, _)| line.entry.as_deref()));
-    let marker = state.markers.get(name).or_else(|| {
-        let mut markers = state.markers.all().into_iter();
+    let marker = state.sessions.get(name).or_else(|| {
+        let mut markers = state.sessions.all().into_iter();
         markers.rfind(|marker| is_same(marker.transcript_path.as_ref(), &transcript))
     });
     // The archive keeps a line even when its transcript was queued again and learned from.
@@ -134,7 +134,7 @@ fn explanation(app: &App, name: &str, transcript: PathBuf) -> Result<Explanation
     };
     Ok(Explanation {
         session: session_of(marker.as_ref(), &rows, &waiting),
-        marker,
+        marker: marker.map(SessionRecord::without_contexts),
         events: events(&rows, &waiting),
         notes: notes_now(&app.notebook, &rows),
         next,
@@ -162,7 +162,7 @@ fn rows_of(ledger: &Ledger, transcript: &Path) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn session_of(marker: Option<&Marker>, rows: &[Row], waiting: &[&Entry]) -> Option<String> {
+fn session_of(marker: Option<&SessionRecord>, rows: &[Row], waiting: &[&Entry]) -> Option<String> {
     if let Some(marker) = marker {
         return Some(marker.session.clone());
     }

@@ -18,7 +18,8 @@ use crate::drain::judge::Verdict;
 use crate::drain::pass::Sessions;
 use crate::drain::sweep::hooked_since::HookedSince;
 use crate::drain::writer;
-use crate::session::record::marker::{Marker, SessionStatus};
+use crate::session::record::SessionRecord;
+use crate::session::record::marker::SessionStatus;
 use crate::store::State;
 use crate::store::hub::job::{self, JobState, ListedJob};
 use crate::store::installation::{self, Installation};
@@ -140,13 +141,13 @@ fn predict_drain(app: &App, line: &QueueLine) -> Result<DrainPrediction> {
 pub fn when_not_queued(
     app: &App,
     transcript: &Path,
-    marker: Option<&Marker>,
+    marker: Option<&SessionRecord>,
     was_ever_queued: bool,
 ) -> Result<Next> {
     Ok(Next::NotQueued(UnqueuedSession {
         transcript: transcript.to_owned(),
         was_ever_queued,
-        content: content_of(app, transcript, marker.map(Marker::status))?,
+        content: content_of(app, transcript, marker.map(SessionRecord::status))?,
     }))
 }
 

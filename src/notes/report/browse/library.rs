@@ -1,16 +1,14 @@
 //! An in-memory cache of the notes index and of data derived from it, shared by many readers.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::notes::file::sidecar::Sidecar;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::index::catalog::{Catalog, DamagedCatalog, NoteNumber};
 use crate::notes::index::parse_cache::ParsedFileCache;
 use crate::notes::search::Query;
 use crate::notes::{Notebook, sidecar_of};
@@ -26,8 +24,6 @@ pub struct Library {
     pub index: Index,
     /// Indices into the index's cards, newest note first.
     newest_first: Vec<usize>,
-    /// Each card's catalog number, and each catalog number's card index.
-    numbering: OnceLock<(Vec<NoteNumber>, Vec<usize>)>,
     files: Arc<FileCaches>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
 }
@@ -42,14 +38,13 @@ struct FileCaches {
 impl Library {
     fn open(notebook: &Notebook, files: Arc<FileCaches>) -> Result<Self> {
         let mut index = Index::open(notebook)?;
-        index.save();
+        let _ = index.save();
         let cards = index.cards();
         let mut newest_first = Vec::from_iter(0..cards.len());
         newest_first.sort_unstable_by_key(|&it| (Reverse(cards[it].updated), &cards[it].file));
         Ok(Self {
             index,
             newest_first,
-            numbering: OnceLock::new(),
             files,
             sidecars: OnceLock::new(),
         })
@@ -73,37 +68,19 @@ impl Library {
         is_wanted: impl Fn(&Card) -> bool,
     ) -> Result<Vec<(&Card, f32)>> {
         let cards = self.index.cards();
-        self.index.with_catalog(|catalog| {
-            let (numbers, positions) = self.numbering(catalog)?;
+        self.index.with_database(|database| {
             let mut candidates = Vec::new();
-            for (card, number) in cards.iter().zip(numbers) {
+            for (card, number) in cards.iter().zip(0..) {
                 if is_wanted(card) {
-                    candidates.push(*number);
+                    candidates.push(number);
                 }
             }
             let mut hits = Vec::new();
-            for (score, number) in query.ranked(catalog, &candidates, usize::MAX)? {
-                hits.push((&cards[positions[number as usize]], score));
+            for (score, number) in query.ranked(database, &candidates, usize::MAX)? {
+                hits.push((&cards[number as usize], score));
             }
             Ok(hits)
         })
-    }
-
-    fn numbering(&self, catalog: &Catalog) -> Result<&(Vec<NoteNumber>, Vec<usize>)> {
-        if let Some(numbering) = self.numbering.get() {
-            return Ok(numbering);
-        }
-        let cards = self.index.cards();
-        let by_file: HashMap<_, usize> = cards.iter().map(|card| &card.file).zip(0..).collect();
-        let mut numbers = vec![0; cards.len()];
-        let mut positions = Vec::new();
-        let entries = catalog.entries(&catalog.select_anywhere(|_| true))?;
-        for (entry, number) in entries.iter().zip(0..) {
-            let position = *by_file.get(&entry.file).context(DamagedCatalog)?;
-            numbers[position] = number;
-            positions.push(position);
-        }
-        Ok(self.numbering.get_or_init(|| (numbers, positions)))
     }
 
     /// Returns each card with its sidecar, if it has one.

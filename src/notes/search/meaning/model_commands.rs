@@ -8,11 +8,10 @@ use serde::Serialize;
 
 use super::fetch;
 use super::folder::ModelFolder;
-use super::vectors::{self, VectorProgress, Vectors};
+use super::vectors::{self, VectorProgress};
 use crate::config::{Config, Settings};
 use crate::notes::Notebook;
 use crate::notes::index::Index;
-use crate::sys::disk;
 
 /// The length of one round of making vectors. Vectors are saved after each round, and a drain does
 /// only one.
@@ -54,12 +53,8 @@ pub fn make_all_vectors(
     if notebook.model_folder(settings).is_none() {
         return Ok(());
     }
-    // Opening the index brings the catalog up to date.
+    // Opening the index brings the index up to date.
     drop(Index::open(notebook)?);
-    let path = &notebook.vectors;
-    if Vectors::read(path).is_err() {
-        disk::remove(path)?;
-    }
     // The first round is short, so that there is soon something to show.
     let mut limit = SHORT_VECTOR_ROUND;
     let mut made = 0;

@@ -2,16 +2,14 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Vector;
 use super::encoder::PendingVectors;
-use super::vectors::{VectorFile, Vectors};
 use crate::config::Settings;
 use crate::notes::Notebook;
-use crate::notes::index::catalog::{Catalog, NoteNumber};
+use crate::notes::index::database::{Database, NoteNumber};
 use crate::notes::search::meaning;
-use crate::sys::disk;
 
 /// The weight with which a note's word score is added to its vector similarity.
 const WORDS_WEIGHT: f32 = 0.08;
@@ -28,15 +26,14 @@ const RUNNERS_UP_PART: usize = 16;
 /// The similarity of an unrelated note, used as padding when there are too few runners-up.
 const UNRELATED: f32 = 0.2;
 
-/// The vectors of a query's passages, and the notes' vectors to compare them with.
+/// The vectors of a query's passages.
 pub struct SemanticQuery {
     passages: Vec<Vector>,
-    vectors: Vectors,
 }
 
 impl SemanticQuery {
-    /// Encodes the passages and loads the notes' vectors. Returns `None` if the search must use
-    /// words alone: there is no intact model, no vector file, or no passage that the model
+    /// Encodes the passages. Returns `None` if the search must use
+    /// words alone: there is no intact model, no note with a vector, or no passage that the model
     /// understands.
     pub fn of(
         settings: &Settings,
@@ -52,37 +49,30 @@ impl SemanticQuery {
         else {
             return Ok(None);
         };
-        let Some(file) = remove_file_on_error(notebook, VectorFile::open(&notebook.vectors))?
-        else {
-            return Ok(None);
-        };
-        if folder.check(Some(file.model_stamp())).is_err() {
+        let model = super::vectors::saved_state(notebook).model;
+        if model.is_none() || folder.check(model).is_err() {
             return Ok(None);
         }
-        let pending = PendingVectors::start(folder, passages)?;
-        Ok(Some(Self {
-            vectors: remove_file_on_error(notebook, file.load())?,
-            passages: pending.wait(deadline)?,
-        }))
+        let passages = PendingVectors::start(folder, passages)?.wait(deadline)?;
+        Ok(Some(Self { passages }))
     }
 
     /// Returns each candidate's score, where 1 or more is a match. `None` for a note that has no
     /// vector.
     pub fn scores(
         &self,
-        catalog: &Catalog,
+        database: &Database,
         candidates: &[NoteNumber],
         by_words: &[f32],
     ) -> Result<Vec<Option<f32>>> {
-        let keys = catalog.gist_keys()?;
+        let mut closeness = vec![None; database.count()];
+        database.each_vector(candidates, |note, _, vector| {
+            let each = self.passages.iter().map(|passage| passage.dot(&vector.0));
+            closeness[note as usize] = Some(each.fold(f32::MIN, f32::max));
+        })?;
         let mut scores = Vec::with_capacity(candidates.len());
         for (note, words) in candidates.iter().zip(by_words) {
-            let key = keys.get(*note as usize).copied().flatten();
-            let vector = key.and_then(|key| self.vectors.get(key));
-            scores.push(vector.map(|vector| {
-                let closeness = self.passages.iter().map(|passage| passage.dot(vector));
-                closeness.fold(f32::MIN, f32::max) + WORDS_WEIGHT * words
-            }));
+            scores.push(closeness[*note as usize].map(|it| it + WORDS_WEIGHT * words));
         }
         let usual = runners_up_mean(scores.iter().flatten().copied().collect());
         for score in scores.iter_mut().flatten() {
@@ -90,15 +80,6 @@ impl SemanticQuery {
         }
         Ok(scores)
     }
-}
-
-/// Passes on the result of reading the vector file. On an error it removes the file, so that the
-/// next drain rebuilds it.
-fn remove_file_on_error<T>(notebook: &Notebook, read: Result<T>) -> Result<T> {
-    if read.is_err() {
-        let _ = disk::remove(&notebook.vectors);
-    }
-    read.context("the vectors of the notes were damaged, and the next drain makes them again")
 }
 
 /// Returns the baseline that a match must beat: the mean of the scores from rank 4 to rank 10, or

@@ -142,7 +142,7 @@ pub fn with_items(file: &[u8], items: &[ExportItem]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Returns the byte range between the two marker lines, if there are any. Markers inside a code
+/// Returns the byte range between the two marker lines, if there are any. SessionRecords inside a code
 /// block are ignored.
 fn block_range(file: &[u8]) -> Result<Option<Range<usize>>> {
     ensure!(!file.contains(&0), NOT_UTF8);

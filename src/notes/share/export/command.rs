@@ -71,8 +71,8 @@ pub fn export(
     let old_items = block::items_in(before).with_context(|| file.display().to_string())?;
     let old_rules = Vec::from_iter(old_items.iter().map(|item| item.words.clone()));
 
-    let mut ours =
-        index.with_catalog(|it| outdated::outdated(&state.root, it, Some(&project), &old_rules))?;
+    let mut ours = index
+        .with_database(|it| outdated::outdated(&state.root, it, Some(&project), &old_rules))?;
     if let Some(written) = Exports::new(&state.root).load().files.remove(&file) {
         ours.extend(written.rules.into_iter().map(|rule| rule.words));
     }
@@ -114,7 +114,7 @@ pub fn export(
 pub fn outdated_exports(state: &State, notebook: &Notebook) -> Vec<OutdatedFile> {
     let index = Index::open(notebook);
     let found = index.and_then(|it| {
-        it.with_catalog(|catalog| outdated::outdated_files(state, notebook, catalog))
+        it.with_database(|database| outdated::outdated_files(state, notebook, database))
     });
     found.unwrap_or_default()
 }
