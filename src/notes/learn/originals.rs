@@ -10,6 +10,7 @@ use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, IndexedNote};
 use crate::notes::search::terms;
+use crate::notes::search::terms::Term;
 use crate::sys::clock::Time;
 
 const CANDIDATES: usize = 20;
@@ -41,6 +42,14 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     let mut same = Vec::new();
     let mut past = RuleHistory::None;
     for card in most_similar(index, &words, could_be_it) {
+        // Most candidates are ruled out without reading their files.
+        if card.standing != Standing::Retired
+            && card
+                .stated_rule()
+                .is_some_and(|rule| !claim.may_repeat(rule))
+        {
+            continue;
+        }
         let Ok(mut found) = index.load(card) else {
             continue;
         };
@@ -78,7 +87,7 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
 }
 
 /// Returns the wanted notes that have the greatest share of terms in common with `text`. It scans
-/// the cards, since the catalog would have to be rebuilt after each new note.
+/// the cards, since the database would have to be rebuilt after each new note.
 fn most_similar<'a>(
     index: &'a Index,
     text: &str,
@@ -87,9 +96,12 @@ fn most_similar<'a>(
     let mut ours = terms::of_note(text);
     ours.sort_unstable();
     ours.dedup();
+    // A test of one bit rules out nearly every term.
+    let bit = |term: Term| 1_u128 << (term % u128::BITS);
+    let bits = ours.iter().fold(0, |bits, term| bits | bit(*term));
     let mut alike = Vec::new();
     for card in index.cards().iter().filter(|card| is_wanted(card)) {
-        let is_ours = |(term, _): &_| ours.binary_search(term).is_ok();
+        let is_ours = |(term, _): &_| bits & bit(*term) != 0 && ours.binary_search(term).is_ok();
         let shared = card.terms().filter(is_ours).count();
         if shared > 0 {
             alike.push((
@@ -98,8 +110,14 @@ fn most_similar<'a>(
             ));
         }
     }
-    alike.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file)));
-    alike.truncate(CANDIDATES);
+    let best_first = |a: &(f64, &Card), b: &(f64, &Card)| {
+        b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file))
+    };
+    if alike.len() > CANDIDATES {
+        alike.select_nth_unstable_by(CANDIDATES, best_first);
+        alike.truncate(CANDIDATES);
+    }
+    alike.sort_unstable_by(best_first);
     alike.into_iter().map(|(_, card)| card).collect()
 }
 

@@ -1,6 +1,7 @@
 //! Decides whether two notes state the same rule. A false match loses a lesson and a missed match
 //! only duplicates one, so doubtful cases count as different.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::spelling::Spelling;
@@ -28,10 +29,16 @@ const COMMON: [&str; 9] = [
 
 /// A note's title and rule, normalized to word stems for comparison.
 pub struct NormalizedRule {
-    title: Vec<String>,
+    /// The title, the rule and the insight. Most comparisons end before they are needed again.
+    texts: [String; 3],
     rule: Vec<String>,
     /// The rule's stems without the `COMMON` ones, and with "instead" and "rather" as negations.
     core_stems: Vec<String>,
+    details: OnceCell<RuleDetails>,
+}
+
+struct RuleDetails {
+    title: Vec<String>,
     vocabulary: HashSet<String>,
     spelling: Spelling,
 }
@@ -68,16 +75,21 @@ fn changes_the_rule(stem: &str) -> bool {
             .any(|opposite| opposite == stem)
 }
 
+/// Returns the text that states a note's rule.
+fn stated<'a>(title: &'a str, rule: &'a str, insight: &'a str) -> &'a str {
+    let mut texts = [rule, insight, title].into_iter();
+    texts
+        .find(|text| !text.trim().is_empty())
+        .unwrap_or_default()
+}
+
 impl NormalizedRule {
     pub fn of(lesson: &Lesson) -> Self {
         Self::new(&lesson.title, &lesson.rule, &lesson.key_insight)
     }
 
     fn new(title: &str, rule: &str, insight: &str) -> Self {
-        let stated = [rule, insight, title]
-            .into_iter()
-            .find(|text| !text.trim().is_empty());
-        let stems = significant_stems(stated.unwrap_or_default());
+        let stems = significant_stems(stated(title, rule, insight));
         let mut gist = Vec::new();
         for stem in &stems {
             if matches!(stem.as_str(), NOT | "instead" | "rather") {
@@ -87,15 +99,34 @@ impl NormalizedRule {
             }
         }
         Self {
-            title: significant_stems(title),
+            texts: [title, rule, insight].map(str::to_owned),
             rule: stems,
             core_stems: gist,
-            vocabulary: [title, rule, insight]
-                .into_iter()
-                .flat_map(significant_stems)
-                .collect(),
-            spelling: Spelling::of(stated.unwrap_or_default()),
+            details: OnceCell::new(),
         }
+    }
+
+    fn details(&self) -> &RuleDetails {
+        self.details.get_or_init(|| {
+            let [title, rule, insight] = &self.texts;
+            RuleDetails {
+                title: significant_stems(title),
+                vocabulary: self
+                    .texts
+                    .iter()
+                    .flat_map(|it| significant_stems(it))
+                    .collect(),
+                spelling: Spelling::of(stated(title, rule, insight)),
+            }
+        })
+    }
+
+    /// Whether a note with this rule could pass [`Self::repeats`], whatever its other parts.
+    pub fn may_repeat(&self, rule: &str) -> bool {
+        let other = significant_stems(rule);
+        harmless_additions(&self.rule, &other)
+            .or_else(|| harmless_additions(&other, &self.rule))
+            .is_some()
     }
 
     /// Whether both state the same rule: the same words in the same order, plus at most a few extra
@@ -112,10 +143,14 @@ impl NormalizedRule {
         };
         // An extra word must come from outside the shorter rule. One that the rule already has, as
         // in a long lead-in, does not count.
-        let is_explained =
-            |word: &&String| short.vocabulary.contains(*word) && !short.rule.contains(word);
+        let is_explained = |word: &&String| {
+            short.details().vocabulary.contains(*word) && !short.rule.contains(word)
+        };
         extra.iter().all(is_explained)
-            && self.spelling.agrees_with(&other.spelling)
+            && self
+                .details()
+                .spelling
+                .agrees_with(&other.details().spelling)
             && !self.title_is_negated(other)
             && !self.titles_differ_in_one_name(other)
     }
@@ -127,19 +162,25 @@ impl NormalizedRule {
         if short.len() > long.len() {
             (short, long) = (long, short);
         }
-        harmless_additions(short, long).is_some() && self.spelling.agrees_with(&other.spelling)
+        harmless_additions(short, long).is_some()
+            && self
+                .details()
+                .spelling
+                .agrees_with(&other.details().spelling)
     }
 
-    /// The words that say what the rule is about.
-    pub fn subject(&self) -> HashSet<&str> {
-        let mut words: HashSet<_> = self.core_stems.iter().map(String::as_str).collect();
+    /// The words that say what the rule is about, each once.
+    pub fn subject(&self) -> Vec<&str> {
+        let mut words: Vec<_> = self.core_stems.iter().map(String::as_str).collect();
         words.retain(|word| *word != NOT && !PRONOUNS.contains(word));
+        words.sort_unstable();
+        words.dedup();
         words
     }
 
     /// The number of this rule's subject words that occur in the other note.
     pub fn shared_words(&self, other: &Self) -> usize {
-        let is_shared = |word: &&str| other.vocabulary.contains(*word);
+        let is_shared = |word: &&str| other.details().vocabulary.contains(*word);
         self.subject().into_iter().filter(is_shared).count()
     }
 
@@ -155,21 +196,27 @@ impl NormalizedRule {
 
     /// Whether the titles differ only by a negation.
     fn title_is_negated(&self, other: &Self) -> bool {
-        let ours = self.title.iter().filter(|word| *word != NOT);
-        let theirs = other.title.iter().filter(|word| *word != NOT);
-        self.title != other.title && ours.eq(theirs)
+        let ours = self.details().title.iter().filter(|word| *word != NOT);
+        let theirs = other.details().title.iter().filter(|word| *word != NOT);
+        self.details().title != other.details().title && ours.eq(theirs)
     }
 
     /// Whether the titles differ in exactly one word, and neither note contains the other's word.
     fn titles_differ_in_one_name(&self, other: &Self) -> bool {
-        if self.title.len() != other.title.len() {
+        if self.details().title.len() != other.details().title.len() {
             return false;
         }
-        let mut differences: Vec<_> = self.title.iter().zip(&other.title).collect();
+        let mut differences: Vec<_> = self
+            .details()
+            .title
+            .iter()
+            .zip(&other.details().title)
+            .collect();
         differences.retain(|(ours, theirs)| ours != theirs);
         match differences[..] {
             [(ours, theirs)] => {
-                !other.vocabulary.contains(ours) && !self.vocabulary.contains(theirs)
+                !other.details().vocabulary.contains(ours)
+                    && !self.details().vocabulary.contains(theirs)
             }
             _ => false,
         }
@@ -179,11 +226,11 @@ impl NormalizedRule {
 /// Returns the words that `long` adds to `short`, if they are at most a third of `long` and none
 /// changes the rule's meaning.
 fn harmless_additions<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a String>> {
+    if short.is_empty() || long.len().checked_sub(short.len())? * 3 > long.len() {
+        return None;
+    }
     let extra = extra_words(short, long)?;
-    let is_harmless = !short.is_empty()
-        && extra.len() * 3 <= long.len()
-        && !extra.iter().any(|word| changes_the_rule(word));
-    is_harmless.then_some(extra)
+    (!extra.iter().any(|word| changes_the_rule(word))).then_some(extra)
 }
 
 /// Returns the words that `long` adds to `short`, or `None` unless `short` is a subsequence of
@@ -194,6 +241,8 @@ fn extra_words<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a Strin
     for word in long {
         if short.get(matched) == Some(word) {
             matched += 1;
+        } else if extra.len() + short.len() == long.len() {
+            return None;
         } else {
             extra.push(word);
         }

@@ -17,10 +17,6 @@ const WEAK_WORDS: &str = include_str!("../../../policies/weak-words.txt");
 /// The weight of a weak word in a query. Other words have weight 1.
 const WEAK: f32 = 0.4;
 
-/// The size limit of the [`StemCache`] cache. No eviction is needed, since common words are seen
-/// early.
-const MAX_KNOWN_WORDS: usize = 50_000;
-
 /// The hash of a search term.
 pub type Term = u32;
 
@@ -117,7 +113,7 @@ impl StemCache {
             } else {
                 let stems = stems(run);
                 terms.extend(&stems);
-                if self.0.len() < MAX_KNOWN_WORDS {
+                if self.0.len() < words::MAX_KNOWN_WORDS {
                     self.0.insert(run.to_owned(), stems);
                 }
             }

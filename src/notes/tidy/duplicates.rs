@@ -56,14 +56,15 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
 /// word.
 fn copies(notes: &[(&Card, NormalizedRule)]) -> Vec<Vec<usize>> {
     let mut holders = HashMap::<&str, Vec<usize>>::new();
-    for (position, (_, claim)) in notes.iter().enumerate() {
-        for word in claim.subject() {
+    let subjects = Vec::from_iter(notes.iter().map(|(_, claim)| claim.subject()));
+    for (position, subject) in subjects.iter().enumerate() {
+        for word in subject {
             holders.entry(word).or_default().push(position);
         }
     }
     let mut copies = vec![Vec::new(); notes.len()];
     for (position, (_, claim)) in notes.iter().enumerate() {
-        let lists = claim.subject().into_iter().map(|word| &holders[word]);
+        let lists = subjects[position].iter().map(|word| &holders[word]);
         for &other in lists.min_by_key(|list| list.len()).into_iter().flatten() {
             if other != position && claim.is_near_copy(&notes[other].1) {
                 copies[position.min(other)].push(position.max(other));
