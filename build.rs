@@ -1,15 +1,14 @@
-//! Makes the binary that the tests start quicker to load.
+//! Makes the binary quicker to start, since a hook starts it before every tool call.
 
 use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let is_for_tests = env::var_os("CARGO_FEATURE_FAULT_INJECTION").is_some();
-    let target = env::var("TARGET").unwrap_or_default();
-    // Unoptimised, the binary has over 100,000 addresses to relocate at each of thousands of starts.
-    if is_for_tests
-        && env::var("OPT_LEVEL").is_ok_and(|level| level == "0")
-        && target.ends_with("linux-gnu")
+    let variable = |name| env::var(name).unwrap_or_default();
+    // A position-independent program relocates tens of thousands of addresses at each start, which is
+    // a third of a hook's time. The libraries, the heap and the stack are still placed at random.
+    if variable("TARGET").ends_with("linux-gnu")
+        && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
     {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }

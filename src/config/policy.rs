@@ -29,6 +29,10 @@ pub struct SecretRule {
     pub pattern: String,
     /// Keywords of which a text must hold one before the pattern is compiled. Empty means any text.
     #[serde(default)]
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "the scrubber reads the built-in ones itself")
+    )]
     pub keywords: Vec<String>,
     #[serde(default)]
     pub matches: Vec<String>,

@@ -18,7 +18,6 @@ use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::{Captures, Match, Regex};
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::SecretRule;
@@ -52,28 +51,69 @@ pub struct Scrubber {
 }
 
 struct SecretRuleSet {
-    rules: Vec<(SecretRule, OnceLock<Regex>)>,
+    rules: Vec<LazyRule>,
     keywords: Vec<String>,
     rule_of_keyword: Vec<usize>,
     /// The automaton that finds all the keywords in one pass.
     searcher: OnceLock<AhoCorasick>,
 }
 
-fn built_in_rules() -> Vec<SecretRule> {
-    #[derive(Deserialize)]
-    struct SecretsFile {
-        secret: Vec<SecretRule>,
+/// A rule that is parsed and compiled when it is first needed.
+struct LazyRule {
+    source: RuleSource,
+    /// The class of the rule's secrets, and its pattern.
+    compiled: OnceLock<(String, Regex)>,
+}
+
+enum RuleSource {
+    /// The rule's table in [`BUILT_IN`]. It is tried only on a text that has one of its keywords.
+    BuiltIn(&'static str),
+    User(SecretRule),
+}
+
+fn built_in_tables() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.split("\n[[secret]]\n").skip(1)
+}
+
+fn built_in_rule(table: &str) -> SecretRule {
+    let mut rule: SecretRule = toml::from_str(table).expect("the built-in secret rules parse");
+    rule.pattern = rule.pattern.replace(r"\<", WORD_START);
+    rule
+}
+
+/// Returns a built-in rule's keywords from their one line, which is JSON too. A hook has no time to
+/// parse every table.
+fn keywords_in(table: &str) -> Vec<String> {
+    let list = table
+        .lines()
+        .find_map(|line| line.strip_prefix("keywords = "));
+    serde_json::from_str(list.unwrap_or_default()).expect("each built-in rule has keywords")
+}
+
+impl LazyRule {
+    fn compiled(&self) -> &(String, Regex) {
+        self.compiled.get_or_init(|| {
+            let rule = match &self.source {
+                RuleSource::BuiltIn(table) => built_in_rule(table),
+                RuleSource::User(rule) => rule.clone(),
+            };
+            let pattern =
+                Regex::new(&rule.pattern).expect("patterns are checked when they are loaded");
+            (rule.class, pattern)
+        })
     }
-    let mut file: SecretsFile = toml::from_str(BUILT_IN).expect("the built-in secret rules parse");
-    for rule in &mut file.secret {
-        rule.pattern = rule.pattern.replace(r"\<", WORD_START);
-    }
-    file.secret
 }
 
 impl SecretRuleSet {
     fn load(user_rules: &[SecretRule]) -> Self {
-        let mut rules = built_in_rules();
+        let (mut sources, mut keywords, mut rule_of_keyword) = (Vec::new(), Vec::new(), Vec::new());
+        for table in built_in_tables() {
+            for keyword in keywords_in(table) {
+                keywords.push(keyword.to_ascii_lowercase());
+                rule_of_keyword.push(sources.len());
+            }
+            sources.push(RuleSource::BuiltIn(table));
+        }
         // Ignore the user's keywords: they are only an optimisation, and a wrong one would leak.
         for rule in user_rules {
             let patterns = [
@@ -81,27 +121,18 @@ impl SecretRuleSet {
                 anchors::to_word_boundaries(&rule.pattern),
             ];
             for pattern in patterns.into_iter().flatten() {
-                rules.push(SecretRule {
+                sources.push(RuleSource::User(SecretRule {
                     pattern,
-                    keywords: Vec::new(),
                     ..rule.clone()
-                });
+                }));
             }
         }
-        let mut keywords = Vec::new();
-        let mut rule_of_keyword = Vec::new();
-        for (index, rule) in rules.iter().enumerate() {
-            for keyword in &rule.keywords {
-                keywords.push(keyword.to_ascii_lowercase());
-                rule_of_keyword.push(index);
-            }
-        }
-        let rules = rules
-            .into_iter()
-            .map(|rule| (rule, OnceLock::new()))
-            .collect();
+        let lazy = |source| LazyRule {
+            source,
+            compiled: OnceLock::new(),
+        };
         Self {
-            rules,
+            rules: sources.into_iter().map(lazy).collect(),
             keywords,
             rule_of_keyword,
             searcher: OnceLock::new(),
@@ -139,16 +170,14 @@ impl SecretRuleSet {
             has_keyword[self.rule_of_keyword[keyword]] = true
         });
         let mut found = Vec::new();
-        for (index, (rule, compiled)) in self.rules.iter().enumerate() {
-            if !rule.keywords.is_empty() && !has_keyword[index] {
+        for (rule, has_keyword) in self.rules.iter().zip(has_keyword) {
+            if matches!(rule.source, RuleSource::BuiltIn(_)) && !has_keyword {
                 continue;
             }
-            let pattern = compiled.get_or_init(|| {
-                Regex::new(&rule.pattern).expect("patterns are checked when they are loaded")
-            });
+            let (class, pattern) = rule.compiled();
             for captures in pattern.captures_iter(text) {
                 if let Some(secret) = secret_in(&captures) {
-                    found.push((secret.range(), rule.class.as_str()));
+                    found.push((secret.range(), class.as_str()));
                 }
             }
         }

@@ -16,7 +16,13 @@ fn every_rule_holds_its_samples_alone_and_inside_other_text() {
 }
 
 fn holds_its_samples(scrubber: &Scrubber) {
-    for rule in built_in_rules() {
+    assert_eq!(
+        built_in_tables().count(),
+        BUILT_IN.matches("[[secret]]\n").count()
+    );
+    for table in built_in_tables() {
+        let rule = built_in_rule(table);
+        assert_eq!(keywords_in(table), rule.keywords);
         assert!(
             !rule.matches.is_empty() && !rule.ignores.is_empty(),
             "{} needs samples",

@@ -12,6 +12,7 @@ use crate::config::{Config, Flags};
 use crate::hooks;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::{self, Harness};
+use crate::sys::text;
 
 #[derive(Args)]
 #[command(
@@ -24,6 +25,28 @@ pub struct HookArgs {
     /// The event, if the payload does not name it
     #[arg(long)]
     event: Option<String>,
+}
+
+impl HookArgs {
+    /// Reads the process's arguments if they are those of an installed hook. Building the whole command
+    /// line for that would take a tenth of the hook's time.
+    pub fn if_usual() -> Option<Self> {
+        let words = Vec::from_iter(std::env::args_os().skip(1));
+        let words: Vec<_> = words
+            .iter()
+            .map(|word| word.to_str())
+            .collect::<Option<_>>()?;
+        let (harness, event) = match words[..] {
+            ["hook"] => (harness::ALL[0], None),
+            ["hook", "--harness", name, "--event", event]
+                if text::is_plain_name(event) && !event.starts_with('-') =>
+            {
+                (harness::named(name)?, Some(event.to_owned()))
+            }
+            _ => return None,
+        };
+        Some(Self { harness, event })
+    }
 }
 
 pub fn run(arguments: &HookArgs, context: &mut Context) {

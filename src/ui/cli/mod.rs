@@ -79,8 +79,8 @@ struct GlobalArgs {
     json: bool,
 }
 
-// `defer` builds only the arguments of the command that is called, which keeps the frequent hook
-// calls fast.
+// `defer` builds only the arguments of the command that is called, which keeps each start
+// fast.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -197,6 +197,11 @@ fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(arguments) = hook::HookArgs::if_usual() {
+        let (flags, screen) = (Flags::default(), Screen::new(false));
+        hook::run(&arguments, &mut Context { flags, screen });
+        return ExitCode::SUCCESS;
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && hook::is_hook_invocation() => {
