@@ -27,7 +27,7 @@ const PRESETS: [(&str, &str); 3] = [
 pub struct SecretRule {
     pub class: String,
     pub pattern: String,
-    /// Keywords of which a text must hold one before the pattern is compiled. Empty means any text.
+    /// Keywords of which a text must hold one before a built-in pattern is compiled.
     #[serde(default)]
     #[cfg_attr(
         not(test),

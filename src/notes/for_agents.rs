@@ -1,20 +1,17 @@
 //! Which notes may be sent to an agent, and the text that it is given for each.
 
-use super::file::note::Note;
 use super::index::card::Standing;
 use super::index::database::{Database, NoteSelection};
 use crate::ids::NoteId;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
-use crate::scrub::Scrubber;
 use crate::sys::text;
 
 /// The longest rule that is given in full. A longer rule would crowd the others out.
 pub const LONGEST_RULE_CHARS: usize = 4000;
 
-/// Returns a note's scrubbed rule for an agent, or a pointer to the note if the rule is too long.
-pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
-    let rule = note.instruction(scrubber);
+/// Returns a note's rule for an agent, or a pointer to the note if the rule is too long.
+pub fn or_pointer(rule: String, id: &NoteId) -> String {
     if text::char_count(&rule) > LONGEST_RULE_CHARS {
         return pointer_to(id);
     }

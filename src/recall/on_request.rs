@@ -39,7 +39,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
         )? {
             // The note's file may have been moved since the index was opened.
             if let Ok(note) = database.read(&hit.card) {
-                let rule = for_agents::rule_of(&note, &hit.card.id, &app.scrubber);
+                let rule = for_agents::or_pointer(note.instruction(&app.scrubber), &hit.card.id);
                 lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.card.id.0));
             }
         }

@@ -111,7 +111,7 @@ pub const MIN_FREE_BYTES: u64 = 256 << 10;
 /// The output file and the scratch folder of one writer call.
 pub struct Spool {
     output: PathBuf,
-    /// The parent of the writer's temporary and working folders. It lies outside the state folder,
+    /// The writer's temporary folder, which holds its working folder. It lies outside the state folder,
     /// which may be inside a repository whose files the writer would read.
     pub scratch: PathBuf,
 }

@@ -33,13 +33,11 @@ pub const NOT_FOUND: &str = "is not on PATH, or is not executable";
 pub(super) fn command(program: &str, call: &Call<'_>) -> Result<Command> {
     let found = platform::find_program(program, &platform::search_path())
         .with_context(|| format!("`{program}` {NOT_FOUND}"))?;
-    let temporary = call.spool.scratch.join("tmp");
     let work = work_folder(call.spool);
-    disk::create_folder(&temporary)?;
     disk::create_folder(&work)?;
 
     let mut command = Command::new(found);
-    command.env("TMPDIR", temporary);
+    command.env("TMPDIR", &call.spool.scratch);
     command.current_dir(call.settings.cwd.as_ref().unwrap_or(&work.canonicalize()?));
     call.variables.apply(&mut command);
     mark_nested(&mut command);

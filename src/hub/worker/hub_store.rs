@@ -29,6 +29,7 @@ use crate::store::attempt::Attempt;
 use crate::store::attempt::Attempts;
 use crate::store::attempt::Stage;
 use crate::store::drain_lock::DrainLock;
+use crate::store::errors::kind::ErrorKind;
 use crate::store::hub::origins::OriginResolver;
 use crate::store::journal::QueueLock;
 use crate::store::journal::Settlement;
@@ -213,9 +214,12 @@ impl JobStore for HubStore<'_, '_, '_> {
             if !OriginResolver::new(state).is_ours(&job.origin) {
                 effects.results.clear();
             }
-            effects
-                .breaker
-                .take_if(|_| self.caller == CalledBy::VanishedWorker);
+            if self.caller == CalledBy::VanishedWorker {
+                effects.breaker = None;
+                effects
+                    .findings
+                    .retain(|it| it.kind != ErrorKind::BreakerOpen.to_string());
+            }
             lock.settle(effects)?;
         }
         self.close_attempt(called.attempt)?;

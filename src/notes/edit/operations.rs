@@ -290,13 +290,18 @@ impl<'a> Operations<'a> {
         note: Note,
         retirement: &Retirement<'_>,
     ) -> Result<PathBuf> {
-        let marked = retirement.apply_to(&note, id);
-        if let Some(marked) = &marked {
-            self.write(marked)?;
-        }
-        // A linked folder may be shared, or on another disk, so its notes stay in it.
-        if marked.is_some() && self.notebook.is_in_a_linked_folder(&note.path) {
-            return Ok(note.path);
+        if let Some(marked) = retirement.apply_to(&note, id) {
+            // A linked folder may be shared, or on another disk, so its notes stay in it.
+            if self.notebook.is_in_a_linked_folder(&note.path) {
+                self.write(&marked)?;
+                return Ok(note.path);
+            } else if note.path.is_symlink() {
+                self.write(&marked)?;
+            } else {
+                // The move updates the index, and makes the new file's name durable.
+                disk::replace(&note.path, marked.text.as_bytes(), ContentSynced)?;
+                fault::kill_point("note-edited");
+            }
         }
         // If the keys could not be set, the folder alone marks the note as retired.
         self.move_note(&note.path, ARCHIVED, &archived_stem(&id.0))

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::guard::patterns::GuardAction;
 use crate::guard::{Guard, ParsedToolCall};
 use crate::ids::NoteId;
-use crate::notes::for_agents::{pointer_to, rule_of, sendable};
+use crate::notes::for_agents::{or_pointer, pointer_to, sendable};
 use crate::notes::index::card::Card;
 use crate::notes::index::card::Standing;
 use crate::notes::index::database::{Database, NoteNumber};
@@ -136,7 +136,7 @@ impl FolderProjects {
     }
 }
 
-/// Rereads the note's file, and returns a `GuardMatch` if its guard still matches. The index may
+/// Returns a `GuardMatch`, unless the note's file has changed and its guard no longer matches. The index may
 /// be stale, and a guard that was removed by hand must stop nothing.
 fn confirm_against_file(
     scrubber: &Scrubber,
@@ -145,15 +145,20 @@ fn confirm_against_file(
     call: &ParsedToolCall<'_>,
     may_be_told: bool,
 ) -> Option<GuardMatch> {
-    let note = database.read_if_live(&card)?;
-    let guard = GuardKey::of(&note).into_valid()?;
-    if !guard.matches(call) {
-        return None;
-    }
+    let (rule, action) = match card.instruction(scrubber) {
+        Some(rule) if database.is_unchanged(&card) => (rule, card.guard()?.action),
+        _ => {
+            let note = database.read_if_live(&card)?;
+            let guard = GuardKey::of(&note)
+                .into_valid()
+                .filter(|guard| guard.matches(call))?;
+            (note.instruction(scrubber), guard.action)
+        }
+    };
     Some(GuardMatch {
-        rule: rule_of(&note, &card.id, scrubber),
+        rule: or_pointer(rule, &card.id),
         id: card.id,
-        action: guard.action,
+        action,
         may_be_told,
     })
 }

@@ -2,6 +2,7 @@
 //! whose hooks were disabled, and forks of the disabled ones.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -116,11 +117,20 @@ pub fn record_turns(hook_facts: &HookFacts, sessions: &SessionRecords) -> Result
 /// with its current turn ids.
 fn unrecorded(hook_facts: &HookFacts, sessions: &SessionRecords) -> Vec<(String, WithheldTurns)> {
     let mut found = Vec::new();
-    if hook_facts.disabled().is_empty() {
-        return found;
+    let disabled = hook_facts.disabled();
+    let mut paths =
+        BTreeSet::from_iter(disabled.iter().filter_map(|facts| facts.transcript.clone()));
+    // The facts that earlier releases wrote name no transcript.
+    if paths.len() < disabled.len() {
+        paths.extend(
+            sessions
+                .all()
+                .into_iter()
+                .map(|record| record.transcript_path.into()),
+        );
     }
-    for marker in sessions.all() {
-        let transcript = transcripts::locate(Path::new(&marker.transcript_path));
+    for path in paths {
+        let transcript = transcripts::locate(&path);
         let session = transcripts::guess_session(&transcript);
         let facts = hook_facts.get(&session);
         let bytes = disk::length(&transcript);

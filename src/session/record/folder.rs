@@ -154,7 +154,8 @@ impl SessionRecords {
             {
                 return;
             }
-            record.was_damaged &= result.learning.status != SessionStatus::Ok;
+            // A call was made, so the session had a whole record then, or the user named it.
+            record.was_damaged &= result.learning.attempts == 0;
             record.learning = result.learning.clone();
             record.last_error.clone_from(&result.last_error);
             record.captured.pending = if result.still_queued {

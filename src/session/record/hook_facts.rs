@@ -21,6 +21,9 @@ pub struct SessionHookFacts {
     /// another session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub disabled_since: Option<Time>,
+    /// The transcript of a disabled session. Its turns must be known even if its record is lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<PathBuf>,
     #[serde(default)]
     pub withheld: WithheldTurns,
     /// Hashes of the prompts with which a stop hook made the agent continue.

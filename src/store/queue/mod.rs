@@ -99,15 +99,15 @@ impl Queue {
 
     /// Appends entries that must survive a power cut.
     pub fn append_synced(&self, entries: &[Entry]) -> Result<()> {
-        self.append_bytes_synced(&json::serialize_rows(entries)?)
-    }
-
-    fn append_bytes_synced(&self, lines: &[u8]) -> Result<()> {
-        if lines.is_empty() {
+        if entries.is_empty() {
             return Ok(());
         }
         disk::create_lasting_folder(disk::folder_of(&self.path))?;
-        disk::append(&self.path, lines, Durability::ContentSynced)?;
+        disk::append(
+            &self.path,
+            &json::serialize_rows(entries)?,
+            Durability::ContentSynced,
+        )?;
         self.sync_name()
     }
 
@@ -265,7 +265,11 @@ impl Queue {
                 let (mut lines, _) = format::read(&self.path, 0)?;
                 let waiting = lines.len();
                 let offset = generation.add_late_lines(&mut lines)?;
-                self.append_bytes_synced(&format::join(&lines[waiting..]))?;
+                disk::append(
+                    &self.path,
+                    &format::join(&lines[waiting..]),
+                    Durability::Synced,
+                )?;
                 fault::kill_point("late-lines");
                 let renamed = self.generation_path(&generation.settlement, offset);
                 disk::rename(&generation.path, &renamed)?;

@@ -47,7 +47,7 @@ fn three_paid_entries() -> Story {
     }
 }
 
-/// A session is switched off, entries are added and dropped, and a run meets a late line, a failure,
+/// A session is switched off, an entry is dropped, and a run meets a late line, a failure,
 /// entries that need no call and a reversal. Then an entry is retried and a note retired.
 fn every_kind_of_change() -> Story {
     let (mut world, mut queued) = world_with_lessons(1);
@@ -63,8 +63,15 @@ fn every_kind_of_change() -> Story {
     world.queue_saying("failing", "Say something odd.");
     world.queue_saying("reversing", "Floats are fine after all.");
     world.queue_saying("dropped", "This was dropped.");
-    world.session("added", &rule("lesson-3"));
-    world.session("private", "This was switched off.");
+    let private = world.session("private", "This was switched off.");
+    fs::copy(private, world.transcript("fork")).unwrap();
+    let given_up =
+        json!({"transcript": world.session("given-up", "This was retried."), "count": 9});
+    write(world.state("retry-count.jsonl"), lines(&[given_up]));
+    write(
+        world.state("poison-reflections.jsonl"),
+        lines(&[world.entry("given-up")]),
+    );
     for name in ["floats", "tabs"] {
         let note = format!(
             "---\ntitle: Never use {name}\nwriter: extract\ncreated: 2020-01-01T00:00:00Z\nproject_id: shop\n---\n"
@@ -89,18 +96,16 @@ echo "$prompt" | {{ {RECORDING_WRITER} }}"#
     hook.env("REFLECT_DISABLED", "1");
     let payload = world.payload("SessionStart", "private").to_string();
     recording.record(&world, hook, &payload);
-    let added = world.transcript("added").display().to_string();
     for command in [
         &["queue", "drop", "dropped"][..],
-        &["queue", "add", &added],
         &["run"],
-        &["queue", "retry", "dropped"],
+        &["queue", "retry", "given-up"],
         &["notes", "retire", "tabs"],
     ] {
         recording.record(&world, world.command(command), "");
     }
     assert_eq!(world.notes_in("archived").len(), 2);
-    queued.push("reversing".into());
+    queued.extend(["reversing", "failing"].map(String::from));
     Story {
         world,
         recording,
@@ -109,36 +114,64 @@ echo "$prompt" | {{ {RECORDING_WRITER} }}"#
     }
 }
 
+/// A hook makes the queue's file, and `queue add` appends to it.
+fn an_entry_added_by_hand() -> Story {
+    let (world, _) = world_with_lessons(0);
+    fs::create_dir(world.state("")).unwrap();
+    world.session("hooked", &rule("lesson-1"));
+    let added = world.session("added", &rule("lesson-2"));
+    let mut recording = Recording::start(&world);
+    let payload = world.payload("PreCompact", "hooked").to_string();
+    recording.record(&world, world.command(&["hook"]), &payload);
+    recording.record(
+        &world,
+        world.command(&["queue", "add", added.to_str().unwrap()]),
+        "",
+    );
+    let check = |world: &World, commands_ended, faults: &mut Vec<String>| {
+        if commands_ended == 2 && !world.notes().concat().contains("lesson-2") {
+            faults.push("`queue add` was undone".into());
+        }
+    };
+    Story {
+        world,
+        recording,
+        queued: Vec::new(),
+        check,
+    }
+}
+
 fn check_every_kind(world: &World, commands_ended: usize, faults: &mut Vec<String>) {
     let mut require = |holds: bool, fault: &str| faults.extend((!holds).then(|| fault.to_owned()));
     let rows = world.rows();
-    let rows_of = |session: &str| {
-        let rows = rows.iter().filter(|row| row["session_id"] == session);
-        rows.count()
+    let rows_of = |session: &str, outcome: &str| {
+        let is_wanted = |row: &&Value| {
+            row["session_id"] == session && row["outcome"].as_str().unwrap().starts_with(outcome)
+        };
+        rows.iter().filter(is_wanted).count()
     };
     let was_sent = |words: &str| read(world.fake_file("prompts")).contains(words);
     let is_retired = |name: &str| world.notes_in("archived").concat().contains(name);
-    let is_archived = world.archive().contains("dropped");
-    let was_dropped_entry_sent = was_sent("This was dropped.");
+    let is_archived = |session: &str| world.archive().contains(session);
 
+    let is_dropped = is_archived("dropped");
     require(
-        is_archived || was_dropped_entry_sent,
-        "the dropped entry is lost",
-    );
-    match commands_ended {
-        2..=3 => require(!was_dropped_entry_sent, "a dropped entry was sent"),
-        5.. => require(
-            was_dropped_entry_sent && !is_archived,
-            "`queue retry` was undone",
-        ),
-        _ => {}
-    }
-    require(
-        commands_ended < 3 || rows_of("added") > 0,
-        "`queue add` was undone",
+        is_dropped != was_sent("This was dropped."),
+        "the dropped entry is lost or sent",
     );
     require(
-        commands_ended < 6 || is_retired("tabs"),
+        rows_of("dropped", "skip_dropped") == usize::from(is_dropped),
+        "the drop and its row disagree",
+    );
+    require(is_dropped || commands_ended < 2, "`queue drop` was undone");
+    let is_retried = was_sent("This was retried.");
+    require(
+        is_retried != is_archived("given-up") && rows_of("given-up", "poison") == 0,
+        "`queue retry` is half done",
+    );
+    require(is_retried || commands_ended < 4, "`queue retry` was undone");
+    require(
+        commands_ended < 5 || is_retired("tabs"),
         "`notes retire` was undone",
     );
     require(is_retired("floats"), "the reversal is lost");
@@ -149,12 +182,14 @@ fn check_every_kind(world: &World, commands_ended: usize, faults: &mut Vec<Strin
         require(notes.matches(title).count() == 1, "an edited note is lost");
     }
     require(
-        world.retries("failing") == rows_of("failing") as u64,
+        world.retries("failing") == rows_of("failing", "fail_") as u64,
         "a retry is not counted",
     );
-    let is_set_aside = world.state("errors.json.damaged").exists();
-    require(!is_set_aside, "the earlier errors are lost");
+    let are_errors_whole = !world.state("errors.json.damaged").exists()
+        && serde_json::from_str::<Value>(&read(world.state("errors.json"))).is_ok();
+    require(are_errors_whole, "the errors are lost");
     if commands_ended > 0 {
+        world.enqueue("fork");
         world.enqueue("private");
         world.drain();
         require(!was_sent("switched off"), "a private session was sent");
@@ -173,6 +208,10 @@ impl Story {
             ..
         } = &moments[moment];
         disk.restore(world);
+        // Once a run has seen a private session, its forks are known even without it.
+        if *commands_ended > 2 {
+            fs::remove_file(world.transcript("private")).unwrap();
+        }
         // An answer counts as saved once the drain has got past the sync that follows it.
         let mut history = writer_history.clone();
         if moment > 0 && history != moments[moment - 1].writer_history {
@@ -190,6 +229,13 @@ impl Story {
             remove_torn_rows(world, &format!("{name}.jsonl"));
         }
         let mut faults = violations(world, &self.queued, 20);
+        let is_around_a_call = moments[moment]
+            .synced
+            .as_ref()
+            .is_some_and(|it| it.starts_with(".reflect/inflight"));
+        if !is_around_a_call && world.outcomes().contains(&"fail_interrupted".into()) {
+            faults.push("a call that had ended counts as cut off".into());
+        }
         // The story's own notes were not written by a drain.
         faults.retain(|fault| !fault.contains("title: Never use"));
         fs::create_dir_all(world.learnings("")).unwrap();
@@ -291,6 +337,7 @@ fn a_run_survives_the_loss_of_any_one_change() {
 #[test]
 #[ignore = "takes a minute"]
 fn every_kind_of_change_survives_a_cut() {
+    an_entry_added_by_hand().assert_survives(Recording::plain_cuts, 1);
     every_kind_of_change().assert_survives(Recording::plain_cuts, 1);
 }
 
@@ -304,5 +351,6 @@ fn every_kind_of_change_survives_the_loss_of_any_one_change() {
 #[ignore = "takes a minute"]
 fn no_sync_can_be_left_out() {
     three_paid_entries().assert_every_sync_is_needed();
+    an_entry_added_by_hand().assert_every_sync_is_needed();
     every_kind_of_change().assert_every_sync_is_needed();
 }

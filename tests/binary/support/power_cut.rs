@@ -133,7 +133,9 @@ impl Recording {
             };
             for change in changes(&certain, &earlier.disk) {
                 let is_saved = match &change {
-                    Change::Name(name) => name.parent() == Some(synced),
+                    Change::Name(name) => {
+                        name.parent() == Some(synced) && !earlier.disk.has_moved(name)
+                    }
                     Change::Content(inode, _) => *inode == earlier.disk.names[synced],
                 };
                 if is_saved {
@@ -237,6 +239,13 @@ impl Disk {
     fn name_of(&self, inode: Inode) -> Option<&PathBuf> {
         let found = self.names.iter().find(|(_, its)| **its == inode);
         found.map(|(name, _)| name)
+    }
+
+    /// Whether the file of this name is now in another folder, which alone can make that durable.
+    fn has_moved(&self, name: &Path) -> bool {
+        let mut others = self.names.keys().filter(|it| it.parent() != name.parent());
+        !self.names.contains_key(name)
+            && others.any(|it| before_renames(it) == before_renames(name))
     }
 
     fn with_changes(&self, now: &Self, is_kept: impl Fn(&Change) -> bool) -> Self {

@@ -9,6 +9,7 @@ use anyhow::Result;
 use crate::notes::file::sidecar::Sidecar;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
+use crate::notes::index::files;
 use crate::notes::index::parse_cache::ParsedFileCache;
 use crate::notes::search::Query;
 use crate::notes::{Notebook, sidecar_of};
@@ -104,6 +105,8 @@ pub struct LibraryCache {
 struct CachedLibrary {
     notebook: Notebook,
     library: Arc<Library>,
+    /// The stamp of the saved index, which gains vectors without a change to any note.
+    index_stamp: Option<u64>,
     checked_at: Instant,
 }
 
@@ -124,6 +127,7 @@ impl LibraryCache {
         let now = Instant::now();
         if let Some(kept) = slot.as_mut()
             && kept.notebook == *notebook
+            && kept.index_stamp == files::stamp(&notebook.index)
             && kept.library.index.is_current()
         {
             let index = &kept.library.index;
@@ -141,6 +145,7 @@ impl LibraryCache {
         *slot = Some(CachedLibrary {
             notebook: notebook.clone(),
             library: Arc::clone(&library),
+            index_stamp: files::stamp(&notebook.index),
             checked_at: now,
         });
         Ok(library)
