@@ -8,7 +8,7 @@ use toml_edit::{DocumentMut, Item, Key, Value};
 
 use super::policy::{Policy, normalize_key};
 use super::value::RawSetting;
-use super::{Config, Declaration, Flags, Settings};
+use super::{Config, Declaration, Settings};
 use crate::sys::{platform, text};
 
 /// Returns the text of `file` with one setting changed. Fails if the new text has a problem that
@@ -52,7 +52,7 @@ pub fn with_setting(
 
 /// Returns the problems that the settings would have if this text were their only source.
 fn problems_of(origin: &str, text: &str) -> Result<Vec<String>> {
-    let mut config = Config::defaults(Flags::default());
+    let mut config = Config::default();
     config.apply_policy(Policy::parse(origin, text)?);
     config.finish();
     Ok(config.problems)

@@ -106,6 +106,7 @@ impl Flags {
 /// The resolved settings, with their sources and problems. Loading never fails: a bad value keeps
 /// its default and is listed in `problems`, so that the caller can still find the state folder and
 /// record why it stopped.
+#[derive(Default)]
 pub struct Config {
     pub settings: Settings,
     pub flags: Flags,
@@ -124,7 +125,7 @@ pub struct Config {
 
 /// Returns the `exclude` rules in the text of a policy file, or none if the text cannot be parsed.
 pub fn exclude_rules_in(file: &Path, text: &str) -> Vec<ProjectGlob> {
-    let mut config = Config::defaults(Flags::default());
+    let mut config = Config::default();
     config.apply_policy(Policy::parse(&file.display().to_string(), text).unwrap_or_default());
     config.settings.exclude
 }
@@ -139,7 +140,10 @@ impl Config {
     }
 
     pub fn load_with(flags: Flags, environment: &BTreeMap<String, String>) -> Self {
-        let mut config = Self::defaults(flags);
+        let mut config = Self {
+            flags,
+            ..Self::default()
+        };
         config.apply_flags();
         config.writer_overrides_routing();
         config.apply_environment(environment);
@@ -169,20 +173,6 @@ impl Config {
                 let problem = format!("{}: `{key}` must be above 0", self.source(key));
                 self.problems.push(problem);
             }
-        }
-    }
-
-    pub fn defaults(flags: Flags) -> Self {
-        Self {
-            settings: Settings::default(),
-            flags,
-            hub_url: None,
-            secrets: Vec::new(),
-            cues: CueLists::default(),
-            problems: Vec::new(),
-            warnings: Vec::new(),
-            default_policy_path: PathBuf::new(),
-            sources: BTreeMap::new(),
         }
     }
 
@@ -295,18 +285,12 @@ impl Config {
             }
         }
         if let Some(writer) = self.flags.writer.clone() {
-            self.assign(
-                "writer",
-                &RawSetting::Text(writer),
-                Source::Flag("--writer"),
-            );
+            let source = Source::Flag("--writer");
+            self.assign("writer", &RawSetting::Text(writer), source);
         }
         if self.flags.dry_run {
-            self.assign(
-                "dry_run",
-                &RawSetting::Text("on".into()),
-                Source::Flag("--dry-run"),
-            );
+            let source = Source::Flag("--dry-run");
+            self.assign("dry_run", &RawSetting::Text("on".into()), source);
         }
     }
 
@@ -338,7 +322,7 @@ impl Config {
         self.default_policy_path = self.settings.state_dir.join(DEFAULT_POLICY_FILE);
         let mut folders = vec![self.settings.state_dir.clone()];
         if self.flags.sandbox.is_some() {
-            let mut outside = Self::defaults(Flags::default());
+            let mut outside = Self::default();
             outside.apply_environment(environment);
             folders.push(outside.settings.state_dir);
             folders.dedup();
@@ -376,7 +360,7 @@ impl Config {
         for Assignment { key, value, source } in policy.assignments.extract_if(.., is_kept) {
             self.assign(&key, &value, source);
         }
-        let mut other = Self::defaults(Flags::default());
+        let mut other = Self::default();
         other.apply_policy(policy);
         self.problems.append(&mut other.problems);
         self.secrets.append(&mut other.secrets);

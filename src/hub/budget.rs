@@ -19,7 +19,7 @@ pub fn of(settings: &Settings) -> Budget {
 /// Builds a budget from the defaults and the given (key, value) flags. Fails if a value is
 /// invalid.
 pub fn from_flags(typed: &[(&'static str, &str)]) -> Result<Budget> {
-    let mut config = Config::defaults(Default::default());
+    let mut config = Config::default();
     for (key, value) in typed {
         config.assign(
             key,

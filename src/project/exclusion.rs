@@ -101,10 +101,6 @@ impl ProjectGlob {
         Ok(())
     }
 
-    pub fn written(&self) -> &str {
-        &self.written
-    }
-
     /// Returns a warning if the rule is unlikely to match what the user meant.
     pub fn warning(&self) -> Option<String> {
         let written = &self.written;

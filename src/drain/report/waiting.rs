@@ -76,17 +76,11 @@ pub fn next_hold(
     lanes: &[(Placement, usize)],
     gates: &AllGates<'_>,
 ) -> Option<Hold> {
-    let is_held = |lane: &Placement| {
-        gates
-            .for_account(lane.writer.account())
-            .hold_for(lane.priority, false)
-            .is_some()
-    };
+    let gates_of = |lane: &Placement| gates.for_account(lane.writer.account());
+    let is_held = |lane: &Placement| gates_of(lane).hold_for(lane.priority, false).is_some();
     let next = lanes.iter().map(|(lane, _)| *lane).min_by_key(is_held);
     match next {
-        Some(lane) => gates
-            .for_account(lane.writer.account())
-            .hold_or_debounce(lane.priority, last_run.read()),
+        Some(lane) => gates_of(&lane).hold_or_debounce(lane.priority, last_run.read()),
         None => gates.hold(false),
     }
 }

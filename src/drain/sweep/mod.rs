@@ -161,17 +161,13 @@ pub fn sweep_quietly(app: &App) -> Vec<Entry> {
     }
 }
 
-fn transcripts_of(lines: &[QueueLine]) -> HashSet<PathBuf> {
-    lines.iter().map(|line| line.name().to_owned()).collect()
-}
-
 impl<'a> Sweeper<'a> {
     fn new(app: &'a App, waiting: &[QueueLine], now: Time) -> Result<Self> {
         Ok(Self {
             app,
             now,
             reader: None,
-            queued: transcripts_of(waiting),
+            queued: waiting.iter().map(|line| line.name().to_owned()).collect(),
             archived: app.state.archive.transcripts()?,
             dropped: None,
             hooked: HookedSince::of(&app.config, &app.state.installation),
@@ -240,9 +236,8 @@ impl<'a> Sweeper<'a> {
         let mut found = transcripts::list(&profiles, settings);
         if since.is_none() {
             found.retain(|it| !self.hooked.is_after(it.path.as_ref(), it.modified));
-        }
-        // A backfill may take weeks, so the transcripts that will be deleted soonest go first.
-        if since.is_some() {
+        } else {
+            // A backfill may take weeks, so the transcripts that will be deleted soonest go first.
             found.sort_by_key(|transcript| transcript.deleted_at.unwrap_or(Time::MAX_UTC));
         }
         let mut examined = Vec::new();

@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config as Cases, RngSeed};
 use serde_json::{Value, json};
 
-use crate::config::{Config, Flags};
+use crate::config::Config;
 use crate::drain::reader::SessionReader;
 use crate::notes::learn::prompt::{Prompt, SessionFacts};
 use crate::project::exclusion::Exclusion;
@@ -45,7 +45,7 @@ fn cases() -> Cases {
 /// Appends each part to a transcript and slices it, carrying the cursor over. Returns the prompts.
 fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
-    let mut config = Config::defaults(Flags::default());
+    let mut config = Config::default();
 
     config.settings.max_input_chars.0 = cap;
     config.settings.cascade = !whole;

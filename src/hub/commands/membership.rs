@@ -57,26 +57,22 @@ pub fn join(app: &App, address: &Address) -> Result<JoinReport> {
 /// Syncs a last time, and moves this machine's waiting jobs into its local queue.
 pub fn take_jobs_back(app: &App, left: &mut LeaveReport) -> Result<()> {
     crate::hub::worker::with_hub(&app.config, &app.state.hub, |hub| {
-        sync_and_take_back(app, hub, left)
-    })
-}
-
-fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut LeaveReport) -> Result<()> {
-    submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
-    let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
-    Syncer::new(app, &member)?.sync(hub)?;
-    let places = OriginResolver::new(&app.state);
-    let mut staying = 0;
-    for job in hub.all_jobs()? {
-        if job.state == JobState::Waiting
-            && places.is_ours(&job.origin)
-            && take_back(&app.state, hub, job, false)?
-        {
-            left.returned += 1;
-        } else {
-            staying += 1;
+        submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
+        let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
+        Syncer::new(app, &member)?.sync(hub)?;
+        let places = OriginResolver::new(&app.state);
+        let mut staying = 0;
+        for job in hub.all_jobs()? {
+            if job.state == JobState::Waiting
+                && places.is_ours(&job.origin)
+                && take_back(&app.state, hub, job, false)?
+            {
+                left.returned += 1;
+            } else {
+                staying += 1;
+            }
         }
-    }
-    left.staying = Some(staying);
-    Ok(())
+        left.staying = Some(staying);
+        Ok(())
+    })
 }

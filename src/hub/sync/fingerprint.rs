@@ -1,7 +1,5 @@
 //! Hashes the parts of a note separately, to classify the change between two versions.
 
-use std::path::Path;
-
 use super::synced::Fingerprint;
 use crate::notes::file::front_matter::SPECULATIVE;
 use crate::notes::file::note::Note;
@@ -22,8 +20,8 @@ const NOT_WORDING: [&str; 27] = [
 ];
 
 impl Fingerprint {
-    /// Computes a note's fingerprint. `file` is relative to the knowledge base.
-    pub fn of(file: &Path, note: &Note) -> Self {
+    /// Computes a note's fingerprint. Its path must be relative to the knowledge base.
+    pub fn of(note: &Note) -> Self {
         let front = &note.front;
         let front_matter = &note.text[note.yaml.clone().unwrap_or_default()];
         let mut lines: Vec<_> = front_matter.lines().collect();
@@ -43,8 +41,8 @@ impl Fingerprint {
             .confirmed_confidence
             .filter(|_| front.is_speculative());
         let confidence = confirmed.unwrap_or(front.confidence());
-        let standing = Standing::of(file, front);
-        let has_a_title = note.title() != stem_of(file);
+        let standing = Standing::of(&note.path, front);
+        let has_a_title = note.title() != stem_of(&note.path);
         Self {
             whole: text::digest_number(&note.text),
             wording: text::digest_number(text::printable(&lines.join("\n")).as_bytes()),
@@ -69,11 +67,13 @@ impl Fingerprint {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     fn of(file: &str, keys: &str) -> Fingerprint {
         let (file, text) = (Path::new(file), format!("---\n{keys}---\nBody\n"));
-        Fingerprint::of(file, &Note::parse(file, text).unwrap())
+        Fingerprint::of(&Note::parse(file, text).unwrap())
     }
 
     #[test]

@@ -18,7 +18,7 @@ use crate::store::journal::QueueLock;
 /// Removes each copy from the hub whose original is now in a linked folder. The copy's row is
 /// fetched again, and is then matched to the original by `Newcomers`.
 pub(super) fn remove_copies(
-    state_folder: &Path,
+    files: &SyncFiles,
     notebook: &Notebook,
     known: &mut SyncedNotes,
     lock: &QueueLock<'_>,
@@ -39,7 +39,7 @@ pub(super) fn remove_copies(
             && have_same_scope(&copy, &original)
         {
             if copy.text != original.text {
-                SyncFiles::at(state_folder).back_up_replaced_note(&copy.text)?;
+                files.back_up_replaced_note(&copy.text)?;
             }
             Transfer::new(notebook, lock).remove(&note.file)?;
             copies.push(id.clone());

@@ -50,7 +50,7 @@ pub(super) fn from_paths(
         };
         if let Some(unchanged) = unchanged {
             // With no edits recorded, the hub's version wins, including its path.
-            note.fingerprint = Fingerprint::of(&unchanged.path, &unchanged);
+            note.fingerprint = Fingerprint::of(&unchanged);
         } else {
             // A fingerprint of the id alone lets the survey detect the edit or the move.
             let id =

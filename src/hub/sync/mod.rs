@@ -54,6 +54,7 @@ const MAX_ROUNDS: usize = 100;
 /// only one `Syncer` at a time.
 pub struct Syncer<'a> {
     app: &'a App,
+    files: SyncFiles,
     known: SyncedNotes,
     /// The value of `known` when it was last saved.
     saved: SyncedNotes,
@@ -70,10 +71,8 @@ pub struct Syncer<'a> {
 impl<'a> Syncer<'a> {
     pub fn new(app: &'a App, member: &Member) -> Result<Self> {
         migrate::from_paths(&app.state.root, &app.notebook, &app.scrubber)?;
-        let mut known = SyncFiles::at(&app.state.root)
-            .notes
-            .load()
-            .unwrap_or_default();
+        let files = SyncFiles::at(&app.state.root);
+        let mut known = files.notes.load().unwrap_or_default();
         if known.identity != member.identity || known.root != app.notebook.root {
             known = SyncedNotes {
                 identity: member.identity.clone(),
@@ -85,11 +84,8 @@ impl<'a> Syncer<'a> {
             app,
             saved: known.clone(),
             known,
-            secret_names: SyncFiles::at(&app.state.root)
-                .secret_names
-                .load()
-                .unwrap_or_default()
-                .names,
+            secret_names: files.secret_names.load().unwrap_or_default().names,
+            files,
             scrubbed_with: member.scrubbed_with.clone(),
             unsendable_files: HashSet::new(),
             fingerprint: 0,
@@ -186,7 +182,7 @@ impl<'a> Syncer<'a> {
             index = notes.finish()?;
             (survey, outbound) = self.survey(&index)?;
         }
-        linked::remove_copies(&app.state.root, &app.notebook, &mut self.known, &lock)?;
+        linked::remove_copies(&self.files, &app.notebook, &mut self.known, &lock)?;
         self.fingerprint = index.fingerprint();
         self.unsendable_files = &survey.unreadable | &outbound.excluded;
         let mut rows = Vec::new();
@@ -226,9 +222,7 @@ impl<'a> Syncer<'a> {
         if !survey.secret_names.is_subset(&self.secret_names) {
             let names = &self.secret_names | &survey.secret_names;
             self.secret_names = names.clone();
-            SyncFiles::at(&self.app.state.root)
-                .secret_names
-                .save(&NameSet { names })?;
+            self.files.secret_names.save(&NameSet { names })?;
         }
         let excluded = excluded::cards(index, &self.app.exclusion);
         let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
@@ -253,19 +247,15 @@ impl<'a> Syncer<'a> {
     fn save(&mut self) -> Result<()> {
         if self.known != self.saved {
             fault::kill_point("hub-sync");
-            SyncFiles::at(&self.app.state.root)
-                .notes
-                .save(&self.known)?;
+            self.files.notes.save(&self.known)?;
             self.saved.clone_from(&self.known);
         }
         Ok(())
     }
-}
 
-impl Syncer<'_> {
     /// Sends this machine's versions. Returns false if the hub has a change that must be received
     /// first.
-    pub(super) fn send(&mut self, hub: &mut Hub, rows: &[NoteRow]) -> Result<bool> {
+    fn send(&mut self, hub: &mut Hub, rows: &[NoteRow]) -> Result<bool> {
         let count = self.put(hub, rows)?;
         for row in &rows[..count] {
             if let Some(note) = self.known.notes.get_mut(&row.id) {
@@ -279,7 +269,7 @@ impl Syncer<'_> {
 
     /// Scrubs the hub's data, unless that has been done with the current patterns. Call it after
     /// `send`, which has already replaced the notes that can be sent.
-    pub(super) fn scrub_hub(&mut self, hub: &mut Hub) -> Result<()> {
+    fn scrub_hub(&mut self, hub: &mut Hub) -> Result<()> {
         let patterns = self.patterns_digest();
         if self.scrubbed_with.contains(&patterns) && !self.known.must_scrub_hub {
             return Ok(());

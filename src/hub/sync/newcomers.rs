@@ -63,7 +63,7 @@ impl Newcomers {
             else {
                 continue;
             };
-            let fingerprint = Fingerprint::of(&note.path, &note);
+            let fingerprint = Fingerprint::of(&note);
             let is_linked = outbound
                 .app
                 .notebook
@@ -89,7 +89,7 @@ impl Newcomers {
             return None;
         }
         let theirs = &outbound.note(theirs).ok()?;
-        let its = Fingerprint::of(&theirs.path, theirs);
+        let its = Fingerprint::of(theirs);
         let mut likenesses = match_keys(theirs, &its);
         if exactly {
             likenesses.truncate(1);

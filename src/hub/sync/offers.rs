@@ -42,14 +42,10 @@ pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
     let mut notes = Operations::open(&app.notebook, &lock)?;
     let mut held = 0;
     for offer in &offers {
-        if let Some(project) = repositories.get(&offer.repository) {
-            held += usize::from(hold_one(
-                app.settings(),
-                &app.scrubber,
-                &mut notes,
-                offer,
-                project,
-            )?);
+        if let Some(project) = repositories.get(&offer.repository)
+            && hold_one(app.settings(), &app.scrubber, &mut notes, offer, project)?
+        {
+            held += 1;
         }
     }
     notes.finish()?;

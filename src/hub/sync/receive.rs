@@ -199,15 +199,12 @@ impl RowMerger<'_> {
             if self.survey.missing.contains(&row.id) {
                 self.replace_deleted(&row.id, theirs)?;
             } else if self.known.notes.contains_key(&row.id) {
-                self.merge(
-                    &row.id,
-                    theirs,
-                    if went_back {
-                        MergeKind::AfterRestore
-                    } else {
-                        MergeKind::Usual
-                    },
-                )?;
+                let meeting = if went_back {
+                    MergeKind::AfterRestore
+                } else {
+                    MergeKind::Usual
+                };
+                self.merge(&row.id, theirs, meeting)?;
             } else {
                 unknown.push((row.id, theirs));
             }
@@ -336,7 +333,7 @@ impl RowMerger<'_> {
 
     /// Gives a newcomer the id of its matching hub row, and merges the two versions.
     fn adopt(&mut self, id: &RowId, mut ours: TrackedNote, theirs: Version) -> Result<()> {
-        let its = Fingerprint::of(&theirs.note.path, &theirs.note);
+        let its = Fingerprint::of(&theirs.note);
         if ours.fingerprint.has_same_wording_as(&its) && ours.fingerprint.state == its.state {
             ours.edits = theirs.edits.clone();
         }
@@ -358,8 +355,7 @@ impl RowMerger<'_> {
         }
         let [ours_as_sent, theirs_as_sent] = [&ours.note, &theirs.note].map(|note| {
             let sent = self.outbound.note(note);
-            let sent = sent.as_ref().unwrap_or(note);
-            Fingerprint::of(&sent.path, sent)
+            Fingerprint::of(sent.as_ref().unwrap_or(note))
         });
         let say_the_same = ours_as_sent.has_same_wording_as(&theirs_as_sent);
         let choice = choose(ours.side(), theirs.side(), say_the_same, hub_went_back);
@@ -386,15 +382,8 @@ impl RowMerger<'_> {
         winner.sidecar = winner.sidecar.or(loser.sidecar);
         self.store(id, winner)
     }
-}
 
-impl RowMerger<'_> {
-    pub(super) fn keep_loser(
-        &mut self,
-        loser: &Version,
-        winner: &Version,
-        meeting: MergeKind,
-    ) -> Result<()> {
+    fn keep_loser(&mut self, loser: &Version, winner: &Version, meeting: MergeKind) -> Result<()> {
         let (mut file, text) = reconcile::loser_as_proposal(&loser.note, &winner.note);
         // An unedited copy of a note that has since been retired needs no review.
         if meeting == MergeKind::First && winner.standing().has_ended() && is_unedited(&loser.note)
@@ -414,7 +403,7 @@ impl RowMerger<'_> {
 
     /// Writes a version to its file, and updates the sync state. If writing into a linked folder
     /// fails, the row is fetched and tried again later.
-    pub(super) fn store(&mut self, id: &RowId, mut version: Version) -> Result<()> {
+    fn store(&mut self, id: &RowId, mut version: Version) -> Result<()> {
         let old = self.known.notes.get(id).cloned();
         let notebook = &self.app.notebook;
         let is_linked = old
@@ -430,10 +419,7 @@ impl RowMerger<'_> {
         // A sidecar is replaced only along with the wording, and none is added to a linked folder.
         if let Some(old) = &old {
             let keeps_its_own = match local::read_sidecar(&self.app.notebook, &old.file) {
-                Some(_) => {
-                    old.fingerprint.wording
-                        == Fingerprint::of(&version.note.path, &version.note).wording
-                }
+                Some(_) => old.fingerprint.wording == Fingerprint::of(&version.note).wording,
                 None => is_linked,
             };
             if keeps_its_own {
@@ -461,7 +447,7 @@ impl RowMerger<'_> {
         self.received.arrived.insert(file.clone());
         let tracked = TrackedNote {
             hub_path: (version.hub_path != file).then_some(version.hub_path),
-            fingerprint: Fingerprint::of(&note.path, &note),
+            fingerprint: Fingerprint::of(&note),
             file,
             // Without a stamp the next scan rereads the file, and so detects a secret in its name.
             stamp: stamp.filter(|_| !version.is_unsent),

@@ -66,7 +66,7 @@ pub(super) fn survey(
                 changed.push(ChangedFile {
                     file: card.file.clone(),
                     stamp: card.stamp,
-                    fingerprint: Fingerprint::of(&note.path, &note),
+                    fingerprint: Fingerprint::of(&note),
                 });
             }
             Err(error) => {

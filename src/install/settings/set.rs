@@ -100,7 +100,7 @@ fn lifted_exclusions(app: &App, file: &Path, old_text: &str, new_text: &str) -> 
             .map(|it| it.root.clone()),
     );
     roots.retain(|root| app.exclusion.excludes_folder(root) && !after.excludes_folder(root));
-    let rules = Vec::from_iter(lifted.iter().map(|rule| format!("`{}`", rule.written())));
+    let rules = Vec::from_iter(lifted.iter().map(|rule| format!("`{}`", rule.written)));
     let mut message = format!(
         "the new list lacks {}, so those projects will now be sent",
         rules.join(", ")

@@ -97,6 +97,7 @@ impl SlicePiece {
 }
 
 /// The pieces collected for a slice, trimmed to a cap on their characters.
+#[derive(Default)]
 pub struct SliceBuffer {
     cap: usize,
     /// The pieces before the gap. Set when the middle is first cut out, and unchanged after that.
@@ -111,11 +112,7 @@ impl SliceBuffer {
     pub fn new(cap: usize) -> Self {
         Self {
             cap,
-            head: None,
-            rest: VecDeque::new(),
-            chars: 0,
-            dropped_pieces: 0,
-            dropped_chars: 0,
+            ..Self::default()
         }
     }
 

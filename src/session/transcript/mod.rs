@@ -62,6 +62,16 @@ pub enum Voice {
     EndOfImport,
 }
 
+impl Voice {
+    pub fn of_agent(is_subagent: bool) -> Self {
+        if is_subagent {
+            Self::Subagent
+        } else {
+            Self::Agent
+        }
+    }
+}
+
 /// A turn's position in the dialogue, which is needed if a later record undoes or replaces the
 /// turn.
 #[derive(PartialEq)]

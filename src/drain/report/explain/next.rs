@@ -13,7 +13,6 @@ use crate::config::Config;
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::hold::Hold;
-use crate::drain::job::Job;
 use crate::drain::judge::Verdict;
 use crate::drain::pass::Sessions;
 use crate::drain::sweep::hooked_since::HookedSince;
@@ -45,17 +44,12 @@ pub enum Next {
 pub struct QueuedSession {
     /// How many lines are ahead of the session in the queue.
     ahead: usize,
-    fate: DrainPrediction,
+    /// What a drain would do with the transcript.
+    fate: Need,
     hold: Option<Hold>,
     /// The outcome of the writer's last call and its fix, if that call failed.
     last_fault: Option<(RecordedOutcome, String)>,
     now: Time,
-}
-
-/// What a drain would do with the transcript.
-enum DrainPrediction {
-    Send(Box<Job>),
-    Record(Box<Verdict>),
 }
 
 /// What will happen to a session that is not in the queue, in the archive or on the hub.
@@ -91,11 +85,11 @@ pub fn when_queued(app: &App, line: &QueueLine, ahead: usize) -> Result<Next> {
     let all = AllGates::of_timer(&app.config, &app.state, &timer)?;
     let fate = predict_drain(app, line)?;
     let (gates, priority) = match &fate {
-        DrainPrediction::Send(job) => (
+        Need::Call(job) => (
             all.for_account(writer::for_harness(&timer, job.entry.harness_name()).account()),
             job.priority,
         ),
-        DrainPrediction::Record(_) => (&all.first, Priority::First),
+        Need::Nothing(_) => (&all.first, Priority::First),
     };
     let last_fault = gates.breaker.fault.as_ref();
     Ok(Next::Queued(QueuedSession {
@@ -129,13 +123,8 @@ pub fn when_on_hub(
     Ok(Next::OnHub(Box::new(job.clone()), hold))
 }
 
-fn predict_drain(app: &App, line: &QueueLine) -> Result<DrainPrediction> {
-    Ok(
-        match Examiner::new(app)?.examine(line, &Sessions::default()) {
-            Need::Call(job) => DrainPrediction::Send(job),
-            Need::Nothing(verdict) => DrainPrediction::Record(verdict),
-        },
-    )
+fn predict_drain(app: &App, line: &QueueLine) -> Result<Need> {
+    Ok(Examiner::new(app)?.examine(line, &Sessions::default()))
 }
 
 pub fn when_not_queued(
@@ -157,8 +146,8 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
     };
     let line = format::line_of(&Entry::for_file(transcript, Trigger::Idle))?;
     Ok(match predict_drain(app, &line)? {
-        DrainPrediction::Record(verdict) => Content::NothingToSend(verdict),
-        DrainPrediction::Send(_) => Content::Unread {
+        Need::Nothing(verdict) => Content::NothingToSend(verdict),
+        Need::Call(_) => Content::Unread {
             status,
             sweep: predict_sweep(
                 transcript,
@@ -241,12 +230,12 @@ impl Display for QueuedSession {
             }
         }
         match &self.fate {
-            DrainPrediction::Send(job) => write!(
+            Need::Call(job) => write!(
                 out,
                 " A drain will send about {} tokens of it to the writer.",
                 writer::estimate_tokens(&job.prompt)
             )?,
-            DrainPrediction::Record(verdict) => write!(
+            Need::Nothing(verdict) => write!(
                 out,
                 " A drain will record {}: {}.",
                 verdict.outcome, verdict.message

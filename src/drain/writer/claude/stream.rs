@@ -188,13 +188,9 @@ impl Stream {
                 self.retrying = None;
                 self.error_kind = event.error;
                 if event.message.model != "<synthetic>" {
-                    self.text.extend(
-                        event
-                            .message
-                            .content
-                            .iter()
-                            .map(|block| block.text.as_str()),
-                    );
+                    for block in &event.message.content {
+                        self.text += &block.text;
+                    }
                 }
             }
             ("result", _) => self.result = Some(event),

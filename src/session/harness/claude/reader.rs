@@ -239,11 +239,7 @@ impl ClaudeReader {
             }
             texts.extend(block.into_text());
         }
-        let voice = if record.is_sidechain == Some(true) {
-            Voice::Subagent
-        } else {
-            Voice::Agent
-        };
+        let voice = Voice::of_agent(record.is_sidechain == Some(true));
         dialogue.add_turn(record.turn(voice, texts.join("\n")));
     }
 

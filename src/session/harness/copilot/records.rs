@@ -67,29 +67,18 @@ struct CopilotSniffer {
 
 impl Sniffer for CopilotSniffer {
     fn sniff(&mut self, record: &[u8], opening: Option<TypeField<'_>>) -> Option<Sniffed> {
-        let sniffed = match opening {
-            Some(TypeField {
-                parent_key: Some(""),
-                kind: "tool.execution_complete",
-                rest,
-            }) => {
-                let may_be_a_refusal = || memchr::memmem::find(rest, b"\"error\":").is_some();
-                Some(Sniffed::parse_if(self.was_asked || may_be_a_refusal()))
+        let top_level = opening.filter(|field| field.parent_key == Some(""));
+        let sniffed = top_level.and_then(|field| {
+            let has = |key: &[u8]| memchr::memmem::find(field.rest, key).is_some();
+            match field.kind {
+                "tool.execution_complete" => {
+                    let may_be_a_refusal = || has(b"\"error\":");
+                    Some(Sniffed::parse_if(self.was_asked || may_be_a_refusal()))
+                }
+                "hook.end" => Some(Sniffed::parse_if(has(b"\"reason\""))),
+                kind => by_type(kind),
             }
-            Some(TypeField {
-                parent_key: Some(""),
-                kind: "hook.end",
-                rest,
-            }) => Some(Sniffed::parse_if(
-                memchr::memmem::find(rest, b"\"reason\"").is_some(),
-            )),
-            Some(TypeField {
-                parent_key: Some(""),
-                kind,
-                ..
-            }) => by_type(kind),
-            _ => None,
-        };
+        });
         if sniffed != Some(Sniffed::Skip) && self.question_tool.find(record).is_some() {
             self.was_asked = true;
         }
@@ -245,11 +234,7 @@ impl Reader for CopilotReader {
             }
             "assistant.message" => {
                 dialogue.record_reply();
-                let voice = if is_delegated {
-                    Voice::Subagent
-                } else {
-                    Voice::Agent
-                };
+                let voice = Voice::of_agent(is_delegated);
                 record.add_turn(voice, text, dialogue);
                 self.read_requests(&record, dialogue);
             }

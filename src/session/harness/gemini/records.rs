@@ -297,11 +297,7 @@ impl GeminiReader {
             return dialogue.skip(SkipReason::Duplicate);
         }
         push_bounded(&mut self.replies, key, REPLIES_REMEMBERED);
-        let voice = if self.is_subagent {
-            Voice::Subagent
-        } else {
-            Voice::Agent
-        };
+        let voice = Voice::of_agent(self.is_subagent);
         dialogue.add_turn(record.turn(voice, said));
     }
 }
