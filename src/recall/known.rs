@@ -1,19 +1,13 @@
 //! Finds the existing notes that a writer is shown along with a slice.
 
-use anyhow::Result;
-
 use crate::app::App;
-use crate::config::Settings;
 use crate::ids::NoteId;
+use crate::notes::for_agents::sendable;
 use crate::notes::index::Index;
-use crate::notes::index::card::Card;
-use crate::notes::index::card::Standing;
-use crate::notes::index::database::Database;
+use crate::notes::index::card::{Card, Standing};
 use crate::notes::learn::known::{KnownNote, describe};
-use crate::notes::search::{Hit, Query};
-use crate::notes::{Notebook, for_agents};
+use crate::notes::search::Query;
 use crate::project::Project;
-use crate::project::exclusion::Exclusion;
 use crate::session::cascade::buffer;
 
 const IN_USE: usize = 5;
@@ -39,14 +33,16 @@ pub fn related(
         return Vec::new();
     }
     let closest = index.with_database(|database| {
-        closest(
-            app.settings(),
-            &app.notebook,
-            &app.exclusion,
-            database,
-            dialogue,
-            project,
-        )
+        let [in_use, retired] = [Standing::Live, Standing::Retired]
+            .map(|standing| sendable(database, project, standing, &app.exclusion).notes);
+        if in_use.is_empty() && retired.is_empty() {
+            return Ok(Vec::new());
+        }
+        let turns = Vec::from_iter(buffer::persons_turns(dialogue).rev().take(PASSAGES));
+        let query = Query::with_word_fallback(app.settings(), &app.notebook, dialogue, &turns);
+        let mut hits = query.search(database, &in_use, IN_USE)?;
+        hits.extend(query.search(database, &retired, RETIRED)?);
+        Ok(hits)
     });
     let mut known = Vec::new();
     for hit in closest.unwrap_or_default() {
@@ -58,24 +54,4 @@ pub fn related(
         }
     }
     known
-}
-
-fn closest(
-    settings: &Settings,
-    notebook: &Notebook,
-    exclusion: &Exclusion,
-    database: &Database,
-    dialogue: &str,
-    project: Option<&Project>,
-) -> Result<Vec<Hit>> {
-    let [in_use, retired] = [Standing::Live, Standing::Retired]
-        .map(|standing| for_agents::sendable(database, project, standing, exclusion).notes);
-    if in_use.is_empty() && retired.is_empty() {
-        return Ok(Vec::new());
-    }
-    let turns = Vec::from_iter(buffer::persons_turns(dialogue).rev().take(PASSAGES));
-    let query = Query::with_word_fallback(settings, notebook, dialogue, &turns);
-    let mut hits = query.search(database, &in_use, IN_USE)?;
-    hits.extend(query.search(database, &retired, RETIRED)?);
-    Ok(hits)
 }

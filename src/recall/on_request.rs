@@ -30,21 +30,19 @@ fn readable_notes(
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
     let words = prompt::searchable_text(asked)?;
     let query = Query::with_word_fallback(app.settings(), &app.notebook, &words, &[&words]);
-    let lines = Index::open(&app.notebook)?.with_database(|database| {
-        let mut lines = String::new();
-        for hit in query.search(
-            database,
-            &readable_notes(&app.exclusion, database, project),
-            MAX_FOUND,
-        )? {
-            // The note's file may have been moved since the index was opened.
-            if let Ok(note) = database.read(&hit.card) {
-                let rule = for_agents::or_pointer(note.instruction(&app.scrubber), &hit.card.id);
-                lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.card.id.0));
-            }
-        }
-        Ok(lines)
+    let index = Index::open(&app.notebook)?;
+    let hits = index.with_database(|database| {
+        let readable = readable_notes(&app.exclusion, database, project);
+        query.search(database, &readable, MAX_FOUND)
     })?;
+    let mut lines = String::new();
+    for hit in hits {
+        // The note's file may have been moved since the index was opened.
+        if let Ok(rule) = index.instruction(&hit.card, &app.scrubber) {
+            let rule = for_agents::or_pointer(rule, &hit.card.id);
+            lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.card.id.0));
+        }
+    }
     let mut answer = text::non_empty(lines).unwrap_or("No note matches.".into());
     if project.is_none() {
         answer = format!("{}\n{}", answer.trim_end(), NO_PROJECT_MESSAGE);
@@ -54,11 +52,10 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
 
 /// Returns the note's lesson as labelled lines, without details of the session that it came from.
 pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
-    let note = Index::open(&app.notebook)?.with_database(|database| {
-        let cards = database.cards(&readable_notes(&app.exclusion, database, project))?;
-        let card = cards.iter().find(|card| card.id.0 == id.trim());
-        database.read(card.context("this project has no note in use with that id")?)
-    })?;
+    let index = Index::open(&app.notebook)?;
+    let cards = index.with_database(|it| it.cards(&readable_notes(&app.exclusion, it, project)))?;
+    let card = cards.iter().find(|card| card.id.0 == id.trim());
+    let note = index.read(card.context("this project has no note in use with that id")?)?;
     let lesson = &note.front.lesson;
     let rule = note.instruction(&app.scrubber);
     // Scrub the body in one piece, since a private span may cover several lines.

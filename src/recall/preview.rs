@@ -11,10 +11,9 @@ use super::{OmissionReason, Recall};
 use crate::app::App;
 use crate::ids::NoteId;
 use crate::notes::index::Index;
-use crate::notes::index::card::Card;
-use crate::notes::index::card::Standing;
+use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::database::Database;
-use crate::notes::report;
+use crate::notes::{for_agents, report};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::recall;
@@ -101,12 +100,10 @@ pub fn recall(
         let (id, score) = (hit.card.id, hit.score);
         view.given.push(GivenNote { id, rule, score });
     }
-    let titles = index.titles();
     let mut cut = |card: Card, score, why| {
-        let title = titles.get(&card.id).copied().unwrap_or_default();
         view.cut.push(CutNote {
-            title: title.to_owned(),
             id: card.id,
+            title: card.title,
             score,
             why,
         });
@@ -129,8 +126,7 @@ fn unscored_notes(
 ) -> Result<Vec<(Card, OmissionReason)>> {
     let with =
         |standing| database.select(Some(project), |it| it.standing == standing && it.has_rule);
-    let sendable =
-        crate::notes::for_agents::sendable(database, Some(project), Standing::Live, exclusion);
+    let sendable = for_agents::sendable(database, Some(project), Standing::Live, exclusion);
     let mut excluded = with(Standing::Live).notes;
     excluded.retain(|note| sendable.notes.binary_search(note).is_err());
 

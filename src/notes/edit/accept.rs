@@ -14,7 +14,7 @@ use crate::notes::guard::key::{self, GuardKey};
 use crate::notes::index::card::{NoteProject, Standing};
 use crate::notes::index::{Index, IndexedNote};
 use crate::notes::stem_of;
-use crate::sys::{clock, text};
+use crate::sys::text;
 
 /// The result of accepting a note: its new path, and the notes that were retired.
 pub struct Accepted {
@@ -33,11 +33,7 @@ pub fn accept(notes: &mut Operations<'_>, mut found: IndexedNote) -> Result<Acce
             if found.note.front.has_rule() {
                 notes.put_into_use(found.note)?
             } else {
-                let retirement = Retirement {
-                    by: RetiredBy::Acceptance,
-                    reason: "carried out",
-                    at: clock::now(),
-                };
+                let retirement = Retirement::now(RetiredBy::Acceptance, "carried out");
                 notes.retire(&found.id, found.note, &retirement)?
             }
         }
@@ -72,11 +68,10 @@ fn apply_proposal(notes: &mut Operations<'_>, proposal: &mut IndexedNote) -> Res
         merge::merge(notes, kept, targets)?;
     } else {
         for target in targets {
-            let retirement = Retirement {
-                by: RetiredBy::Answer(&proposal.note.front.attempt_id),
-                reason: &proposal.note.front.reason,
-                at: clock::now(),
-            };
+            let retirement = Retirement::now(
+                RetiredBy::Answer(&proposal.note.front.attempt_id),
+                &proposal.note.front.reason,
+            );
             notes.retire(&target.id, target.note, &retirement)?;
         }
     }

@@ -14,7 +14,7 @@ use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
 use crate::notes::file::set_keys::{self};
 use crate::notes::guard::key::GuardKey;
 use crate::project::Project;
-use crate::sys::clock::{self, Time};
+use crate::sys::clock;
 use crate::sys::text;
 
 /// New text for a note's fields, each one scrubbed line. A field that is `None` is left unchanged.
@@ -108,7 +108,7 @@ fn moved_from_after_refile(note: &Note, project: &Project) -> Vec<String> {
 
 /// Changes the note's rule, title or `applies_when`. A title, insight or body that only repeated
 /// the old rule is updated to match.
-pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording, now: Time) -> Result<()> {
+pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording) -> Result<()> {
     let old = &note.front.lesson;
     let mut title = words.title.clone();
     let mut text = note.text.clone();
@@ -140,7 +140,7 @@ pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording, now: T
     if let Some(applies_when) = &words.applies_when {
         changes.push(("applies_when", Text(applies_when)));
     }
-    let time = clock::stamp(now);
+    let time = clock::stamp(clock::now());
     changes.extend(user_edit_keys(&time));
     let Some(edited) = set_keys::with_keys(&Note::parse(&note.path, text)?, &changes) else {
         bail!(
@@ -153,13 +153,7 @@ pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording, now: T
 
 /// Replaces a note's whole file. Fails if `text` is not a valid note, or if the file's content is
 /// no longer `before`.
-pub fn rewrite(
-    notes: &mut Operations<'_>,
-    path: &Path,
-    before: &str,
-    text: String,
-    now: Time,
-) -> Result<()> {
+pub fn rewrite(notes: &mut Operations<'_>, path: &Path, before: &str, text: String) -> Result<()> {
     if !note::read_text(path).is_ok_and(|current| current == before) {
         bail!(StaleEdit(path.to_owned()));
     }
@@ -178,7 +172,7 @@ pub fn rewrite(
     // A file without front matter already counts as the user's, so no keys are added to it.
     let mut signed = None;
     if note.yaml.is_some() {
-        signed = set_keys::with_keys(&note, &user_edit_keys(&clock::stamp(now)));
+        signed = set_keys::with_keys(&note, &user_edit_keys(&clock::stamp(clock::now())));
     }
     notes.write(&signed.unwrap_or(note))
 }

@@ -17,7 +17,7 @@ use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report;
 use crate::project::Project;
-use crate::sys::{clock, disk};
+use crate::sys::disk;
 
 /// The reason recorded for a retired note when the user gives none. `REFUSED` is its counterpart
 /// for a held note.
@@ -74,11 +74,7 @@ pub fn retire_all(
     notes: &[NoteRef],
     reason: &str,
 ) -> Result<Vec<ChangedNote>> {
-    let retirement = Retirement {
-        by: RetiredBy::Person,
-        reason,
-        at: clock::now(),
-    };
+    let retirement = Retirement::now(RetiredBy::Person, reason);
     let mut changed = Vec::new();
     for named in notes {
         let found = locked.read(named)?;

@@ -144,13 +144,9 @@ impl LockedNotes<'_> {
     }
 
     fn update_handoff(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
-        match self
-            .editor
-            .state
-            .handoff
-            .pending_if_in_use(self.editor.config)
-        {
-            Some(owed) => self.editor.state.handoff.save(&add(owed), self.lock),
+        let handoff = &self.editor.state.handoff;
+        match handoff.pending_if_in_use(self.editor.config) {
+            Some(owed) => handoff.save(&add(owed), self.lock),
             None => Ok(()),
         }
     }

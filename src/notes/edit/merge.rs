@@ -13,7 +13,6 @@ use crate::notes::file::note::Note;
 use crate::notes::file::set_keys::Yaml::{Plain, Texts};
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::{Index, IndexedNote};
-use crate::sys::clock;
 
 /// Fails if merging `other` into `kept` would lose something: a project where `other` applies, its
 /// role as an exception, or its guard.
@@ -82,11 +81,7 @@ fn merge_one(notes: &mut Operations<'_>, kept: &mut IndexedNote, other: IndexedN
         }
         notes.require_keys(&mut kept.note, &changes)?;
     }
-    let retirement = Retirement {
-        by: RetiredBy::Merge(&kept.id),
-        reason: "merged",
-        at: clock::now(),
-    };
+    let retirement = Retirement::now(RetiredBy::Merge(&kept.id), "merged");
     notes.retire(&other.id, other.note, &retirement)?;
     Ok(())
 }
@@ -143,11 +138,7 @@ pub fn retire_if_empty(notes: &mut Operations<'_>, id: &NoteId) -> Result<()> {
         && sources(index, &card.id).is_empty()
     {
         let found = index.load(card)?;
-        let retirement = Retirement {
-            by: RetiredBy::Person,
-            reason: "its merge was undone",
-            at: clock::now(),
-        };
+        let retirement = Retirement::now(RetiredBy::Person, "its merge was undone");
         notes.retire(&found.id, found.note, &retirement)?;
     }
     Ok(())

@@ -72,7 +72,12 @@ pub struct Retirement<'a> {
     pub at: Time,
 }
 
-impl Retirement<'_> {
+impl<'a> Retirement<'a> {
+    pub fn now(by: RetiredBy<'a>, reason: &'a str) -> Self {
+        let at = clock::now();
+        Self { by, reason, at }
+    }
+
     /// Returns a copy of the note with the retirement keys set, or `None` if its front matter
     /// cannot be edited line by line.
     pub fn apply_to(&self, note: &Note, id: &NoteId) -> Option<Note> {

@@ -15,13 +15,13 @@ use crate::notes::file::note;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, lookup};
-use crate::notes::learn::draft::{Draft, ProposedChange, SENTENCE_CHARS};
-use crate::notes::learn::quote::{Attribution, Speaker};
+use crate::notes::learn::draft::{Draft, SENTENCE_CHARS};
+use crate::notes::learn::quote::Speaker;
 use crate::notes::learn::trust::Proposer;
 use crate::notes::learn::{offer, originals};
 use crate::project::Project;
 use crate::scrub::Scrubber;
-use crate::sys::{clock, text};
+use crate::sys::text;
 
 /// The result of adding a rule.
 #[derive(Serialize)]
@@ -72,14 +72,7 @@ pub fn add(
         ..Lesson::of_rule(&validated_line(editor.scrubber, rule, "rule")?)
     };
     let provenance = Provenance::without_session(ids::new_id(), PERSON, project);
-    let said = Attribution::without_session(Speaker::Person, &provenance);
-    let draft = Draft::new(
-        &lesson,
-        said,
-        ProposedChange::default(),
-        &provenance,
-        editor.scrubber,
-    );
+    let draft = Draft::without_session(&lesson, Speaker::Person, &provenance, editor.scrubber);
     let mut draft = draft.context("the rule has no words")?;
     draft.is_pinned = is_pinned;
 
@@ -148,7 +141,7 @@ pub fn reword(
             bail!(StaleEdit(note.path));
         }
         locked.schedule_reindex()?;
-        amend::reword(&mut locked.notes, &note, &words, clock::now())?;
+        amend::reword(&mut locked.notes, &note, &words)?;
         locked.report(&note.path)
     })
 }
@@ -172,13 +165,7 @@ pub fn open(notebook: &Notebook, name: &str) -> Result<OpenedNote> {
 pub fn save(editor: Editor<'_>, opened: &OpenedNote, text: String) -> Result<ChangedNote> {
     with_locked_notes(editor, |locked| {
         locked.schedule_reindex()?;
-        amend::rewrite(
-            &mut locked.notes,
-            &opened.path,
-            &opened.text,
-            text,
-            clock::now(),
-        )?;
+        amend::rewrite(&mut locked.notes, &opened.path, &opened.text, text)?;
         locked.report(&opened.path)
     })
 }

@@ -6,9 +6,9 @@ use super::locked::{Editor, with_locked_notes};
 use super::own_words::validated_line;
 use crate::ids;
 use crate::notes::file::lesson::{Lesson, Provenance};
-use crate::notes::learn::draft::{Draft, ProposedChange};
+use crate::notes::learn::draft::Draft;
 use crate::notes::learn::offer::{self, HoldOutcome};
-use crate::notes::learn::quote::{Attribution, Speaker};
+use crate::notes::learn::quote::Speaker;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 
@@ -29,14 +29,7 @@ pub fn propose(
         lesson.applies_when = validated_line(editor.scrubber, applies_when, "`applies_when`")?;
     }
     let provenance = Provenance::without_session(ids::new_id(), "mcp", Some(project.clone()));
-    let said = Attribution::without_session(Speaker::Nobody, &provenance);
-    let draft = Draft::new(
-        &lesson,
-        said,
-        ProposedChange::default(),
-        &provenance,
-        editor.scrubber,
-    );
+    let draft = Draft::without_session(&lesson, Speaker::Nobody, &provenance, editor.scrubber);
     let draft = draft.context("the rule has no words")?;
     with_locked_notes(editor, |locked| {
         offer::hold(&mut locked.notes, &draft, editor.config.settings.review)

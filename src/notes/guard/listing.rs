@@ -24,9 +24,13 @@ use crate::session::tool_effect::ToolEffect;
 use crate::store::installation::Installation;
 use crate::sys::document::Document;
 
-/// Returns the notes that pass `filter` and have a guard: first the notes in use, then the held
-/// notes.
-pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card> {
+/// Returns the notes that have a guard and, if `project` is given, apply in it: first the notes in
+/// use, then the held notes.
+pub(super) fn guarded(index: &Index, project: Option<Project>) -> Vec<&Card> {
+    let filter = Filter {
+        standings: StandingFilter::All,
+        project,
+    };
     let admits = filter.predicate(index);
     let mut cards: Vec<_> = index.cards().iter().collect();
     cards.retain(|card| card.guard().is_some() && card.standing.is_live_or_held() && admits(card));
@@ -40,11 +44,7 @@ pub fn list(
     project: Option<Project>,
 ) -> Result<NoteList> {
     let index = Index::open(notebook)?;
-    let filter = Filter {
-        standings: StandingFilter::All,
-        project,
-    };
-    let cards = guarded(&index, &filter).into_iter();
+    let cards = guarded(&index, project).into_iter();
     Ok(NoteList {
         notes: cards
             .map(|card| report::view(scrubber, &index, card))

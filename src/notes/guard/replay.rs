@@ -18,7 +18,7 @@ use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::index::coverage::Coverage;
-use crate::notes::report::{self, Filter, GuardView, NoteView, StandingFilter};
+use crate::notes::report::{self, GuardView, NoteView};
 use crate::session::harness::transcripts::{self, Profile};
 use crate::session::tool_effect::ToolEffect;
 use crate::store::installation::{self, Installation};
@@ -92,14 +92,10 @@ pub fn replay(
     request: &ReplayRequest,
 ) -> Result<Replay> {
     let index = Index::open(notebook)?;
-    let everywhere = Filter {
-        standings: StandingFilter::All,
-        project: None,
-    };
     let tried;
     let mut guards = Vec::new();
     if request.patterns.is_empty() {
-        for card in listing::guarded(&index, &everywhere) {
+        for card in listing::guarded(&index, None) {
             guards.extend(card.guard().map(|guard| (guard, Some(card))));
         }
     } else {

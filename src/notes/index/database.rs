@@ -395,14 +395,9 @@ impl Database {
         super::files::stamp(&self.root.join(&card.file)) == Some(card.stamp)
     }
 
-    /// Reads a note's file, which may have changed since the index was made.
-    pub fn read(&self, card: &Card) -> Result<Note> {
-        Note::read(&self.root.join(&card.file))
-    }
-
     /// Reads a note's file. Returns `None` if it is unreadable or the note is no longer in use.
     pub fn read_if_live(&self, card: &Card) -> Option<Note> {
-        let note = self.read(card).ok()?;
+        let note = Note::read(&self.root.join(&card.file)).ok()?;
         (Standing::of(Path::new(&card.file), &note.front) == Standing::Live).then_some(note)
     }
 }

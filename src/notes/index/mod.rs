@@ -357,11 +357,6 @@ impl Index {
         &self.cards
     }
 
-    pub fn titles(&self) -> HashMap<&NoteId, &str> {
-        let cards = self.cards.iter();
-        cards.map(|card| (&card.id, card.title.as_str())).collect()
-    }
-
     /// The speculative notes, in use or held, that the end of this session confirms.
     pub fn unconfirmed_in(&self, session: &str) -> impl Iterator<Item = &Card> {
         self.cards.iter().filter(move |card| {

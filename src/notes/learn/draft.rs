@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::quote::Attribution;
+use super::quote::{Attribution, Speaker};
 use crate::guard::Guard;
 use crate::ids::NoteId;
 use crate::notes::file::front_matter::{DEFAULT_CONFIDENCE, SPECULATIVE};
@@ -127,6 +127,23 @@ impl<'a> Draft<'a> {
             body,
             stem,
         })
+    }
+
+    /// Like [`Self::new`], for a lesson that comes from no session and changes no other note.
+    pub fn without_session(
+        lesson: &Lesson,
+        by: Speaker,
+        provenance: &'a Provenance,
+        scrubber: &Scrubber,
+    ) -> Option<Self> {
+        let said = Attribution::without_session(by, provenance);
+        Self::new(
+            lesson,
+            said,
+            ProposedChange::default(),
+            provenance,
+            scrubber,
+        )
     }
 
     pub fn id(&self) -> NoteId {

@@ -13,17 +13,17 @@ use crate::scrub::Scrubber;
 use crate::sys::text;
 
 /// Returns the note as a writer is shown it, with its rule scrubbed and cut to `rule_chars`. `None`
-/// if the file cannot be read.
+/// if that takes its file, which cannot be read.
 pub fn describe(
     index: &Index,
     card: &Card,
     rule_chars: usize,
     scrubber: &Scrubber,
 ) -> Option<KnownNote> {
-    let note = index.read(card).ok()?;
+    let rule = index.instruction(card, scrubber).ok()?;
     Some(KnownNote {
         id: card.id.clone(),
-        rule: text::shorten(&note.instruction(scrubber), rule_chars),
+        rule: text::shorten(&rule, rule_chars),
         scope: match card.project {
             Some(_) => Scope::Project,
             None => Scope::Global,

@@ -14,7 +14,6 @@ use strum::{Display, VariantArray};
 use super::Notebook;
 use super::file::front_matter::Front;
 use super::file::lesson::ProposalKind;
-use super::file::note::Note;
 use super::index::card::{Card, Standing};
 use super::index::coverage::Coverage;
 use super::index::database::{Database, NoteGroup, NoteNumber};
@@ -250,20 +249,6 @@ pub fn skipped(index: &Index) -> Vec<String> {
 }
 
 pub fn view(scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
-    // Most notes need only their card. A read may fail, since the note may have been moved.
-    let needs_file = card.standing == Standing::Held || card.stated_rule().is_none();
-    let note = needs_file.then(|| index.read(card).ok()).flatten();
-    view_of(scrubber, index, card, note.as_ref())
-}
-
-/// Builds a note's view from a file that the caller has already read. If `note` is `None`, the
-/// fields that come from the file stay empty.
-pub(super) fn view_of(
-    scrubber: &Scrubber,
-    index: &Index,
-    card: &Card,
-    note: Option<&Note>,
-) -> NoteView {
     let shorten = |rule: String| text::shorten(&rule, MAX_RULE_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
@@ -299,14 +284,15 @@ pub(super) fn view_of(
         });
     }
     if card.has_rule {
-        let rule = card
-            .instruction(scrubber)
-            .or_else(|| Some(note?.instruction(scrubber)));
+        let rule = index.instruction(card, scrubber);
         view.rule = rule.map(shorten).unwrap_or_default();
     }
-    if let Some(Note { front, .. }) = note.filter(|_| card.standing == Standing::Held) {
-        view.held_because = text::non_empty(front.held_because.clone());
-        view.evidence = Some(Evidence::of(front));
+    // Most notes need only their card. A read may fail, since the note may have been moved.
+    if card.standing == Standing::Held
+        && let Ok(note) = index.read(card)
+    {
+        view.held_because = text::non_empty(note.front.held_because.clone());
+        view.evidence = Some(Evidence::of(&note.front));
     }
     view
 }

@@ -101,7 +101,7 @@ pub fn summary(
 ) -> Option<Proposal> {
     let mut rules = Vec::new();
     for id in ids {
-        let rule = index.read(index.get(id)?).ok()?.instruction(scrubber);
+        let rule = index.instruction(index.get(id)?, scrubber).ok()?;
         let stop = if rule.ends_with(char::is_alphanumeric) {
             "."
         } else {

@@ -68,7 +68,7 @@ pub fn detail(
         note: NoteView {
             events: stats::of_note(state, index, card).ok(),
             evidence: Some(Evidence::of(front)),
-            ..report::view_of(scrubber, index, card, Some(&note))
+            ..report::view(scrubber, index, card)
         },
         key_insight: scrubber.clean(&front.lesson.key_insight),
         tags: card.tags().map(str::to_owned).collect(),

@@ -32,19 +32,16 @@ pub struct Editable {
 
 pub fn words(scrubber: &Scrubber, library: &Library, card: &Card) -> Result<Editable> {
     let note = library.index.read(card)?;
-    let sentences = Sentences {
-        rule: note.instruction(scrubber),
-        title: text::one_line(note.title()),
-        applies_when: text::one_line(&note.front.lesson.applies_when),
-    };
-    let Sentences {
-        rule,
-        title,
-        applies_when,
-    } = &sentences;
+    let rule = note.instruction(scrubber);
+    let title = text::one_line(note.title());
+    let applies_when = text::one_line(&note.front.lesson.applies_when);
     check_size(&note.path, rule.len() + title.len() + applies_when.len())?;
     Ok(Editable {
-        sentences,
+        sentences: Sentences {
+            rule,
+            title,
+            applies_when,
+        },
         version: note::version_of(&note.text),
     })
 }

@@ -25,19 +25,14 @@ pub struct Library {
     pub index: Index,
     /// Indices into the index's cards, newest note first.
     newest_first: Vec<usize>,
-    files: Arc<FileCaches>,
+    /// The parsed sidecars, which the index does not hold. They are read on first use, and are
+    /// reused by later libraries.
+    sidecar_cache: Arc<ParsedFileCache<Sidecar>>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
 }
 
-/// Caches of file contents that the index does not hold. They are filled on first use, and are
-/// reused by later libraries.
-#[derive(Default)]
-struct FileCaches {
-    sidecars: ParsedFileCache<Sidecar>,
-}
-
 impl Library {
-    fn open(notebook: &Notebook, files: Arc<FileCaches>) -> Result<Self> {
+    fn open(notebook: &Notebook, sidecar_cache: Arc<ParsedFileCache<Sidecar>>) -> Result<Self> {
         let mut index = Index::open(notebook)?;
         let _ = index.save();
         let cards = index.cards();
@@ -46,7 +41,7 @@ impl Library {
         Ok(Self {
             index,
             newest_first,
-            files,
+            sidecar_cache,
             sidecars: OnceLock::new(),
         })
     }
@@ -89,7 +84,7 @@ impl Library {
         let cards = self.index.cards();
         let sidecars = self.sidecars.get_or_init(|| {
             let paths = cards.iter().map(|it| sidecar_of(&self.index.path(it)));
-            self.files.sidecars.get_or_read_all(paths, Sidecar::read)
+            self.sidecar_cache.get_or_read_all(paths, Sidecar::read)
         });
         cards.iter().zip(sidecars.iter().map(Option::as_deref))
     }
@@ -98,7 +93,7 @@ impl Library {
 /// Caches the [`Library`], and opens a new one when a note has changed.
 #[derive(Default)]
 pub struct LibraryCache {
-    files: Arc<FileCaches>,
+    sidecar_cache: Arc<ParsedFileCache<Sidecar>>,
     cached: Mutex<Option<CachedLibrary>>,
 }
 
@@ -141,7 +136,7 @@ impl LibraryCache {
         }
         // Drop the old library first, so that two are not in memory at once.
         *slot = None;
-        let library = Arc::new(Library::open(notebook, Arc::clone(&self.files))?);
+        let library = Arc::new(Library::open(notebook, Arc::clone(&self.sidecar_cache))?);
         *slot = Some(CachedLibrary {
             notebook: notebook.clone(),
             library: Arc::clone(&library),

@@ -32,10 +32,9 @@ pub fn lineages<'a>(library: &'a Library, wanted: &[&Card]) -> Vec<Lineage<'a>> 
         let new = lineages.len();
         let position = heir.map_or(new, |heir| *by_heir.entry(&heir.file).or_insert(new));
         if position == new {
-            let former = Vec::new();
             lineages.push(Lineage {
                 successor: heir,
-                replaced: former,
+                replaced: Vec::new(),
             });
         }
         lineages[position].replaced.push(card);

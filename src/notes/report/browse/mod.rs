@@ -52,11 +52,16 @@ pub struct ListedNote {
 /// Builds a note's list item. `terms` are the search terms for its snippet, and are empty if there
 /// was no search.
 pub fn listed(scrubber: &Scrubber, library: &Library, card: &Card, terms: &[Term]) -> ListedNote {
-    let note = library.index.read(card).ok();
+    let mut snippet = Vec::new();
+    if !terms.is_empty()
+        && let Ok(note) = library.index.read(card)
+    {
+        snippet = snippet::of(&note, terms, scrubber);
+    }
     ListedNote {
-        note: report::view_of(scrubber, &library.index, card, note.as_ref()),
+        note: report::view(scrubber, &library.index, card),
         tags: card.tags().map(str::to_owned).collect(),
-        snippet: note.map_or(Vec::new(), |note| snippet::of(&note, terms, scrubber)),
+        snippet,
     }
 }
 

@@ -17,9 +17,6 @@ pub struct SnippetSpan {
 /// Returns a snippet from the first of the note's texts that contains one of `terms`. Empty if none
 /// does.
 pub fn of(note: &Note, terms: &[Term], scrubber: &Scrubber) -> Vec<SnippetSpan> {
-    if terms.is_empty() {
-        return Vec::new();
-    }
     for written in note.searched_texts() {
         if terms::match_ranges(written, terms).is_empty() {
             continue;

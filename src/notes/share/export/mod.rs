@@ -25,7 +25,7 @@ pub fn rules(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
     let mut rules = Vec::new();
     for card in index.cards() {
         if card.standing == Standing::Live && coverage.owns(card) && !card.speculative {
-            let rule = index.read(card)?.instruction(scrubber);
+            let rule = index.instruction(card, scrubber)?;
             let rule = ExportedRule {
                 words: without_local_paths(rule, [Some(&project.root), card.root()]),
                 id: card.id.clone(),

@@ -6,18 +6,17 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::ParsedRulesFile;
-use crate::config::{Config, Settings};
+use crate::config::{Config, Review};
 use crate::ids;
 use crate::notes::edit::locked::{Editor, LockedNotes, with_locked_notes};
 use crate::notes::file::front_matter;
-use crate::notes::file::lesson::{Lesson, Provenance};
-use crate::notes::learn::draft::{Draft, MAX_RULE_CHARS, ProposedChange};
+use crate::notes::file::lesson::Provenance;
+use crate::notes::learn::draft::{Draft, MAX_RULE_CHARS};
 use crate::notes::learn::offer::{self, HoldOutcome};
-use crate::notes::learn::quote::{Attribution, Speaker};
+use crate::notes::learn::quote::Speaker;
 use crate::notes::report::NoteView;
 use crate::notes::share::{export, import};
 use crate::project::{Project, git};
-use crate::scrub::Scrubber;
 use crate::session::harness::{self, Harness};
 use crate::store::installation::{self, Installation};
 use crate::sys::document::Document;
@@ -75,10 +74,7 @@ pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Resu
     };
     for read in &files {
         for line in &read.left_out {
-            imported.left_out.push(SkippedLine {
-                file: read.file.clone(),
-                line: line.clone(),
-            });
+            imported.leave_out(&read.file, line);
         }
     }
     ensure!(
@@ -98,14 +94,12 @@ pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Resu
             for lesson in &read.lessons {
                 if exported.iter().any(|rule| rule.words == lesson.rule) {
                     imported.known += 1;
+                } else if let Some(draft) =
+                    Draft::without_session(lesson, Speaker::Nobody, &provenance, editor.scrubber)
+                {
+                    imported.hold(locked, draft, editor.config.settings.review)?;
                 } else {
-                    imported.hold(
-                        &editor.config.settings,
-                        editor.scrubber,
-                        locked,
-                        lesson,
-                        &provenance,
-                    )?;
+                    imported.leave_out(&read.file, &lesson.rule);
                 }
             }
         }
@@ -114,29 +108,20 @@ pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Resu
 }
 
 impl ImportReport {
+    fn leave_out(&mut self, file: &Path, line: &str) {
+        self.left_out.push(SkippedLine {
+            file: file.to_owned(),
+            line: line.to_owned(),
+        });
+    }
+
     fn hold(
         &mut self,
-        settings: &Settings,
-        scrubber: &Scrubber,
         locked: &mut LockedNotes<'_>,
-        lesson: &Lesson,
-        provenance: &Provenance,
+        draft: Draft<'_>,
+        review: Review,
     ) -> Result<()> {
-        let said = Attribution::without_session(Speaker::Nobody, provenance);
-        let Some(draft) = Draft::new(
-            lesson,
-            said,
-            ProposedChange::default(),
-            provenance,
-            scrubber,
-        ) else {
-            self.left_out.push(SkippedLine {
-                file: provenance.transcript.clone(),
-                line: lesson.rule.clone(),
-            });
-            return Ok(());
-        };
-        match offer::hold(&mut locked.notes, &draft, settings.review)? {
+        match offer::hold(&mut locked.notes, &draft, review)? {
             HoldOutcome::Held(path) => self.held.push(locked.report(&path)?.note),
             HoldOutcome::InUse => self.known += 1,
             HoldOutcome::AlreadyHeld => self.waiting += 1,
