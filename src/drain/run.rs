@@ -197,7 +197,7 @@ impl<'a> Run<'a> {
         Ok(need)
     }
 
-    /// Decides the next step for a line. Before a writes the batch and reads the gates again.
+    /// Decides the next step for a line. Before a call, writes the batch and reads the gates again.
     fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<PassStep> {
         if let Need::Call(job) = &need
             && self.pass.closing_hold(&job.account()).is_none()
@@ -227,7 +227,7 @@ impl<'a> Run<'a> {
         self.record(settled)
     }
 
-    /// Reserves a makes it, stores its notes and settles it.
+    /// Reserves a call, makes it, stores its notes and settles it.
     pub fn call_writer(
         &mut self,
         line: &QueueLine,

@@ -107,10 +107,11 @@ pub struct OpenJob {
 #[derive(Serialize)]
 pub struct JobSettlement<'a> {
     pub job: &'a str,
-    /// The call that the job must still have, or nothing is changed. The job's `is_charged` must
-    /// likewise equal `was_charged`.
+    /// The call that the job must still have, or nothing is changed. The next two fields must
+    /// likewise still be true of the job.
     pub call: Option<&'a str>,
     pub was_charged: bool,
+    pub had_answer: bool,
     pub effect: QueueEffect,
     pub keeps_answer: bool,
     pub rest_seconds: i32,

@@ -39,9 +39,9 @@ pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Q
             let seen = JobSnapshot {
                 id: &job.id,
                 origin: &job.origin,
-
                 call: None,
                 is_charged: false,
+                has_answer: false,
             };
             let input = SettleInput::of_line(line, verdict);
             let past = EntryHistory::read(&input, Tries::default(), &app.state);

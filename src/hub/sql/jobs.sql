@@ -218,6 +218,7 @@ begin
     select * into job from reflect_drain.jobs
     where member = me.id and id = _ending ->> 'job' and message is not null
         and call is not distinct from _ending ->> 'call' and is_charged = (_ending -> 'was_charged')::boolean
+        and (answer is not null) = (_ending -> 'had_answer')::boolean
     for update;
     if not found then
         return 'false';

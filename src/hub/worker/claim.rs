@@ -261,6 +261,7 @@ fn settle(
         origin: &claimed.origin,
         call: claimed.call.as_deref(),
         is_charged: claimed.is_charged,
+        has_answer: claimed.answer.is_some(),
     };
     let past = EntryHistory::read(input, claimed.tries.clone(), &app.state);
     let settled = job_ending::settle(app, hub, &seen, &past, input, Duration::ZERO)?;

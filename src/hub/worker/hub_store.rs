@@ -78,6 +78,7 @@ impl<'a, 'b> SharedByWorkers<'a, 'b> {
             hub,
             caller,
             job: None,
+            has_answer: false,
         }
     }
 }
@@ -95,6 +96,7 @@ pub(super) struct HubStore<'a, 'b, 'c> {
     caller: CalledBy,
     /// The job as the hub had it when it took the answer.
     job: Option<OpenJob>,
+    has_answer: bool,
 }
 
 impl HubStore<'_, '_, '_> {
@@ -135,6 +137,7 @@ impl JobStore for HubStore<'_, '_, '_> {
         let answer = SavedAnswer::to_scrubbed_json(attempt, reply, &app.scrubber)?;
         let answer =
             Aliases::load(&app.state.root, &app.notebook, &app.exclusion)?.hide_in(answer)?;
+        self.has_answer = answer.is_some();
         let reported = self
             .hub
             .report(attempt, answer.as_deref(), claim::lease(app.settings()))?;
@@ -196,6 +199,7 @@ impl JobStore for HubStore<'_, '_, '_> {
             origin: &job.origin,
             call: Some(&called.attempt.id),
             is_charged: job.is_charged,
+            has_answer: self.has_answer,
         };
         let ledger_length = state.ledger.length();
         let settled = job_ending::settle(app, self.hub, &seen, &past, input, self.shared.rest)?;

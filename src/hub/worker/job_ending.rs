@@ -21,6 +21,8 @@ pub struct JobSnapshot<'a> {
     pub origin: &'a JobOrigin,
     pub call: Option<&'a str>,
     pub is_charged: bool,
+    /// A call that was taken for cut off may still bring its answer, which must not be dropped.
+    pub has_answer: bool,
 }
 
 /// Computes a job's settlement, and writes its row and its change to the job on the hub. Returns
@@ -65,6 +67,7 @@ pub fn settle(
         job: job.id,
         call: job.call,
         was_charged: job.is_charged,
+        had_answer: job.has_answer,
         effect: settled
             .job
             .edit

@@ -99,7 +99,7 @@ fn no_function_shows_or_changes_what_is_another_members() {
         format!("withdraw('{job}')"),
         format!(
             "settle('{}')",
-            json!({"job": job, "was_charged": false, "effect": "remove"})
+            json!({"job": job, "was_charged": false, "had_answer": false, "effect": "remove"})
         ),
         format!(
             "book('{}')",

@@ -222,3 +222,35 @@ fn an_answer_that_cannot_be_stored_on_one_machine_is_stored_by_another() {
         (1, 0, 1, 1)
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_answer_that_comes_while_its_call_is_settled_as_cut_off_is_kept() {
+    let postgres = hub();
+    let said = "Always remember lesson-1.";
+    submit(&postgres, &[said]);
+    let slow = joined(&postgres, "ann");
+    slow.answers(&[create(said)]);
+    assert!(slow.drain_killed_at("hub-answer-saved"));
+    // The answer is held back, and arrives just as the next worker reports that there is none.
+    postgres.ask(
+        "create table late as select answer from reflect_drain.jobs;
+         update reflect_drain.jobs set answer = null;
+         create function arrive() returns trigger language plpgsql as $$
+         begin
+             if new.call is not null then
+                 new.answer := (select answer from public.late);
+             end if;
+             return new;
+         end $$;
+         create trigger arrive before update on reflect_drain.jobs for each row execute function arrive()",
+    );
+
+    let laptop = joined(&postgres, "ann");
+    for _ in 0..2 {
+        end_leases(&postgres);
+        laptop.drain();
+    }
+    assert_eq!(outcomes(&postgres), ["ok"]);
+    assert_eq!((laptop.calls(), laptop.notes().len()), (0, 1));
+}
