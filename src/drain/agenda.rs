@@ -3,6 +3,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use super::Progress;
 use super::job::Job;
 use super::writer::{self, Writer};
 use crate::config::Settings;
@@ -43,6 +44,7 @@ impl Placement {
 /// The queue lines that a pass has yet to process, ordered by priority and then oldest first.
 pub struct Agenda {
     lines: VecDeque<(QueueLine, Placement)>,
+    total: usize,
 }
 
 impl Agenda {
@@ -54,12 +56,18 @@ impl Agenda {
         }
         placed.sort_by_key(|(_, lane)| lane.priority);
         Self {
+            total: placed.len(),
             lines: placed.into(),
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.lines.len()
+    /// Returns how far the pass has got, with `line` just taken.
+    pub fn progress<'a>(&self, line: &'a QueueLine) -> Progress<'a> {
+        Progress {
+            done: self.total - self.lines.len() - 1,
+            total: self.total,
+            transcript: line.name(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

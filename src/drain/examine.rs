@@ -24,24 +24,20 @@ use crate::session::cascade::cues::Cues;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::cascade::{FilterResult, RequestedBy, Slice};
 use crate::session::harness::transcripts;
-use crate::session::record;
-use crate::session::record::SessionRecord;
 use crate::session::record::cursor::Cursor;
-use crate::store::State;
+use crate::session::record::{self, SessionRecord};
 use crate::store::attempt::Work;
 use crate::store::breaker::Breaker;
 use crate::store::cursors::Unimported;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::excerpt::Excerpt;
-use crate::store::hub;
 use crate::store::hub::job::JobOrigin;
 use crate::store::hub::origins::OriginResolver;
 use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::counters::{Counters, Tries};
-use crate::store::queue::entry::SkillRequest;
-use crate::store::queue::entry::Subject;
-use crate::store::queue::entry::{Entry, QueueLine, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, SkillRequest, Subject, Trigger};
 use crate::store::queue::priority::Priority;
+use crate::store::{State, hub};
 use crate::sys::clock;
 
 /// What a queue line needs: a call to a writer, or only the recording of a verdict.
@@ -201,32 +197,11 @@ impl<'a> Examiner<'a> {
     ) -> Result<LineRead> {
         let slice = self.reader.slice(transcript, sessions.asked(entry))?;
         let Some(mut verdict) = filtered_out(slice.filter, entry) else {
-            // An entry that a hook queued has its `project_root`, so its project is known.
             if sessions.asked(entry) != RequestedBy::FileArgument
-                && entry.project_root.is_none()
-                && self
-                    .reader
-                    .cascade
-                    .withheld
-                    .has_unknown_project(&slice.advance.cursor)
+                && let Some(doubt) = self.doubt_about_project(entry, &slice)
             {
-                let message =
-                    "its folder is gone or unknown, so it may belong to an excluded repository";
-                return Ok(
-                    Verdict::logged(Outcome::QuarantineUnknownProject, message.into()).into(),
-                );
-            }
-            if sessions.asked(entry) != RequestedBy::FileArgument
-                && self
-                    .app
-                    .state
-                    .sessions
-                    .is_damaged(&self.session(entry, &slice))
-            {
-                let message = "the record of its session is damaged, so it may belong to an excluded repository";
-                return Ok(
-                    Verdict::logged(Outcome::QuarantineUnknownProject, message.into()).into(),
-                );
+                let message = format!("{doubt}, so it may belong to an excluded repository");
+                return Ok(Verdict::logged(Outcome::QuarantineUnknownProject, message).into());
             }
             let mut prepared = self.prepare_slice(entry, slice, !sessions.has_ended(entry));
             // The user may ask for a transcript that a hook has already queued.
@@ -260,6 +235,18 @@ impl<'a> Examiner<'a> {
             verdict.advance = Some(slice.advance);
         }
         Ok(verdict.into())
+    }
+
+    /// Returns why the session's project cannot be told, if it cannot.
+    fn doubt_about_project(&self, entry: &Entry, slice: &Slice) -> Option<&'static str> {
+        let withheld = &self.reader.cascade.withheld;
+        // An entry that a hook queued has its `project_root`, so its project is known.
+        if entry.project_root.is_none() && withheld.has_unknown_project(&slice.advance.cursor) {
+            return Some("its folder is gone or unknown");
+        }
+        let session = self.session(entry, slice);
+        let is_damaged = self.app.state.sessions.is_damaged(&session);
+        is_damaged.then_some("the record of its session is damaged")
     }
 
     fn verdict_without_reading(&self, entry: &Entry) -> Option<Verdict> {

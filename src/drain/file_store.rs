@@ -5,28 +5,23 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 
-use super::answers;
 use super::examine::Examiner;
 use super::job::{self, Job};
 use super::judge::StoreResult;
 use super::settle::{SettleInput, Settled};
 use super::steps::JobStore;
-use super::writer;
+use super::writer::reply::Reply;
+use super::{answers, writer};
 use crate::app::App;
-use crate::drain::writer::reply::Reply;
 use crate::ids::LineId;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::session::cascade::cues::Cues;
-use crate::store::attempt::Attempt;
-use crate::store::attempt::Attempts;
+use crate::store::attempt::{Attempt, Attempts};
 use crate::store::breaker::Breaker;
 use crate::store::drain_lock::DrainLock;
-use crate::store::journal::QueueLock;
-use crate::store::journal::Settlement;
-use crate::store::ledger::outcome::Outcome;
-use crate::store::ledger::outcome::QueueEffect;
-use crate::store::ledger::outcome::RecordedOutcome;
+use crate::store::journal::{QueueLock, Settlement};
+use crate::store::ledger::outcome::{Outcome, QueueEffect, RecordedOutcome};
 use crate::store::queue::Queue;
 use crate::store::queue::counters::Tries;
 

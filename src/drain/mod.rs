@@ -42,7 +42,6 @@ use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
 use crate::config::Settings;
-use crate::drain::job_queue::JobQueue;
 use crate::reflect::handoff;
 use crate::scrub::Scrubber;
 use crate::store::drain_lock::{AcquireResult, DrainLock, LockFolder, LockHolder};
@@ -51,13 +50,13 @@ use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::hub::job::HubFault;
 use crate::store::logs::{DRAIN_START, UNSCRUBBED_TARGET};
-use crate::store::prune;
 use crate::store::queue::entry::Entry;
 use crate::store::stamps::TimeFile;
-use crate::store::{State, damage};
+use crate::store::{State, damage, prune};
 use crate::sys::clock;
-use crate::sys::disk::{self};
+use crate::sys::disk;
 use gates::hold::{Cause, Hold};
+use job_queue::JobQueue;
 use run::Run;
 use summary::Summary;
 

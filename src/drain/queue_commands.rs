@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
+use super::job_queue::JobQueue;
 use super::judge::Verdict;
 use super::settle::{self, EntryHistory, SettleInput};
 use crate::app::App;
 use crate::drain;
-use crate::drain::job_queue::JobQueue;
 use crate::ids::HarnessName;
 use crate::session::harness::transcripts;
 use crate::store::State;

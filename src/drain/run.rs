@@ -8,26 +8,24 @@ use tracing::info;
 
 use super::agenda::{self, Agenda};
 use super::examine::Need;
+use super::file_store::FileStore;
 use super::gates::Gates;
 use super::gates::accounts::AllGates;
 use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::Verdict;
 use super::pass::{self, Pass, PassStep, Sessions};
-use super::settle::SettleInput;
+use super::settle::{SettleInput, Settled};
 use super::steps::{self, JobStore};
 use super::summary::{EntryResult, Summary};
-use super::{Flow, Halt, Request, stop};
+use super::{Flow, Halt, Progress, Request, stop};
 use crate::app::App;
 use crate::config::Settings;
-use crate::drain::Progress;
-use crate::drain::file_store::FileStore;
-use crate::drain::settle::Settled;
 use crate::notes::tidy::question_files::Questions;
 use crate::reflect::handoff;
 use crate::session::cascade::withheld;
+use crate::session::harness;
 use crate::session::harness::transcripts::{self, Profile};
-use crate::session::harness::{self};
 use crate::store::attempt::Attempt;
 use crate::store::drain_lock::DrainLock;
 use crate::store::handoff::reflect_cli;
@@ -110,17 +108,12 @@ impl<'a> Run<'a> {
         mut agenda: Agenda,
         progress: &mut dyn FnMut(Progress<'_>),
     ) -> Flow {
-        let total = agenda.len();
         let mut gates = self.open_gates()?;
         while let Some((line, lane)) = agenda.pop() {
             if self.pass.should_skip(&line, lane) {
                 continue;
             }
-            progress(Progress {
-                done: total - agenda.len() - 1,
-                total,
-                transcript: line.name(),
-            });
+            progress(agenda.progress(&line));
             let need = self.examine(&line)?;
             if matches!(&need, Need::Call(job) if agenda.defer(&line, lane, job)) {
                 continue;

@@ -29,16 +29,15 @@ use crate::scrub::{REDACTED, Scrubber};
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::{self, Profile};
-use crate::session::record;
-use crate::session::record::SessionRecord;
 use crate::session::record::folder::LockedRecord;
 use crate::session::record::marker::{SessionLocation, SessionState, SessionStatus};
+use crate::session::record::{self, SessionRecord};
 use crate::store::State;
 use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::queue::entry::{Entry, Trigger};
-use crate::sys::disk::{self};
+use crate::sys::disk;
 use crate::sys::{clock, fault, text};
 use payload::{HookPayload, StartSource};
 
@@ -87,25 +86,12 @@ pub fn handle(
         }
         .run()
     }));
-    match handled {
+    let (kind, detail) = match handled {
         Ok(Ok(output)) => return output,
-        Ok(Err(error)) => record_failure(
-            &app.config,
-            &app.state,
-            &app.scrubber,
-            event,
-            "Error",
-            &format!("{error:#}"),
-        ),
-        Err(panic) => record_failure(
-            &app.config,
-            &app.state,
-            &app.scrubber,
-            event,
-            "Panic",
-            message_of(&*panic),
-        ),
-    }
+        Ok(Err(error)) => ("Error", format!("{error:#}")),
+        Err(panic) => ("Panic", message_of(&*panic).to_owned()),
+    };
+    record_failure(&app.config, &app.state, &app.scrubber, event, kind, &detail);
     None
 }
 

@@ -21,8 +21,7 @@ use crate::project::Project;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::record::cursor::CursorAdvance;
 use crate::sys::clock::Time;
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::{fault, json};
 
 /// A writer call that has been started and not yet settled.

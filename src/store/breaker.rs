@@ -12,8 +12,7 @@ use super::ledger::Ledger;
 use super::ledger::outcome::RecordedOutcome;
 use super::migrate;
 use crate::sys::clock::Time;
-use crate::sys::disk;
-use crate::sys::json;
+use crate::sys::{disk, json};
 
 /// The circuit breaker state of one writer account.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

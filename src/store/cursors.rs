@@ -15,8 +15,7 @@ use super::ledger::Ledger;
 use super::ledger::outcome::RecordedOutcome;
 use crate::session::record::cursor::Cursor;
 use crate::sys::clock::Time;
-use crate::sys::disk::Durability;
-use crate::sys::disk::Unsynced;
+use crate::sys::disk::{Durability, Unsynced};
 use crate::sys::document::Document;
 use crate::sys::{json, text};
 

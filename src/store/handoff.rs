@@ -13,11 +13,9 @@ use super::ledger::row::NoteChanges;
 use crate::config::Config;
 use crate::ids::NoteId;
 use crate::sys::clock::Time;
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::document::Document;
-use crate::sys::json;
-use crate::sys::platform;
+use crate::sys::{json, platform};
 
 /// The kind of reindex that reflect needs, from weakest to strongest, so that the maximum of two
 /// covers both.

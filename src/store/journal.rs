@@ -30,8 +30,7 @@ use crate::ids::{self, LineId};
 use crate::session::record::cursor::CursorAdvance;
 use crate::session::record::marker::SessionResult;
 use crate::sys::clock::Time;
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::{fault, json};
 
 /// What a settlement does with the attempt that has the given id.

@@ -20,10 +20,8 @@ use crate::project::Project;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::session::record::cursor::CursorAdvance;
 use crate::store::prune;
-use crate::sys::clock;
 use crate::sys::clock::Time;
-use crate::sys::disk;
-use crate::sys::json;
+use crate::sys::{clock, disk, json};
 
 /// Reads an attempt's file. Returns `None` if there is no such file.
 pub(super) fn load_attempt(path: &Path) -> Result<Option<Attempt>> {

@@ -77,7 +77,7 @@ impl EventLog {
         {
             return Ok(());
         }
-        disk::append(&self.path, &json::serialize_rows(rows)?, Durability::Cached)?;
+        json::append_rows(&self.path, rows, Durability::Cached)?;
         self.trim()
     }
 
@@ -101,10 +101,6 @@ impl EventLog {
         json::each_row(&self.path, length - MAX_BYTES / 2, |row: EventRow| {
             rows.push(row)
         })?;
-        disk::replace(
-            &self.path,
-            &json::serialize_rows(rows)?,
-            Durability::ContentSynced,
-        )
+        json::replace_rows(&self.path, rows)
     }
 }

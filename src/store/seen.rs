@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::journal::QueueLock;
 use crate::session::record::cursor::TurnId;
 use crate::sys::clock::{self, Time};
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::Durability;
 use crate::sys::json;
 
 const KEEP: Duration = Duration::from_secs(90 * 86_400);
@@ -55,7 +55,7 @@ impl SeenTurns {
                 turns: turns.to_vec(),
             });
         }
-        disk::append(&self.path, &json::serialize_rows(rows)?, Durability::Cached)
+        json::append_rows(&self.path, rows, Durability::Cached)
     }
 
     pub(super) fn prune(&self, now: Time, _lock: &QueueLock<'_>) -> Result<()> {
@@ -66,10 +66,6 @@ impl SeenTurns {
         if rows.len() == before {
             return Ok(());
         }
-        disk::replace(
-            &self.path,
-            &json::serialize_rows(rows)?,
-            Durability::ContentSynced,
-        )
+        json::replace_rows(&self.path, rows)
     }
 }

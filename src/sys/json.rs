@@ -96,13 +96,26 @@ pub fn serialize_document(content: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 /// Serializes `rows` as JSON, one per line.
-pub fn serialize_rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
+fn serialize_rows(rows: impl IntoIterator<Item: Serialize>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for row in rows {
         serde_json::to_writer(&mut bytes, &row)?;
         bytes.push(b'\n');
     }
     Ok(bytes)
+}
+
+pub fn append_rows(
+    path: &Path,
+    rows: impl IntoIterator<Item: Serialize>,
+    durability: Durability,
+) -> Result<()> {
+    disk::append(path, &serialize_rows(rows)?, durability)
+}
+
+/// Replaces a file's rows. A power cut leaves all the old rows or all the new ones.
+pub fn replace_rows(path: &Path, rows: impl IntoIterator<Item: Serialize>) -> Result<()> {
+    disk::replace(path, &serialize_rows(rows)?, Durability::ContentSynced)
 }
 
 /// Parses one row. `None` unless the line is a JSON object that deserializes as `T`.

@@ -23,8 +23,7 @@ use crate::project::Project;
 use crate::reflect::compress_queue::{self, CompressGroup, CompressQueue};
 use crate::store::State;
 use crate::store::attempt::{Question, Task};
-use crate::store::queue::entry::Subject;
-use crate::store::queue::entry::{Entry, Trigger};
+use crate::store::queue::entry::{Entry, Subject, Trigger};
 use crate::sys::clock;
 
 /// The most notes that one call compares.

@@ -14,9 +14,9 @@ use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::learn::draft::{Draft, ProposedChange};
+use crate::notes::learn::draft::Draft;
 use crate::notes::learn::offer::{self, HoldOutcome};
-use crate::notes::learn::quote::{Attribution, Speaker};
+use crate::notes::learn::quote::Speaker;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
@@ -75,14 +75,8 @@ fn hold_one(
             Some(project.clone()),
         )
     };
-    let said = Attribution::without_session(Speaker::Nobody, &provenance);
-    let Some(draft) = Draft::new(
-        &lesson,
-        said,
-        ProposedChange::default(),
-        &provenance,
-        scrubber,
-    ) else {
+    let Some(draft) = Draft::without_session(&lesson, Speaker::Nobody, &provenance, scrubber)
+    else {
         return Ok(false);
     };
     let holding = offer::hold(notes, &draft, settings.review)?;

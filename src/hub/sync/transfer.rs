@@ -12,8 +12,7 @@ use crate::notes::{
     ARCHIVED, DOCUMENTS, Notebook, REVIEW, is_in_retired_folder, sidecar_of, stem_of,
 };
 use crate::store::journal::QueueLock;
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::text;
 
 /// The length limit for a file name, which leaves room for a sidecar's extension within 255 bytes.

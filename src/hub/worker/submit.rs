@@ -30,8 +30,7 @@ use crate::store::hub::job::{JobOrigin, Submission};
 use crate::store::hub::leave;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::outcome::Outcome;
-use crate::store::queue::entry::Subject;
-use crate::store::queue::entry::{Entry, QueueLine, Trigger};
+use crate::store::queue::entry::{Entry, QueueLine, Subject, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::{disk, fault, text};
 
@@ -52,17 +51,12 @@ pub(super) fn submit_queue(
     take_back::excluded_jobs(&app.state, &app.exclusion, hub)?;
     let mut agenda = run.take_queue()?;
     run.restart_debounce()?;
-    let total = agenda.len();
     let mut own_calls = Vec::new();
     while let Some((line, _)) = &agenda.pop() {
         if run.pass.has_tried(line) {
             continue;
         }
-        progress(Progress {
-            done: total - agenda.len() - 1,
-            total,
-            transcript: line.name(),
-        });
+        progress(agenda.progress(line));
         let reading = run.files.examiner.read(line, &run.sessions);
         // An interrupt stops the reading early, so the slice may be partial.
         run.check_interrupt()?;

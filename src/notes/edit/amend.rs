@@ -10,12 +10,11 @@ use crate::notes::file::front_matter::{Confidence, PERSON};
 use crate::notes::file::lesson::{Lesson, ProposalKind, Scope};
 use crate::notes::file::note::{self, Note};
 use crate::notes::file::render;
+use crate::notes::file::set_keys;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
-use crate::notes::file::set_keys::{self};
 use crate::notes::guard::key::GuardKey;
 use crate::project::Project;
-use crate::sys::clock;
-use crate::sys::text;
+use crate::sys::{clock, text};
 
 /// New text for a note's fields, each one scrubbed line. A field that is `None` is left unchanged.
 #[derive(Default, PartialEq)]

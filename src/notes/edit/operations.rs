@@ -18,8 +18,8 @@ use crate::notes::file::front_matter::{
 use crate::notes::file::lesson::Provenance;
 use crate::notes::file::note::Note;
 use crate::notes::file::render;
+use crate::notes::file::set_keys;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
-use crate::notes::file::set_keys::{self};
 use crate::notes::index::card::Standing;
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, IndexedNote};
@@ -30,8 +30,7 @@ use crate::project::Project;
 use crate::store::journal::QueueLock;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::Durability::ContentSynced;
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self};
+use crate::sys::disk::{self, Unsynced};
 use crate::sys::{fault, text};
 
 const REASON_CHARS: usize = 600;

@@ -27,9 +27,8 @@ use crate::notes::search::meaning::folder::Stamp;
 use crate::notes::search::meaning::gist::GistKey;
 use crate::notes::search::terms::Term;
 use crate::project::Project;
-use crate::sys::disk;
 use crate::sys::disk::Durability;
-use crate::sys::platform;
+use crate::sys::{disk, platform};
 
 /// A note's position in one version of the index.
 pub type NoteNumber = u32;

@@ -4,7 +4,7 @@
 //! is accessed by name relative to its open folder: building and resolving a whole path for each
 //! note and each sidecar, as `walkdir` does, is too slow.
 
-use nix::fcntl::AT_FDCWD;
+use nix::fcntl::{AT_FDCWD, AtFlags};
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -13,7 +13,6 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use nix::fcntl::AtFlags;
 use nix::sys::stat::fstatat;
 
 use super::sync_copies;

@@ -31,7 +31,7 @@ use crate::notes::search::meaning::gist::GistKey;
 use crate::notes::search::terms::StemCache;
 use crate::scrub::Scrubber;
 use crate::sys::clock::Time;
-use crate::sys::disk::{self};
+use crate::sys::disk;
 use crate::sys::threads;
 use batch::CardBatch;
 use card::{Card, Standing};

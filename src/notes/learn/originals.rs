@@ -9,8 +9,7 @@ use crate::notes::file::lesson::Scope;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, IndexedNote};
-use crate::notes::search::terms;
-use crate::notes::search::terms::Term;
+use crate::notes::search::terms::{self, Term};
 use crate::sys::clock::Time;
 
 const CANDIDATES: usize = 20;

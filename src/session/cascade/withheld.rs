@@ -2,8 +2,7 @@
 //! whose hooks were disabled, and forks of the disabled ones.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use anyhow::Result;

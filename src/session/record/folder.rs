@@ -12,8 +12,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{VERSION, migrate};
 use crate::session::record::SessionRecord;
-use crate::session::record::marker::SessionResult;
-use crate::session::record::marker::SessionStatus;
+use crate::session::record::marker::{SessionResult, SessionStatus};
 use crate::sys::{clock, disk, fault, json, lines};
 
 /// How long to wait for a record's lock. Two hooks of one session may run concurrently, and the

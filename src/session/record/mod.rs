@@ -21,19 +21,14 @@ use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::ids::NoteId;
-use crate::ids::SESSION_CHARS;
+use crate::ids::{NoteId, SESSION_CHARS};
 use crate::scrub::Scrubber;
 use crate::session::record::context::AgentContext;
-use crate::session::record::events::Events;
-use crate::session::record::events::NoteEvent;
+use crate::session::record::events::{Events, NoteEvent};
 use crate::session::record::hook_facts::PromptKey;
-use crate::session::record::marker::Captured;
-use crate::session::record::marker::Learning;
-use crate::session::record::marker::SessionLocation;
-use crate::session::record::marker::SessionState;
-use crate::session::record::marker::SessionStatus;
-use crate::session::record::marker::StartRecall;
+use crate::session::record::marker::{
+    Captured, Learning, SessionLocation, SessionState, SessionStatus, StartRecall,
+};
 use crate::sys::clock::Time;
 use crate::sys::{clock, text};
 

@@ -11,8 +11,7 @@ use strum::Display;
 use crate::ids::HarnessName;
 use crate::project::Project;
 use crate::store::excerpt::Excerpt;
-use crate::store::queue::entry::Subject;
-use crate::store::queue::entry::{Entry, Trigger};
+use crate::store::queue::entry::{Entry, Subject, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::clock::Time;
 

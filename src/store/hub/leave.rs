@@ -9,7 +9,7 @@ use crate::store::State;
 use crate::store::drain_lock::{self, AcquireResult, DrainLock, LockFolder};
 use crate::store::journal::QueueLock;
 use crate::store::queue::entry::Subject;
-use crate::sys::disk::{self};
+use crate::sys::disk;
 
 pub fn queue_here(state: &State, job: &Submission) -> Result<()> {
     let file = state.hub.save_returned_job(job)?;

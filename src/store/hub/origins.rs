@@ -6,8 +6,7 @@ use std::path::Path;
 use super::job::{JobOrigin, ListedJob};
 use crate::ids::LineId;
 use crate::store::State;
-use crate::store::queue::entry::QueueLine;
-use crate::store::queue::entry::Subject;
+use crate::store::queue::entry::{QueueLine, Subject};
 use crate::sys::text;
 
 pub type JobLine = (QueueLine, ListedJob);

@@ -17,8 +17,7 @@ use memchr::memmem::Finder;
 
 use super::journal::QueueLock;
 use crate::sys::clock::Time;
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::{json, lines};
 use outcome::{Outcome, RecordedOutcome};
 use row::Row;
@@ -158,8 +157,7 @@ impl Ledger {
             return Ok(());
         }
         unsynced.add_file(&self.path);
-        let missing = json::serialize_rows(self.missing(rows, since)?)?;
-        disk::append(&self.path, &missing, Durability::Cached)
+        json::append_rows(&self.path, self.missing(rows, since)?, Durability::Cached)
     }
 
     /// Returns those of `rows` that are not among the ledger's rows after byte `since`.

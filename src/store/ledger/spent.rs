@@ -9,8 +9,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::row::Row;
-use crate::store::journal::QueueLock;
-use crate::store::journal::SettlementIds;
+use crate::store::journal::{QueueLock, SettlementIds};
 use crate::sys::{disk, json};
 
 /// How many days are kept: enough for a monthly cap, even after some days with the clock set ahead.

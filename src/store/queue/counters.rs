@@ -10,8 +10,7 @@ use serde_with::{As, DefaultOnError};
 
 use crate::store::journal::QueueLock;
 use crate::sys::clock::{self, Time};
-use crate::sys::disk::Unsynced;
-use crate::sys::disk::{self, Durability};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::{json, lenient};
 
 const COMPACT_ABOVE_BYTES: u64 = 64 << 10;
@@ -161,16 +160,8 @@ impl CounterFiles {
         if !retries.is_empty() {
             unsynced.add_file(&self.retries);
         }
-        disk::append(
-            &self.retries,
-            &json::serialize_rows(retries)?,
-            Durability::Cached,
-        )?;
-        disk::append(
-            &self.streaks,
-            &json::serialize_rows(streaks)?,
-            Durability::Cached,
-        )
+        json::append_rows(&self.retries, retries, Durability::Cached)?;
+        json::append_rows(&self.streaks, streaks, Durability::Cached)
     }
 
     /// Compacts the files once they are large. Keeps the last row of each transcript that still
@@ -182,15 +173,7 @@ impl CounterFiles {
         let mut counters = self.load()?;
         counters.retries.retain(|transcript, _| transcript.exists());
         counters.streaks.retain(|transcript, _| transcript.exists());
-        disk::replace(
-            &self.retries,
-            &json::serialize_rows(counters.retries.values())?,
-            Durability::ContentSynced,
-        )?;
-        disk::replace(
-            &self.streaks,
-            &json::serialize_rows(counters.streaks.values())?,
-            Durability::ContentSynced,
-        )
+        json::replace_rows(&self.retries, counters.retries.values())?;
+        json::replace_rows(&self.streaks, counters.streaks.values())
     }
 }

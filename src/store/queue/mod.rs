@@ -19,7 +19,7 @@ pub mod format;
 pub mod priority;
 
 use std::collections::HashSet;
-use std::fs::{self};
+use std::fs;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -90,11 +90,7 @@ impl Queue {
 
     /// Appends as any producer does, with no lock and without waiting for the disk.
     pub fn append(&self, entry: &Entry) -> Result<()> {
-        disk::append(
-            &self.path,
-            &json::serialize_rows([entry])?,
-            Durability::Cached,
-        )
+        json::append_rows(&self.path, [entry], Durability::Cached)
     }
 
     /// Appends entries that must survive a power cut.
@@ -103,11 +99,7 @@ impl Queue {
             return Ok(());
         }
         disk::create_lasting_folder(disk::folder_of(&self.path))?;
-        disk::append(
-            &self.path,
-            &json::serialize_rows(entries)?,
-            Durability::ContentSynced,
-        )?;
+        json::append_rows(&self.path, entries, Durability::ContentSynced)?;
         self.sync_name()
     }
 

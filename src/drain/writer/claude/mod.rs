@@ -16,8 +16,7 @@ use super::{
 };
 use crate::config::{Billing, Price, Settings, WriterKind};
 use crate::store::attempt::{Attempt, Spool};
-use crate::store::queue::entry::Entry;
-use crate::store::queue::entry::Subject;
+use crate::store::queue::entry::{Entry, Subject};
 use crate::store::quota::QuotaReadings;
 use crate::sys::child::{self, Exit, Finished};
 use crate::sys::text;

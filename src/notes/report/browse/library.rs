@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::notes::file::sidecar::Sidecar;
-use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::index::files;
 use crate::notes::index::parse_cache::ParsedFileCache;
+use crate::notes::index::{Index, files};
 use crate::notes::search::Query;
 use crate::notes::{Notebook, sidecar_of};
 
