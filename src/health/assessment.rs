@@ -30,24 +30,21 @@ impl Assessment {
         let has_cause = observed.iter().any(|(topic, observation)| {
             *topic != Topic::Notes && level_of(observation) == Level::Broken
         });
-        let mut found = Vec::new();
+        let mut results = Vec::new();
         for (topic, observation) in observed {
             let (level, is_explained) = match level_of(&observation) {
                 Level::Symptom if has_cause => (Level::Warn, true),
                 Level::Symptom => (Level::Broken, false),
                 level => (level, false),
             };
-            found.push(CheckResult {
+            results.push(CheckResult {
                 topic,
                 level,
                 is_explained,
                 observation,
             });
         }
-        Self {
-            results: found,
-            survey,
-        }
+        Self { results, survey }
     }
 
     /// Returns the first of a topic's most severe results. If all are healthy, returns the last,
@@ -79,22 +76,14 @@ impl Assessment {
     /// Returns the notice for a session's start: the first problem that only the user can fix.
     /// There is no notice while the drain is paused or disabled.
     pub fn notice(&self) -> Option<&'static str> {
-        if self.has(Condition::Paused) || self.has(Condition::Disabled) {
+        let conditions = || self.results.iter().map(|found| found.observation.condition);
+        if conditions().any(|it| matches!(it, Condition::Paused | Condition::Disabled)) {
             return None;
         }
-        for found in &self.results {
-            let showing = found.observation.condition.display();
-            if matches!(showing.notify, Notify::User(_)) {
-                return Some(showing.sentence);
-            }
-        }
-        None
-    }
-
-    fn has(&self, condition: Condition) -> bool {
-        self.results
-            .iter()
-            .any(|found| found.observation.condition == condition)
+        conditions()
+            .map(|condition| condition.display())
+            .find(|showing| matches!(showing.notify, Notify::User(_)))
+            .map(|showing| showing.sentence)
     }
 }
 

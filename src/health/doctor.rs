@@ -47,13 +47,11 @@ impl CheckView {
 }
 
 pub fn checks(scrubber: &Scrubber, assessment: &Assessment) -> Vec<CheckView> {
-    let mut checks = Vec::new();
-    for topic in Topic::VARIANTS {
-        if let Some(found) = assessment.worst_of(*topic) {
-            checks.push(CheckView::of(found, scrubber));
-        }
-    }
-    checks
+    Topic::VARIANTS
+        .iter()
+        .filter_map(|topic| assessment.worst_of(*topic))
+        .map(|found| CheckView::of(found, scrubber))
+        .collect()
 }
 
 #[derive(Serialize)]

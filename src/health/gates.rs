@@ -20,11 +20,8 @@ const EMPTY_ANSWER_STREAK: usize = 20;
 const FAILED_CALL_STREAK: usize = 3;
 
 pub fn gates(context: &CheckContext<'_>) -> Vec<Observation> {
-    match AllGates::of_timer(
-        &context.app.config,
-        &context.app.state,
-        context.timer_settings,
-    ) {
+    let app = context.app;
+    match AllGates::of_timer(&app.config, &app.state, context.timer_settings) {
         Ok(all) => all.iter().flat_map(of_one_writer).collect(),
         Err(error) => vec![basics::unreadable(&error)],
     }

@@ -98,17 +98,12 @@ fn growing_backlog(markers: &[SessionRecord], limit: Duration, now: Time) -> Opt
 /// Reports a streak of sessions whose end hook never ran. Only the latest sessions that are over a
 /// day old count, since newer sessions may still be open.
 fn missing_end_hooks(markers: &[SessionRecord], now: Time) -> Option<Observation> {
-    let mut in_a_row = 0;
-    for marker in markers.iter().rev() {
-        if !clock::older_than(marker.updated_at, clock::DAY, now) {
-            continue;
-        }
-        if marker.status() != SessionStatus::Started {
-            break;
-        }
-        in_a_row += 1;
-    }
-    if in_a_row < UNENDED_SESSIONS {
+    let in_a_row = markers
+        .iter()
+        .rev()
+        .filter(|marker| clock::older_than(marker.updated_at, clock::DAY, now))
+        .take_while(|marker| marker.status() == SessionStatus::Started);
+    if in_a_row.count() < UNENDED_SESSIONS {
         return None;
     }
     Some(

@@ -35,10 +35,8 @@ fn switched_off_in_projects(
     context: &CheckContext<'_>,
     installation: &Installation,
 ) -> Option<Observation> {
-    let mut roots = context
-        .app
-        .notebook
-        .known_roots(&context.app.state.repositories);
+    let app = context.app;
+    let mut roots = app.notebook.known_roots(&app.state.repositories);
     if let Ok(here) = env::current_dir() {
         roots.extend(git::checkout_around(&here).map(Path::to_owned));
         roots.insert(here);

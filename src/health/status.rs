@@ -16,7 +16,7 @@ use crate::drain::report::waiting::{self, DelayedEntries};
 use crate::drain::writer;
 use crate::health;
 use crate::notes::index::Index;
-use crate::notes::index::card::{Card, Standing};
+use crate::notes::index::card::Standing;
 use crate::notes::report::stats::{self, NoteStats};
 use crate::scrub::Scrubber;
 use crate::store::errors::condition::{BadgeWord, Level};
@@ -116,10 +116,7 @@ pub(super) fn status_of(
         .unwrap_or_else(|_| AllGates::of_timer_without_spend(config, state, &timer));
     let first = |level| checks.iter().find(|check| check.level == level).cloned();
     let problem = first(Level::Broken);
-    let warning = match problem {
-        Some(_) => None,
-        None => first(Level::Warn),
-    };
+    let warning = first(Level::Warn).filter(|_| problem.is_none());
     let breakers: Vec<_> = all.iter().filter_map(Gates::breaker_cause).collect();
     let mut queued = state.queue.lines().unwrap_or_default();
     let lanes = waiting::lanes(config, state, &queued, &timer);
@@ -136,6 +133,7 @@ pub(super) fn status_of(
         history(&state.ledger, all.first.now.date_naive()).unwrap_or_default();
     let archived = state.archive.lines().map_or(0, |lines| lines.len());
     let cards = index.map(Index::cards).unwrap_or_default();
+    let count = |standing| cards.iter().filter(|it| it.standing == standing).count();
     let failures = index.and_then(|index| stats::of_failures(state, scrubber, index).ok());
 
     Status {
@@ -161,20 +159,13 @@ pub(super) fn status_of(
         }),
         hold: waiting::next_hold(&state.last_run, &lanes, &all),
         held: waiting::held(&lanes, &all),
-        notes: count(cards, Standing::Live),
-        notes_held: count(cards, Standing::Held),
+        notes: count(Standing::Live),
+        notes_held: count(Standing::Held),
         note_events: failures.unwrap_or_default(),
         unacked_errors: state.errors.unacked().len(),
         days,
         today: all.first.spend,
     }
-}
-
-fn count(cards: &[Card], standing: Standing) -> usize {
-    cards
-        .iter()
-        .filter(|card| card.standing == standing)
-        .count()
 }
 
 /// Returns the counts for each day of the chart, and the time of the last success in those days.

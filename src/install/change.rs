@@ -26,6 +26,11 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     disk::read_text(path, MAX_SETTINGS_BYTES)
 }
 
+/// Whether the file can be read and holds `words`.
+pub(super) fn mentions(path: &Path, words: &str) -> bool {
+    matches!(read(path), Ok(Some(text)) if text.contains(words))
+}
+
 /// Parses a TOML file. Returns an empty document if there is no such file.
 pub(super) fn read_toml(file: &Path) -> Result<DocumentMut> {
     let text = read(file)?.unwrap_or_default();
@@ -69,6 +74,12 @@ impl PlannedChange {
         let mut copy = Self::write(&backup_path(path), text)?;
         copy.backup_of = Some(path.to_owned());
         Ok(Some(copy))
+    }
+
+    /// Plans to put the `original` text back in `path`, and to remove its backup.
+    pub fn restore(path: &Path, original: String) -> Result<Vec<Self>> {
+        let backup = backup_path(path);
+        Ok(vec![Self::write(path, original)?, Self::remove(&backup)?])
     }
 
     pub fn changes_something(&self) -> bool {

@@ -138,22 +138,20 @@ impl Invocation {
             && !is_harmless
             && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
         // The timer runs in another folder, so it is given absolute paths.
-        if let Some(setting) = declared
+        let value = if let Some(setting) = declared
             && setting.is_folder()
         {
             let resolved = (setting.get)(&config.settings);
-            self.environment
-                .insert(short, resolved.as_str().unwrap_or_default().to_owned());
+            resolved.as_str().unwrap_or_default().to_owned()
         } else if sounds_secret || short == HUB_URL || scrubber.clean(&assignment) != assignment {
             self.withheld.push(name.to_owned());
+            return;
         } else if is_harness_folder(name) {
-            self.environment.insert(
-                short,
-                platform::absolute(value.as_ref()).display().to_string(),
-            );
+            platform::absolute(value.as_ref()).display().to_string()
         } else {
-            self.environment.insert(short, value.to_owned());
-        }
+            value.to_owned()
+        };
+        self.environment.insert(short, value);
     }
 
     /// Returns this invocation with the bare name `reflect-drain`, to be found on PATH, as its

@@ -85,15 +85,8 @@ pub fn fault_in(file: &Path, harness: &'static dyn Harness) -> Option<HookFault>
     None
 }
 
-/// Returns the settings without our hooks, and without the groups, events and `hooks` key that held
-/// nothing else.
-fn without_ours(mut settings: SettingsFile) -> SettingsFile {
-    edit_ours(&mut settings, &mut |_, _| false);
-    settings
-}
-
 /// Calls `edit` with the event and the value of each of our hooks, and removes the hooks for which
-/// it returns false.
+/// it returns false, along with the groups, events and `hooks` key that held nothing else.
 fn edit_ours(settings: &mut SettingsFile, edit: &mut dyn FnMut(&str, &mut Value) -> bool) {
     if let Some(Value::Object(events)) = settings.get_mut("hooks")
         && !events.is_empty()
@@ -214,12 +207,12 @@ pub(super) fn remove(
     planned: &[PlannedChange],
 ) -> Result<Vec<PlannedChange>> {
     // A file that never had our hooks need not even parse.
-    let text = change::read(file).unwrap_or(None).unwrap_or_default();
-    if !text.contains(" hook") {
+    if !change::mentions(file, " hook") {
         return Ok(Vec::new());
     }
     let current = change::json_after(planned, file, harness)?;
-    let rest = without_ours(current.settings.clone());
+    let mut rest = current.settings.clone();
+    edit_ours(&mut rest, &mut |_, _| false);
     if rest == current.settings {
         return Ok(Vec::new());
     }
@@ -231,12 +224,7 @@ pub(super) fn remove(
     let holds_nothing_else =
         current.comments().is_empty() && rest.keys().all(|key| required_keys.contains_key(key));
     Ok(match change::read(&backup)? {
-        Some(original) if is_as_before => {
-            vec![
-                PlannedChange::write(file, original)?,
-                PlannedChange::remove(&backup)?,
-            ]
-        }
+        Some(original) if is_as_before => PlannedChange::restore(file, original)?,
         None if holds_nothing_else && !file.is_symlink() => vec![PlannedChange::remove(file)?],
         _ => vec![PlannedChange::write_json(&current, &rest)?],
     })

@@ -37,14 +37,13 @@ pub(super) fn register(
     previous: Option<&Installation>,
 ) -> Result<Option<PlannedChange>> {
     let mut words = invocation.words.iter().map(String::as_str);
-    let env: BTreeMap<_, _> = invocation.hook_variables().collect();
     let set_before = previous.iter().flat_map(|old| old.environment.keys());
     let mut stale = Vec::from_iter(set_before.map(String::as_str));
     stale.retain(|name| !invocation.environment.contains_key(*name));
     let server = McpServerEntry {
         command: words.next().unwrap_or_default(),
         args: words.chain(["mcp"]).collect(),
-        env,
+        env: invocation.hook_variables().collect(),
         stale,
     };
     match harness.mcp_settings().format {
@@ -55,8 +54,7 @@ pub(super) fn register(
 
 pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<PlannedChange>> {
     // A file that never had our entry need not even parse.
-    let text = change::read(file).unwrap_or(None).unwrap_or_default();
-    if !text.contains(NAME) {
+    if !change::mentions(file, NAME) {
         return Ok(None);
     }
     let rest = match harness.mcp_settings().format {
@@ -73,7 +71,7 @@ pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Planne
     }
 }
 
-fn unknown_shape_message(file: &Path) -> String {
+fn unknown_shape(file: &Path) -> String {
     let file = platform::tilde(file);
     format!("the MCP servers in {file} have an unknown shape, so nothing was changed")
 }
@@ -84,20 +82,17 @@ fn register_in_json(
     server: &McpServerEntry<'_>,
     usual_keys: Value,
 ) -> Result<Option<PlannedChange>> {
+    let misshapen = || unknown_shape(file);
     let current = JsonFile::load(file, harness)?;
     let mut settings = current.settings.clone();
     let servers = settings.entry(JSON_KEY).or_insert(json!({}));
-    let servers = servers
-        .as_object_mut()
-        .with_context(|| unknown_shape_message(file))?;
+    let servers = servers.as_object_mut().with_context(misshapen)?;
     let ours = servers.entry(NAME).or_insert(usual_keys);
-    let ours = ours
-        .as_object_mut()
-        .with_context(|| unknown_shape_message(file))?;
+    let ours = ours.as_object_mut().with_context(misshapen)?;
     ours.insert("command".into(), json!(server.command));
     ours.insert("args".into(), json!(server.args));
     let env = ours.entry("env").or_insert(json!({})).as_object_mut();
-    let env = env.with_context(|| unknown_shape_message(file))?;
+    let env = env.with_context(misshapen)?;
     env.retain(|name, _| !server.stale.contains(&name.as_str()));
     for (name, text) in &server.env {
         env.insert((*name).into(), json!(text));
@@ -125,25 +120,24 @@ fn json_without_ours(harness: &dyn Harness, file: &Path) -> Result<Option<String
 }
 
 fn register_in_toml(file: &Path, server: &McpServerEntry<'_>) -> Result<Option<PlannedChange>> {
+    let misshapen = || unknown_shape(file);
     let mut settings = change::read_toml(file)?;
     let mut unwritten = Table::new();
     unwritten.set_implicit(true);
     let servers = settings.entry(TOML_KEY).or_insert(Item::Table(unwritten));
-    let servers = servers
-        .as_table_like_mut()
-        .with_context(|| unknown_shape_message(file))?;
+    let servers = servers.as_table_like_mut().with_context(misshapen)?;
     if !servers.contains_key(NAME) {
         servers.insert(NAME, toml_edit::table());
     }
     let ours = servers.get_mut(NAME).and_then(Item::as_table_like_mut);
-    let ours = ours.with_context(|| unknown_shape_message(file))?;
+    let ours = ours.with_context(misshapen)?;
     ours.insert("command", value(server.command));
     ours.insert("args", value(Array::from_iter(server.args.clone())));
     if !ours.contains_key("env") {
         ours.insert("env", value(InlineTable::new()));
     }
     let env = ours.get_mut("env").and_then(Item::as_table_like_mut);
-    let env = env.with_context(|| unknown_shape_message(file))?;
+    let env = env.with_context(misshapen)?;
     for name in &server.stale {
         env.remove(name);
     }

@@ -303,7 +303,7 @@ impl InstallPlan {
         take_over: bool,
     ) -> Result<()> {
         for (path, text) in units::files(installation.scheduler, invocation, settings) {
-            if units::is_foreign_unit(&path) {
+            if path.exists() && !units::is_ours(&path) {
                 ensure!(
                     take_over,
                     "{} is reflect's own job, and the two would compete; `install --take-over` \

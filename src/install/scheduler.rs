@@ -15,32 +15,39 @@ const DEADLINE: Duration = Duration::from_secs(20);
 const DRAIN_SERVICE: &str = "reflect-drain.service";
 const TIMERS: [&str; 2] = ["reflect-drain.timer", "reflect-drain-watch.timer"];
 
-/// Runs a command and returns its stdout. Any exit code but 0 is an error.
-fn run_command(words: &[&str]) -> Result<String> {
-    let (name, arguments) = words.split_first().context("no command")?;
+/// Runs a program and returns its stdout. Any exit code but 0 is an error.
+fn run_command(name: &str, arguments: &[&str]) -> Result<String> {
     let program = platform::find_program(name, &platform::search_path());
     let mut command = Command::new(program.with_context(|| format!("`{name}` is not on PATH"))?);
     command.args(arguments);
     let (finished, stdout) = child::capture(command, DEADLINE, None);
     if finished.exit != Exit::Code(0) {
         bail!(
-            "`{}` failed: {}",
-            words.join(" "),
+            "`{name} {}` failed: {}",
+            arguments.join(" "),
             text::one_line(&finished.stderr)
         );
     }
     Ok(stdout)
 }
 
+fn systemctl(arguments: &[&str]) -> Result<()> {
+    run_command("systemctl", &[&["--user"], arguments].concat()).map(drop)
+}
+
 fn launchd_domain() -> String {
     format!("gui/{}", nix::unistd::getuid())
+}
+
+fn launchd_target(label: &str) -> String {
+    format!("{}/{label}", launchd_domain())
 }
 
 /// Detects which scheduler this machine has.
 pub fn detect() -> Scheduler {
     if platform::IS_MACOS {
         Scheduler::Launchd
-    } else if run_command(&["systemctl", "--user", "show-environment"]).is_ok() {
+    } else if systemctl(&["show-environment"]).is_ok() {
         Scheduler::Systemd
     } else {
         Scheduler::Cron
@@ -65,9 +72,9 @@ pub fn jobs(scheduler: Scheduler, settings: &Settings) -> Option<JobNames> {
 
 pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
     match scheduler {
-        Scheduler::Systemd => run_command(&["systemctl", "--user", "is-active", job]).is_ok(),
-        Scheduler::Launchd => run_command(&["launchctl", "list", job]).is_ok(),
-        Scheduler::Cron => run_command(&["crontab", "-l"]).is_ok_and(|table| {
+        Scheduler::Systemd => systemctl(&["is-active", job]).is_ok(),
+        Scheduler::Launchd => run_command("launchctl", &["list", job]).is_ok(),
+        Scheduler::Cron => run_command("crontab", &["-l"]).is_ok_and(|table| {
             table
                 .lines()
                 .any(|line| !line.trim_start().starts_with('#') && line.contains("reflect-drain"))
@@ -77,25 +84,19 @@ pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
 
 /// Returns the command that starts the drain's job now, without waiting for it. cron has none.
 pub fn start_command(installation: &Installation) -> Option<Vec<String>> {
-    match installation.scheduler {
-        Scheduler::Systemd => Some(
-            ["systemctl", "--user", "start", "--no-block", DRAIN_SERVICE]
-                .map(str::to_owned)
-                .into(),
-        ),
-        Scheduler::Launchd => Some(vec![
-            "launchctl".into(),
-            "kickstart".into(),
-            format!("{}/{}", launchd_domain(), installation.job),
-        ]),
-        Scheduler::Cron => None,
-    }
+    let words: &[&str] = match installation.scheduler {
+        Scheduler::Systemd => &["systemctl", "--user", "start", "--no-block", DRAIN_SERVICE],
+        Scheduler::Launchd => &["launchctl", "kickstart", &launchd_target(&installation.job)],
+        Scheduler::Cron => return None,
+    };
+    Some(words.iter().map(|word| word.to_string()).collect())
 }
 
 /// Loads both jobs from their files.
 pub(super) fn start(scheduler: Scheduler, settings: &Settings) -> Result<()> {
     let started = match scheduler {
-        Scheduler::Systemd => enable_timers(),
+        Scheduler::Systemd => systemctl(&["daemon-reload"])
+            .and_then(|()| systemctl(&["enable", "--now", TIMERS[0], TIMERS[1]])),
         Scheduler::Launchd => {
             // launchd keeps the old definition of a job that is loaded.
             stop(scheduler, settings);
@@ -104,19 +105,6 @@ pub(super) fn start(scheduler: Scheduler, settings: &Settings) -> Result<()> {
         Scheduler::Cron => Ok(()),
     };
     started.context("the files are written, but the timer is not running")
-}
-
-fn enable_timers() -> Result<()> {
-    run_command(&["systemctl", "--user", "daemon-reload"])?;
-    run_command(&[
-        "systemctl",
-        "--user",
-        "enable",
-        "--now",
-        TIMERS[0],
-        TIMERS[1],
-    ])?;
-    Ok(())
 }
 
 fn load_plists(settings: &Settings) -> Result<()> {
@@ -131,7 +119,7 @@ fn load_plists(settings: &Settings) -> Result<()> {
 /// Loads a plist into launchd, with retries. launchd refuses a job, with error 5, while it is still
 /// unloading the previous one.
 fn bootstrap(plist: &str) -> Result<()> {
-    let load = || run_command(&["launchctl", "bootstrap", &launchd_domain(), plist]);
+    let load = || run_command("launchctl", &["bootstrap", &launchd_domain(), plist]);
     for milliseconds in [100, 400, 1000, 2000] {
         if load().is_ok() {
             return Ok(());
@@ -144,23 +132,10 @@ fn bootstrap(plist: &str) -> Result<()> {
 /// Unloads both jobs. Errors are ignored, since a job that was never loaded cannot be stopped.
 pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
-        Scheduler::Systemd => {
-            _ = run_command(&[
-                "systemctl",
-                "--user",
-                "disable",
-                "--now",
-                TIMERS[0],
-                TIMERS[1],
-            ])
-        }
+        Scheduler::Systemd => _ = systemctl(&["disable", "--now", TIMERS[0], TIMERS[1]]),
         Scheduler::Launchd => {
             for label in units::labels(settings) {
-                _ = run_command(&[
-                    "launchctl",
-                    "bootout",
-                    &format!("{}/{label}", launchd_domain()),
-                ]);
+                _ = run_command("launchctl", &["bootout", &launchd_target(label)]);
             }
         }
         Scheduler::Cron => {}
@@ -171,7 +146,7 @@ pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
 /// from its backup.
 pub(super) fn after_removal(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
-        Scheduler::Systemd => _ = run_command(&["systemctl", "--user", "daemon-reload"]),
+        Scheduler::Systemd => _ = systemctl(&["daemon-reload"]),
         Scheduler::Launchd => _ = load_plists(settings),
         Scheduler::Cron => {}
     }

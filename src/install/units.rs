@@ -163,11 +163,7 @@ pub fn cron_lines(invocation: &Invocation) -> Vec<String> {
 }
 
 pub fn is_ours(path: &Path) -> bool {
-    matches!(change::read(path), Ok(Some(text)) if text.contains(SIGNATURE))
-}
-
-pub(super) fn is_foreign_unit(path: &Path) -> bool {
-    path.exists() && !is_ours(path)
+    change::mentions(path, SIGNATURE)
 }
 
 /// Returns the text of the script that replaces reflect's drain script and calls us.
@@ -185,12 +181,8 @@ pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<PlannedChange>> {
     if !is_ours(path) {
         return Ok(Vec::new());
     }
-    let backup = change::backup_path(path);
-    Ok(match change::read(&backup)? {
-        Some(original) => vec![
-            PlannedChange::write(path, original)?,
-            PlannedChange::remove(&backup)?,
-        ],
+    Ok(match change::read(&change::backup_path(path))? {
+        Some(original) => PlannedChange::restore(path, original)?,
         None => vec![PlannedChange::remove(path)?],
     })
 }

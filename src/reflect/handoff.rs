@@ -48,7 +48,6 @@ struct Reflect<'a> {
     settings: &'a Settings,
     state: &'a State,
     notebook: &'a Notebook,
-    scrubber: &'a Scrubber,
     cli: ReflectCli<'a>,
 }
 
@@ -78,7 +77,6 @@ pub fn deliver(
         settings: &config.settings,
         state,
         notebook,
-        scrubber,
         cli: ReflectCli {
             settings: &config.settings,
             scrubber,
@@ -155,12 +153,7 @@ impl Reflect<'_> {
                 Err(error) => {
                     info!("reflect add failed for {stem}: {error:#}");
                     let message = format!("reflect add failed: {error:#}");
-                    self.state.errors.raise(
-                        Severity::Error,
-                        ErrorKind::HandoffFail,
-                        &message,
-                        self.scrubber,
-                    );
+                    self.raise(Severity::Error, ErrorKind::HandoffFail, &message);
                 }
             }
         }
@@ -298,13 +291,13 @@ impl Reflect<'_> {
     /// Logs and records why a reindex failed. Returns `kind`, which stays pending.
     fn fail(&self, kind: Reindex, message: &str) -> Reindex {
         info!("  {message}");
-        self.state.errors.raise(
-            Severity::Error,
-            ErrorKind::ReindexFail,
-            message,
-            self.scrubber,
-        );
+        self.raise(Severity::Error, ErrorKind::ReindexFail, message);
         kind
+    }
+
+    fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
+        let errors = &self.state.errors;
+        errors.raise(severity, kind, message, self.cli.scrubber);
     }
 
     fn warn_once_of_missing_graph(&self) -> Result<()> {
@@ -314,9 +307,7 @@ impl Reflect<'_> {
         }
         let message = "reflect is installed without its [graph] extra, so it builds no index";
         info!("{message}");
-        self.state
-            .errors
-            .raise(Severity::Warn, ErrorKind::NoGraph, message, self.scrubber);
+        self.raise(Severity::Warn, ErrorKind::NoGraph, message);
         said.save(&NoGraph {
             since: clock::now(),
         })
@@ -328,12 +319,8 @@ impl Reflect<'_> {
             info!("graphml validated/repaired OK");
         } else {
             info!("graphml corrupt + unrepairable; reindex may need --force rebuild");
-            self.state.errors.raise(
-                Severity::Warn,
-                ErrorKind::GraphCorrupt,
-                "graphml unrepairable by truncate; full rebuild advised",
-                self.scrubber,
-            );
+            let message = "graphml unrepairable by truncate; full rebuild advised";
+            self.raise(Severity::Warn, ErrorKind::GraphCorrupt, message);
         }
         if let Some(every @ 1..) = self.settings.maintain_every
             && graph_cleaning_is_due(&self.state.reindex_runs, every)?
