@@ -50,10 +50,8 @@ pub fn run(command: &ConfigCommand, context: &mut Context) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         ConfigCommand::Set { key, value } => {
-            screen.report(
-                &set::set(&app, key, value, confirm_lifted_exclusions)?,
-                draw_changed,
-            )?;
+            let changed = set::set(&app, key, value, confirm_lifted_exclusions)?;
+            screen.report(&changed, draw_changed)?;
             return Ok(ExitCode::SUCCESS);
         }
         ConfigCommand::Check => screen.report(&validity, draw_validity)?,
@@ -99,7 +97,7 @@ fn draw_changed(screen: &mut Screen, changed: &ChangedSetting) {
         screen.line(platform::without_home(&line));
     }
     for warning in &changed.warnings {
-        screen.labelled(Tone::Note, "Warning: ", platform::without_home(warning));
+        screen.warning(platform::without_home(warning));
     }
 }
 
@@ -108,7 +106,7 @@ fn draw_validity(screen: &mut Screen, validity: &Validity) {
         screen.line("The settings are valid.");
     }
     for warning in &validity.warnings {
-        screen.labelled(Tone::Note, "Warning: ", warning);
+        screen.warning(warning);
     }
 }
 

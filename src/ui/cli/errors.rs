@@ -63,7 +63,7 @@ pub fn run(command: ErrorsCommand, context: &mut Context) -> Result<()> {
         ErrorsCommand::Ack { ids } => screen.json(&errors.ack(&ids)?),
         ErrorsCommand::List { all } => {
             let records = if all { errors.all() } else { errors.unacked() };
-            screen.report(&records, |screen, records| draw(screen, records))
+            screen.report(records.as_slice(), draw)
         }
         ErrorsCommand::Append {
             source,

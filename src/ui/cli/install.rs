@@ -194,7 +194,7 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
         .any(|name| short_spelling(name) == HUB_URL)
     {
         let text = "The timer is not given the hub's URL, and works alone until `reflect-drain hub join URL` keeps it in a private file.";
-        screen.labelled(Tone::Note, "Warning: ", text);
+        screen.warning(text);
     }
     if !report.withheld_variables.is_empty() {
         let names = report.withheld_variables.join(", ");
@@ -209,7 +209,7 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
              call ours, reversibly.",
             platform::tilde(script)
         );
-        screen.labelled(Tone::Note, "Warning: ", text);
+        screen.warning(text);
     }
     if !report.cron_lines.is_empty() {
         screen.labelled(

@@ -65,7 +65,7 @@ struct Cli {
     global: GlobalArgs,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 #[command(next_help_heading = "Global options")]
 struct GlobalArgs {
     /// Keep state in DIR/state and notes in DIR/learnings, and hand nothing to reflect
@@ -213,18 +213,13 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let GlobalArgs {
-        sandbox,
-        policy,
-        json,
-    } = cli.global;
     let mut context = Context {
         flags: Flags {
-            sandbox,
-            policy,
+            sandbox: cli.global.sandbox,
+            policy: cli.global.policy,
             ..Flags::default()
         },
-        screen: Screen::new(json),
+        screen: Screen::new(cli.global.json),
     };
     let result = dispatch(cli.command, cli.run, &mut context);
     match context.screen.flush().and(result) {

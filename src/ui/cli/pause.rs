@@ -1,7 +1,5 @@
 //! The `pause` and `resume` commands.
 
-use std::io::{self, IsTerminal};
-
 use anyhow::Result;
 
 use super::Context;
@@ -25,7 +23,7 @@ pub fn run(paused: bool, context: &mut Context) -> Result<()> {
 /// only to a terminal, so a timer's job stays silent.
 pub fn report_switched_off(screen: &mut Screen, off: &SwitchedOff) -> Result<()> {
     screen.report(off, |screen, off| {
-        if io::stdout().is_terminal() {
+        if Screen::is_terminal() {
             screen.line(format!("Nothing was done: {}.", off.reason));
         }
     })

@@ -10,9 +10,9 @@ use super::{Context, UsageError};
 use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::job_state;
-use crate::sys::{clock, text};
+use crate::sys::text;
 use crate::ui::job_queue;
-use crate::ui::wording::drain::{line_name, why_archived};
+use crate::ui::wording::drain::{line_name, relative, why_archived};
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
@@ -61,12 +61,10 @@ pub fn run(command: QueueCommand, context: &mut Context) -> Result<()> {
     let screen = &mut context.screen;
     let (lines, what_happened) = match command {
         QueueCommand::List { poison: true } => {
-            let archived = queue::archived(&app)?;
-            return screen.report(&archived, |screen, lines| draw_archive(screen, lines));
+            return screen.report(queue::archived(&app)?.as_slice(), draw_archive);
         }
         QueueCommand::List { poison: false } => {
-            let waiting = queue::waiting(&app)?;
-            return screen.report(&waiting, |screen, lines| draw_queue(screen, lines));
+            return screen.report(queue::waiting(&app)?.as_slice(), draw_queue);
         }
         QueueCommand::Add { paths, from_start } => {
             let entries = queue_commands::entries_for(&app, &paths)
@@ -102,11 +100,8 @@ fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
     }
     let mut rows = Vec::new();
     for line in lines {
-        let queued = line
-            .queued_at
-            .map_or("?".into(), |at| clock::relative(at, clock::now()));
         let mut row = vec![
-            queued,
+            line.queued_at.map_or("?".into(), relative),
             line.trigger.clone(),
             line.retries.to_string(),
             line_name(line),

@@ -46,7 +46,7 @@ pub fn run(arguments: &RecallArgs, context: &mut Context) -> Result<()> {
         draw::warn_of_skipped(&view.skipped);
         if let Some(reason) = view.off_because {
             let warning = format!("the hooks give no notes at all, since {reason}. Otherwise:");
-            screen.labelled(Tone::Note, "Warning: ", warning);
+            screen.warning(warning);
         }
         let moment = prompt.map_or("A new session", |_| "This prompt");
         draw_given(screen, view, moment);

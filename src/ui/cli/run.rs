@@ -11,7 +11,7 @@ use clap::{Args, CommandFactory};
 use indicatif::ProgressBar;
 
 use super::screen::{self, Screen, Tone};
-use super::{Cli, Context, UsageError, hub, next_steps};
+use super::{Cli, Context, UsageError, hub, next_steps, notes};
 use crate::config::nearest;
 use crate::drain::gates::hold::Cause;
 use crate::drain::plan::{Planned, PlannedAction};
@@ -24,9 +24,9 @@ use crate::session::harness::transcripts;
 use crate::store::hub::job::SyncCounts;
 use crate::store::hub::view;
 use crate::store::ledger::outcome::Outcome;
-use crate::sys::{clock, platform, text};
+use crate::sys::{platform, text};
 use crate::ui::job_queue;
-use crate::ui::wording::drain::{self, NO_ENTRY};
+use crate::ui::wording::drain::{self, NO_ENTRY, relative};
 
 /// The number of entries of a run that are always listed. Later ones are listed only if they were
 /// charged, changed a note or ended the run.
@@ -162,7 +162,7 @@ fn short_name(transcript: &Path) -> String {
 pub(super) fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
     let summary = &report.summary;
     for warning in &summary.warnings {
-        screen.labelled(Tone::Note, "Warning: ", warning);
+        screen.warning(warning);
     }
     if !summary.plan.is_empty() {
         draw_plan(screen, &summary.plan, summary.receiver.as_deref());
@@ -188,7 +188,7 @@ pub(super) fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook)
     {
         let mut why = format!("{}.", hold.reason);
         if let Some(until) = hold.until {
-            why += &format!(" It ends {}.", clock::relative(until, clock::now()));
+            why += &format!(" It ends {}.", relative(until));
         }
         if matches!(hold.cause, Cause::Debounce | Cause::Breaker) {
             why += " `run --force` does not wait.";
@@ -348,10 +348,5 @@ fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
         ));
     }
     let held: usize = results.iter().map(|result| result.notes.held.len()).sum();
-    if held > 0 {
-        screen.line(format!(
-            "{} held; see `reflect-drain notes review`",
-            text::counted(held, "note")
-        ));
-    }
+    notes::draw::held_count(screen, held, "note");
 }

@@ -96,13 +96,13 @@ impl Screen {
     }
 
     /// Prints `value` as JSON under `--json`, and otherwise calls `draw` to print it as text.
-    pub fn report<T: Serialize>(
+    pub fn report<T: Serialize + ?Sized>(
         &mut self,
         value: &T,
         draw: impl FnOnce(&mut Self, &T),
     ) -> Result<()> {
         if self.json {
-            return self.json(value);
+            return self.json(&value);
         }
         draw(self, value);
         Ok(())
@@ -151,6 +151,10 @@ impl Screen {
 
     pub fn paragraph(&mut self, text: impl AsRef<str>) {
         self.labelled(Tone::Plain, "", text);
+    }
+
+    pub fn warning(&mut self, text: impl AsRef<str>) {
+        self.labelled(Tone::Note, "Warning: ", text);
     }
 
     /// Prints a faint label of fixed width, with `value` in a column beside it.

@@ -48,9 +48,7 @@ fn parse_loopback(typed: &str) -> Result<IpAddr, &'static str> {
 #[cfg(feature = "serve")]
 pub fn run(arguments: &ServeArgs, context: &mut Context) -> Result<()> {
     use crate::sys::platform;
-    use crate::ui::cli::UsageError;
-    use crate::ui::cli::screen;
-
+    use crate::ui::cli::{UsageError, screen};
     use crate::ui::web::{ServeOptions, WebServer};
 
     let repo = arguments.repo.as_deref().map(platform::resolve_user_folder);

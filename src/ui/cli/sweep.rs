@@ -63,15 +63,14 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
         screen.paragraph(backfill_estimate(report.estimated_tokens, &report.forecast));
     }
     for reason in &report.unreadable {
-        screen.labelled(Tone::Note, "Warning: ", reason);
+        screen.warning(reason);
     }
     for (cleanup, count) in &report.cleanups {
         let transcripts = text::counted(*count, "transcript");
-        let warning = format!(
+        screen.warning(format!(
             "{transcripts} may soon be deleted by {}. {}",
             cleanup.name, cleanup.how_to_keep
-        );
-        screen.labelled(Tone::Note, "Warning: ", warning);
+        ));
     }
 }
 

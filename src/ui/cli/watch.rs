@@ -1,7 +1,5 @@
 //! The `watch` command, the watchdog that reports a drain which has stopped working.
 
-use std::io::{self, IsTerminal};
-
 use anyhow::Result;
 
 use super::screen::{self, Screen, Tone};
@@ -24,16 +22,14 @@ pub fn run(context: &mut Context) -> Result<()> {
     if let Err(error) = watched.recorded {
         screen::warn(&format!("{error:#}"));
     }
-    context
-        .screen
-        .report(&watched.findings, |screen, findings| draw(screen, findings))
+    context.screen.report(watched.findings.as_slice(), draw)
 }
 
 fn draw(screen: &mut Screen, findings: &[Finding]) {
     for finding in findings {
         screen.labelled(Tone::Note, &format!("{}: ", finding.kind), &finding.message);
     }
-    if findings.is_empty() && io::stdout().is_terminal() {
+    if findings.is_empty() && Screen::is_terminal() {
         screen.line("Nothing to report.");
     }
 }

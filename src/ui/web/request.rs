@@ -50,6 +50,10 @@ impl HttpError {
         Self::new(StatusCode::FORBIDDEN, format!("forbidden: {why}"))
     }
 
+    pub fn conflict(message: &str) -> Self {
+        Self::new(StatusCode::CONFLICT, message)
+    }
+
     pub fn not_found() -> Self {
         Self::new(StatusCode::NOT_FOUND, "not found")
     }

@@ -1,5 +1,6 @@
 //! Formats a note's state as text.
 
+use super::drain::relative;
 use crate::guard::patterns::{GuardAction, Patterns};
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::Standing;
@@ -7,7 +8,7 @@ use crate::notes::report::stats::{EventCounts, Totals};
 use crate::notes::report::{GuardView, NoteView, TargetView};
 use crate::recall::OmissionReason;
 use crate::recall::preview::CutNote;
-use crate::sys::{clock, platform, text};
+use crate::sys::{platform, text};
 
 pub fn kind(kind: ProposalKind) -> String {
     kind.to_string().replace('_', " ")
@@ -27,7 +28,7 @@ pub fn headline(note: &NoteView) -> &str {
 pub fn facts(note: &NoteView) -> Vec<String> {
     let mut facts = vec![
         note.project_id.clone().unwrap_or_else(|| "global".into()),
-        clock::relative(note.updated, clock::now()),
+        relative(note.updated),
     ];
     if !note.rule.is_empty() {
         facts.insert(1, text::counted(note.proof_count, "proof"));

@@ -40,8 +40,7 @@ pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &CostArgs) {
     }
     for (key, sum) in shown.iter().filter(|(_, sum)| arguments.is_outlier(sum)) {
         let tokens = text::compact_number(sum.max_run_tokens);
-        let warning = format!("{key} has a single call of {tokens} tokens.");
-        screen.labelled(Tone::Note, "Warning: ", warning);
+        screen.warning(format!("{key} has a single call of {tokens} tokens."));
     }
 }
 

@@ -6,14 +6,13 @@ mod online;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use super::screen::Screen;
+use super::notes::draw;
+use super::screen::{Screen, Tone};
 use crate::app::App;
 use crate::config::HUB_URL;
 use crate::store::hub::job::SyncCounts;
-use crate::store::hub::leave;
-use crate::store::hub::leave::LeaveReport;
+use crate::store::hub::leave::{self, LeaveReport};
 use crate::sys::text;
-use crate::ui::cli::screen::Tone;
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
@@ -100,17 +99,8 @@ pub(super) fn draw_synced(screen: &mut Screen, synced: SyncCounts) {
         "Notes: {} sent to the hub, {} received.",
         synced.sent, synced.received
     ));
-    for (count, what) in [
-        (synced.conflicts, "conflicting edit"),
-        (synced.offered, "shared rule"),
-    ] {
-        if count > 0 {
-            screen.line(format!(
-                "{} held; see `reflect-drain notes review`",
-                text::counted(count, what)
-            ));
-        }
-    }
+    draw::held_count(screen, synced.conflicts, "conflicting edit");
+    draw::held_count(screen, synced.offered, "shared rule");
 }
 
 fn draw_left(screen: &mut Screen, left: &LeaveReport) {

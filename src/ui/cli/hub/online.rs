@@ -78,11 +78,8 @@ pub fn run(command: HubCommand, context: &mut Context) -> Result<()> {
 }
 
 fn draw_migrated(screen: &mut Screen, migrated: &Migrated) {
-    let Migrated {
-        from_version,
-        version,
-    } = migrated;
-    screen.paragraph(if *from_version == 0 {
+    let (from_version, version) = (migrated.from_version, migrated.version);
+    screen.paragraph(if from_version == 0 {
         "The hub is ready, and you are its first member. Run `reflect-drain hub join URL` on each of your machines.".into()
     } else if from_version == version {
         format!("The hub's schema is at version {version} already.")

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::notes::edit::commands::ChangedNote;
 use crate::notes::index::card::Standing;
 use crate::notes::report::{GuardView, NoteList, NoteView};
-use crate::sys::platform;
+use crate::sys::{platform, text};
 use crate::ui::cli::screen::{self, Screen, Tone};
 use crate::ui::wording::notes::{self, headline};
 
@@ -36,8 +36,8 @@ pub fn list(screen: &mut Screen, list: &NoteList, if_empty: &str) -> Result<()> 
 
 /// Prints each changed note in its new state, labelled with `done`, such as "Pinned".
 pub fn changes(screen: &mut Screen, done: &str, changed: &[ChangedNote]) -> Result<()> {
-    screen.report(&changed, |screen, changed| {
-        for one in *changed {
+    screen.report(changed, |screen, changed| {
+        for one in changed {
             change(screen, done, one);
         }
     })
@@ -54,6 +54,14 @@ pub fn change(screen: &mut Screen, done: &str, changed: &ChangedNote) {
     facts(screen, view);
     for id in &changed.retired {
         screen.toned(Tone::Faint, format!("  out of use: {id}"));
+    }
+}
+
+/// Prints that `count` of `what` wait for review, unless there are none.
+pub fn held_count(screen: &mut Screen, count: usize, what: &str) {
+    if count > 0 {
+        let counted = text::counted(count, what);
+        screen.line(format!("{counted} held; see `reflect-drain notes review`"));
     }
 }
 

@@ -246,24 +246,16 @@ pub fn run(command: NotesCommand, context: &mut Context) -> Result<()> {
 
 fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<()> {
     let screen = &mut context.screen;
+    let editor = app.editor();
     match command {
-        NotesCommand::List {
-            review: true, only, ..
-        } => {
-            let held = report::list(
-                &app.notebook,
-                &app.scrubber,
-                &only.filter(app, StandingFilter::Held)?,
-            )?;
-            draw::list(screen, &held, review::NONE_HELD)
-        }
-        NotesCommand::List { all, only, .. } => {
-            let listed = report::list(
-                &app.notebook,
-                &app.scrubber,
-                &only.filter(app, standings(all))?,
-            )?;
-            draw::list(screen, &listed, "No notes yet.")
+        NotesCommand::List { review, all, only } => {
+            let (wanted, if_empty) = if review {
+                (StandingFilter::Held, review::NONE_HELD)
+            } else {
+                (standings(all), "No notes yet.")
+            };
+            let listed = report::list(&app.notebook, &app.scrubber, &only.filter(app, wanted)?)?;
+            draw::list(screen, &listed, if_empty)
         }
         NotesCommand::Search {
             words,
@@ -283,18 +275,14 @@ fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<(
             draw::list(screen, &found, "No note matches.")
         }
         NotesCommand::Show { id } => show(app, screen, &id),
-        NotesCommand::Stats(only) => screen.report(
-            &crate::notes::report::stats::stats(
-                &app.state,
-                &app.notebook,
-                &app.scrubber,
-                only.project(app)?,
-            )?,
-            stats::draw,
-        ),
+        NotesCommand::Stats(only) => {
+            let project = only.project(app)?;
+            let found = report::stats::stats(&app.state, &app.notebook, &app.scrubber, project)?;
+            screen.report(&found, stats::draw)
+        }
         NotesCommand::Add { text, pin, place } => {
             let added = own_words::add(
-                app.editor(),
+                editor,
                 &text.join(" "),
                 place.project(app)?,
                 RuleExtra::pin_if(pin),
@@ -313,62 +301,56 @@ fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<(
             rule,
             title,
             applies_when,
-        } => edit(
-            app,
-            screen,
-            &id,
-            &Rewording {
+        } => {
+            let words = Rewording {
                 rule,
                 title,
                 applies_when,
-            },
-        ),
-        NotesCommand::Pin(notes) => draw::changes(
-            screen,
-            "Pinned",
-            &commands::pin(app.editor(), &notes.ids, true)?,
-        ),
+            };
+            edit(app, screen, &id, &words)
+        }
+        NotesCommand::Pin(notes) => {
+            draw::changes(screen, "Pinned", &commands::pin(editor, &notes.ids, true)?)
+        }
         NotesCommand::Unpin(notes) => draw::changes(
             screen,
             "Unpinned",
-            &commands::pin(app.editor(), &notes.ids, false)?,
+            &commands::pin(editor, &notes.ids, false)?,
         ),
         NotesCommand::Move { ids, from, place } => {
             let from = from.as_deref().map(resolve_user_path);
             let movers = from
                 .as_deref()
                 .map_or(NotesToMove::Named(&ids), NotesToMove::From);
-            let moved = commands::refile(app.editor(), &movers, place.project(app)?.as_ref())?;
+            let moved = commands::refile(editor, &movers, place.project(app)?.as_ref())?;
             draw::changes(screen, "Moved", &moved)
         }
         NotesCommand::Merge { ids } => {
-            screen.report(&commands::merge(app.editor(), &ids)?, |screen, kept| {
+            screen.report(&commands::merge(editor, &ids)?, |screen, kept| {
                 draw::change(screen, "Merged into", kept);
                 screen.paragraph("`notes unmerge ID` undoes this.");
             })
         }
         NotesCommand::Unmerge { id } => {
-            draw::changes(screen, "In use", &commands::unmerge(app.editor(), &id)?)
+            draw::changes(screen, "In use", &commands::unmerge(editor, &id)?)
         }
         NotesCommand::Review(only) => {
             review::run(app, screen, &only.filter(app, StandingFilter::Held)?)
         }
-        NotesCommand::Accept(notes) => draw::changes(
-            screen,
-            "In use",
-            &commands::accept(app.editor(), &notes.ids)?,
-        ),
+        NotesCommand::Accept(notes) => {
+            draw::changes(screen, "In use", &commands::accept(editor, &notes.ids)?)
+        }
         NotesCommand::Retire { notes, reason } => draw::changes(
             screen,
             "Retired",
-            &commands::retire(app.editor(), &notes.ids, &reason)?,
+            &commands::retire(editor, &notes.ids, &reason)?,
         ),
         NotesCommand::Tidy(arguments) => tidy::run(&arguments, context),
         NotesCommand::Share { id } => super::hub::share(app, screen, &id),
         NotesCommand::Export(arguments) => share::export(app, screen, &arguments),
         NotesCommand::Import(arguments) => share::import(app, screen, &arguments),
         NotesCommand::Reindex => {
-            let done = commands::reindex(app.editor())?;
+            let done = commands::reindex(editor)?;
             model::warn_if_unusable(app);
             model::make_vectors(app)?;
             screen.report(&done, |screen, done| {

@@ -2,7 +2,6 @@
 //! press for each.
 
 use std::io::{self, IsTerminal};
-use std::slice;
 
 use anyhow::Result;
 use console::{Key, Term};
@@ -59,7 +58,7 @@ pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
 /// Shows one held note and handles key presses until the user accepts, refuses or skips it, or
 /// quits.
 fn review_note(app: &App, screen: &mut Screen, path: &str) -> Result<ReviewChoice> {
-    let name = path.to_owned();
+    let names = [path.to_owned()];
     loop {
         // A run or another terminal may have accepted or retired the note in the meantime.
         match report::show(&app.notebook, &app.scrubber, path) {
@@ -74,12 +73,9 @@ fn review_note(app: &App, screen: &mut Screen, path: &str) -> Result<ReviewChoic
         let choice = read_choice()?;
         let done = match choice {
             ReviewChoice::Skip | ReviewChoice::Quit => return Ok(choice),
-            ReviewChoice::Accept => {
-                commands::accept(app.editor(), slice::from_ref(&name)).map(|_| "Accepted.")
-            }
+            ReviewChoice::Accept => commands::accept(app.editor(), &names).map(|_| "Accepted."),
             ReviewChoice::Refuse => {
-                commands::retire(app.editor(), slice::from_ref(&name), commands::REFUSED)
-                    .map(|_| "Refused.")
+                commands::retire(app.editor(), &names, commands::REFUSED).map(|_| "Refused.")
             }
             ReviewChoice::Edit => editor::edit(app, path).map(|_| ""),
         };

@@ -101,7 +101,7 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
         ));
     }
     for warning in &exported.warnings {
-        screen.labelled(Tone::Note, "Warning: ", warning);
+        screen.warning(warning);
     }
 }
 

@@ -3,8 +3,9 @@
 use super::draw;
 use crate::notes::report::NoteView;
 use crate::notes::report::stats::{NoteStats, Totals};
-use crate::sys::{clock, text};
+use crate::sys::text;
 use crate::ui::cli::screen::{self, Screen, Tone};
+use crate::ui::wording::drain::relative;
 use crate::ui::wording::notes::{self, event_counts, guard_suggestion};
 
 /// The most notes that `notes stats` prints. `--json` lists them all.
@@ -18,7 +19,7 @@ pub fn draw(screen: &mut Screen, stats: &NoteStats) {
         );
     };
     let sessions = text::counted(stats.totals.sessions, "session");
-    let since = clock::relative(since, clock::now());
+    let since = relative(since);
     screen.field("Counted", format!("{sessions}, the first {since}"));
     totals(screen, &stats.totals);
     for note in stats.notes.iter().take(LISTED) {

@@ -106,15 +106,6 @@ pub fn empty(heading: &str, next_step: &Markup) -> Markup {
     html! { div.empty { h2 { (heading) } p { (next_step) } } }
 }
 
-/// Renders an error notice, or nothing if `message` is `None`.
-pub fn alert(message: Option<&str>) -> Markup {
-    html! {
-        @if let Some(message) = message {
-            p.notice.bad role="alert" { (prose(message)) }
-        }
-    }
-}
-
 /// Joins as many of the leading `parts` as fit in `max_bytes`, and returns them with their count.
 pub fn first_that_fit(max_bytes: usize, parts: impl Iterator<Item = Markup>) -> (Markup, usize) {
     let (mut joined, mut count) = (Markup::default(), 0);
@@ -135,6 +126,11 @@ pub fn suggestions(id: &str, values: &[impl AsRef<str>]) -> Markup {
         .iter()
         .map(|it| html! { option value=(it.as_ref()) {} });
     html! { datalist id=(id) { (first_that_fit(MAX_BYTES, options).0) } }
+}
+
+/// Renders a form's submit button, and a link to `back` that cancels it.
+pub fn form_buttons(verb: &str, back: &str) -> Markup {
+    html! { div.actions { button.primary { (verb) } a.button href=(back) { "Cancel" } } }
 }
 
 /// Renders a `<textarea>`. An HTML parser drops a line break right after the opening tag, so one is

@@ -132,7 +132,7 @@ pub fn damaged_files_notice(visit: &PageContext<'_>) -> Markup {
                 ul {
                     @for file in files.iter().take(DAMAGED) {
                         li {
-                            (prose(&visit.call.scrub_message(&file.problem)))
+                            (visit.scrubbed(&file.problem))
                             @if visit.can_change {
                                 @let key = editable::key_of(&file.path);
                                 " " a href=(address::with("file", [("id", key)])) { "Mend it" }

@@ -1,12 +1,11 @@
 //! The confirmation page for an action on selected notes, and the handler that applies the action.
 
 use anyhow::{Result, ensure};
-use axum::http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::flash::CompletedAction;
-use super::layout::{NavSection, PageContext};
+use super::layout::PageContext;
 use super::{address, cards, filter};
 use crate::notes::edit::amend::StaleEdit;
 use crate::notes::edit::bulk::{ActionOptions, BulkAction, MAX_MERGED};
@@ -14,7 +13,7 @@ use crate::notes::index::card::Card;
 use crate::notes::report::browse::criteria::Criteria;
 use crate::notes::report::browse::{facets, listed};
 use crate::sys::text;
-use crate::ui::web::html::form_value;
+use crate::ui::web::html::{form_buttons, form_value};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 const LISTED: usize = MAX_MERGED;
@@ -173,20 +172,20 @@ pub fn link(visit: &PageContext<'_>, action: BulkAction, card: &Card) -> Markup 
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let selection = SelectedNotes::new(&visit, call.parse_query()?, call.parse_query()?)?;
     show_confirmation(&visit, &selection, &ConfirmInput::default(), None)
 }
 
 pub fn carry_out(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?)?;
     let typed: ConfirmInput = call.parse_form()?;
     let SelectedNotes { asked, cards, .. } = &selection;
     let seen = asked.seen.as_ref();
+    let refuse = |refusal| show_confirmation(&visit, &selection, &typed, Some(&refusal));
     if selection.obstacle().is_some() {
-        let refusal = HttpError::new(StatusCode::CONFLICT, "Nothing was done.");
-        return show_confirmation(&visit, &selection, &typed, Some(&refusal));
+        return refuse(HttpError::conflict("Nothing was done."));
     }
     if seen.is_some_and(|seen| *seen != digest(&visit, asked.action, cards)) {
         return reconfirm_after_change(call, &typed);
@@ -194,22 +193,17 @@ pub fn carry_out(call: &HttpRequest) -> HttpResult {
     match apply_action(&visit, &selection, &typed) {
         Ok(()) => CompletedAction::Notes(asked.action).redirect_to(selection.back(), cards.len()),
         Err(error) if error.is::<StaleEdit>() => reconfirm_after_change(call, &typed),
-        Err(error) => show_confirmation(
-            &visit,
-            &selection,
-            &typed,
-            Some(&HttpError::bad_request(error)),
-        ),
+        Err(error) => refuse(HttpError::bad_request(error)),
     }
 }
 
 /// Shows the confirmation page again, with a conflict message, because the notes have changed since
 /// the user saw them.
 fn reconfirm_after_change(call: &HttpRequest, typed: &ConfirmInput) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?)?;
     let message = "Nothing was done, since the notes have changed. This is how they are now.";
-    let refusal = HttpError::new(StatusCode::CONFLICT, message);
+    let refusal = HttpError::conflict(message);
     show_confirmation(&visit, &selection, typed, Some(&refusal))
 }
 
@@ -283,10 +277,7 @@ fn show_confirmation(
                 label { "Why (optional)" input name="reason" value=(typed.reason) maxlength="600"; }
             }
             @if asked.action == BulkAction::Move { (filter::scope_fields(visit, &typed.to, typed.global)) }
-            div.actions {
-                button.primary { (deed) }
-                a.button href=(selection.back()) { "Cancel" }
-            }
+            (form_buttons(&deed, selection.back()))
             (list(visit, selection, typed))
         }
     };

@@ -189,7 +189,7 @@ fn errors(visit: &PageContext<'_>, records: &[ErrorRecord]) -> Markup {
                     input type="hidden" name="id" value=(record.id);
                     div.entry {
                         p.faint { (prose(&drain::error_heading(record))) }
-                        p { (prose(&visit.call.scrub_message(&record.message))) }
+                        p { (visit.scrubbed(&record.message)) }
                         @if !record.fix.is_empty() { p.fix { b { "Fix: " } (prose(&record.fix)) } }
                     }
                 }
@@ -229,7 +229,7 @@ fn latest_outcomes(visit: &PageContext<'_>, rows: &[Row]) -> Markup {
                 p.faint {
                     @if let Some(at) = row.at { (time_element(at)) }
                     @if row.bill.usd > 0.0 { (format!(" · ${:.3}", row.bill.usd)) }
-                    @if !row.detail.is_empty() { " · " (prose(&visit.call.scrub_message(&row.detail))) }
+                    @if !row.detail.is_empty() { " · " (visit.scrubbed(&row.detail)) }
                 }
             }
         }
@@ -254,17 +254,12 @@ enum DrainAction {
 
 pub fn change(call: &HttpRequest) -> HttpResult {
     let DrainForm { change, ids } = call.parse_form()?;
+    let set_paused = |paused| pause::set_paused(&call.app, paused).map(|_| 1);
+    let errors = &call.app.state.errors;
     let (done, count) = match change {
-        DrainAction::Pause => {
-            pause::set_paused(&call.app, true).map(|_| (CompletedAction::Pause, 1))?
-        }
-        DrainAction::Resume => {
-            pause::set_paused(&call.app, false).map(|_| (CompletedAction::Resume, 1))?
-        }
-        DrainAction::Acknowledge => (
-            CompletedAction::Acknowledge,
-            call.app.state.errors.ack(&ids)?,
-        ),
+        DrainAction::Pause => (CompletedAction::Pause, set_paused(true)?),
+        DrainAction::Resume => (CompletedAction::Resume, set_paused(false)?),
+        DrainAction::Acknowledge => (CompletedAction::Acknowledge, errors.ack(&ids)?),
     };
     done.redirect_to("drain", count)
 }

@@ -13,7 +13,7 @@ use crate::notes::report::browse::listed;
 use crate::reflect::compress_queue::{CompressGroup, CompressQueue};
 use crate::reflect::routes::changes;
 use crate::sys::text;
-use crate::ui::web::html::{alert, empty};
+use crate::ui::web::html::empty;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 const GROUPS: usize = 10;
@@ -82,7 +82,7 @@ fn item(visit: &PageContext<'_>, card: &Card) -> Markup {
 fn groups(visit: &PageContext<'_>) -> Markup {
     let groups = match CompressQueue::of(&visit.app.notebook).pending() {
         Ok(groups) => groups,
-        Err(error) => return alert(Some(&visit.call.scrub_message(&format!("{error:#}")))),
+        Err(error) => return visit.error_alert(&error),
     };
     html! {
         @if !groups.is_empty() {

@@ -10,9 +10,10 @@ use strum::VariantArray;
 use super::address;
 use super::flash::{self, Flash};
 use crate::app::App;
+use crate::notes::index::card::Card;
 use crate::notes::report::browse::library::Library;
 use crate::notes::report::browse::{ListPage, facets};
-use crate::ui::web::html::{alert, document, reply};
+use crate::ui::web::html::{document, prose, reply};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 /// A top-level section of the site's navigation.
@@ -61,14 +62,14 @@ impl<'a> PageContext<'a> {
         Ok(Self::new(call, section, library))
     }
 
-    /// Returns the context for a page that makes or leads to a change. It loads up-to-date notes,
-    /// since it must see every earlier change, and fails if the server is read-only.
-    pub fn for_writing(call: &'a HttpRequest, section: NavSection) -> Result<Self, HttpError> {
+    /// Returns the context for a page that changes notes or leads to that. It loads up-to-date
+    /// notes, since it must see every earlier change, and fails if the server is read-only.
+    pub fn for_writing(call: &'a HttpRequest) -> Result<Self, HttpError> {
         if call.site.options.is_read_only {
             return Err(HttpError::read_only());
         }
         let library = call.site.library.current(&call.app.notebook)?;
-        Ok(Self::new(call, section, library))
+        Ok(Self::new(call, NavSection::Notes, library))
     }
 
     fn new(call: &'a HttpRequest, section: NavSection, library: Arc<Library>) -> Self {
@@ -87,15 +88,33 @@ impl<'a> PageContext<'a> {
         }
     }
 
+    /// Returns the note with this id, or a 404.
+    pub fn card(&self, id: &str) -> Result<&Card, HttpError> {
+        self.library.card(id).ok_or_else(HttpError::no_note)
+    }
+
+    /// Renders a message that may hold a secret or the home folder's path, without them.
+    pub fn scrubbed(&self, message: &str) -> Markup {
+        prose(&self.call.scrub_message(message))
+    }
+
+    pub fn error_alert(&self, error: &anyhow::Error) -> Markup {
+        self.alert(Some(&format!("{error:#}")))
+    }
+
+    /// Renders a scrubbed error notice, or nothing if `message` is `None`.
+    pub fn alert(&self, message: Option<&str>) -> Markup {
+        html! {
+            @if let Some(message) = message {
+                p.notice.bad role="alert" { (self.scrubbed(message)) }
+            }
+        }
+    }
+
     /// Returns the page of `all` that the query's `page` field asks for.
     pub fn page_of<'b, T>(&self, all: &'b [T]) -> ListPage<'b, T> {
-        ListPage::of(
-            all,
-            self.call
-                .parse_query::<PageQuery>()
-                .unwrap_or_default()
-                .page,
-        )
+        let asked: PageQuery = self.call.parse_query().unwrap_or_default();
+        ListPage::of(all, asked.page)
     }
 
     pub fn pager<T>(&self, page: &ListPage<'_, T>) -> Markup {
@@ -149,10 +168,9 @@ impl<'a> PageContext<'a> {
     /// Returns the response for a page with a form. If the form was rejected, the page shows the
     /// message of `refusal` and has its HTTP status.
     pub fn show_form(&self, title: &str, form: &Markup, refusal: Option<&HttpError>) -> HttpResult {
-        let message = refusal.map(|it| self.call.scrub_message(&it.message));
         let content = html! {
             h1 { (title) }
-            (alert(message.as_deref()))
+            (self.alert(refusal.map(|it| it.message.as_str())))
             (form)
         };
         let mut response = self.show(title, &content)?;

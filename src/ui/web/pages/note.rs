@@ -13,8 +13,8 @@ use crate::notes::report::NoteView;
 use crate::notes::report::browse::detail::{Detail, HistoryEvent, detail};
 use crate::session::record::events::NoteEvent;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{alert, fields, markdown, prose, time_element};
-use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
+use crate::ui::web::html::{fields, markdown, prose, time_element};
+use crate::ui::web::request::{HttpRequest, HttpResult};
 use crate::ui::wording::notes;
 
 /// The actions that need no confirmation, since one more click undoes them.
@@ -30,10 +30,7 @@ const CONFIRMED_ACTIONS: [BulkAction; 3] =
 
 pub fn show(call: &HttpRequest) -> HttpResult {
     let visit = PageContext::for_reading(call, NavSection::Notes)?;
-    let card = visit
-        .library
-        .card(&call.parse_query::<IdQuery>()?.id)
-        .ok_or_else(HttpError::no_note)?;
+    let card = visit.card(&call.parse_query::<IdQuery>()?.id)?;
     let detail = detail(&visit.app.state, &visit.app.scrubber, &visit.library, card)?;
     let note = &detail.note;
     let content = html! {
@@ -41,7 +38,7 @@ pub fn show(call: &HttpRequest) -> HttpResult {
             h1.headline { (prose(cards::name(note))) }
             (cards::facts(note, &detail.tags))
             (actions(&visit, card))
-            (alert(card.guard_flaw().map(|flaw| call.scrub_message(flaw)).as_deref()))
+            (visit.alert(card.guard_flaw().map(String::as_str)))
             section.card { (rule(&detail)) }
             section.card { h2 { "Did it work?" } (effect(note)) }
             section.card { h2 { "History" } (history(&visit, &detail)) }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use axum::http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -102,7 +101,7 @@ fn row(visit: &PageContext<'_>, list: &EntryListPage, line: &LineView) -> Markup
                     @if line.retries > 0 { li { "failed " (text::counted(line.retries, "time")) } }
                 }
                 @if let Some(reason) = &line.archived {
-                    p { (prose(&visit.call.scrub_message(&wording::drain::why_archived(reason)))) }
+                    p { (visit.scrubbed(&wording::drain::why_archived(reason))) }
                 }
             }
             @if visit.can_change && is_an_entry && !is_in_progress {
@@ -138,7 +137,7 @@ fn validated_form(call: &HttpRequest, lines: &[LineView]) -> Result<QueueForm, H
     }
     if posted.all.is_some_and(|shown| shown != lines.len()) {
         let message = "Nothing was done, since the list has changed. Go back and look at it again.";
-        return Err(HttpError::new(StatusCode::CONFLICT, message));
+        return Err(HttpError::conflict(message));
     }
     Ok(posted)
 }

@@ -10,7 +10,7 @@ use crate::notes::report::browse::facets;
 use crate::recall::preview::{self, RecallView};
 use crate::session::harness;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{alert, empty, prose, text_area};
+use crate::ui::web::html::{empty, prose, text_area};
 use crate::ui::web::request::{HttpRequest, HttpResult};
 use crate::ui::wording::notes;
 
@@ -63,7 +63,7 @@ pub fn show(call: &HttpRequest) -> HttpResult {
             } @else {
                 @match look_up(&visit, &form) {
                     Ok(view) => (recalled(&view, &form)),
-                    Err(error) => (alert(Some(&call.scrub_message(&format!("{error:#}"))))),
+                    Err(error) => (visit.error_alert(&error)),
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::drain::report::explain::{self, Explanation};
 use crate::drain::report::slice;
 use crate::session::cascade::FilterResult;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{alert, prose, time_element};
+use crate::ui::web::html::time_element;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 use crate::ui::wording;
 
@@ -62,12 +62,12 @@ fn session_history(visit: &PageContext<'_>, story: &Explanation) -> Markup {
                 @if earlier > 0 { li { (text::counted(earlier, "earlier event")) } }
                 @for event in &story.events[earlier..] {
                     li {
-                        span { (prose(&visit.call.scrub_message(&wording::drain::event(event)))) }
+                        span { (visit.scrubbed(&wording::drain::event(event))) }
                         @if let Some(at) = event.at { (time_element(at)) }
                     }
                 }
             }
-            p { b { "Next: " } (prose(&visit.call.scrub_message(&story.next.to_string()))) }
+            p { b { "Next: " } (visit.scrubbed(&story.next.to_string())) }
         }
         @if !story.notes.is_empty() {
             section.card {
@@ -86,7 +86,7 @@ fn session_history(visit: &PageContext<'_>, story: &Explanation) -> Markup {
 fn slice_preview(visit: &PageContext<'_>, story: &Explanation) -> Markup {
     let view = match slice::slice(visit.app, &story.transcript, true) {
         Ok(view) => view,
-        Err(error) => return alert(Some(&visit.call.scrub_message(&format!("{error:#}")))),
+        Err(error) => return visit.error_alert(&error),
     };
     if view.filter != FilterResult::Send {
         return html! { p { "Nothing would be sent: " (view.filter) "." } };

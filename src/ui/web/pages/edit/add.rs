@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use crate::notes::edit::own_words::{self, Added};
 use crate::notes::report::browse::facets;
-use crate::ui::web::html::text_area;
+use crate::ui::web::html::{form_buttons, text_area};
 use crate::ui::web::pages::flash::CompletedAction;
-use crate::ui::web::pages::layout::{NavSection, PageContext};
+use crate::ui::web::pages::layout::PageContext;
 use crate::ui::web::pages::{address, filter};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
@@ -22,15 +22,12 @@ struct AddNoteForm {
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
-    draw(
-        &PageContext::for_writing(call, NavSection::Notes)?,
-        &AddNoteForm::default(),
-        None,
-    )
+    let visit = PageContext::for_writing(call)?;
+    draw(&visit, &AddNoteForm::default(), None)
 }
 
 pub fn save(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let form = call.parse_form()?;
     match add(&visit, &form) {
         Ok(added) => {
@@ -64,7 +61,7 @@ fn draw(visit: &PageContext<'_>, form: &AddNoteForm, refusal: Option<&HttpError>
                 input type="checkbox" name="pin" value="true" checked[form.pin];
                 " Pin it, so that it is the first to be given"
             }
-            (super::buttons("Add", "notes"))
+            (form_buttons("Add", "notes"))
         }
     };
     visit.show_form("Add a note", &content, refusal)

@@ -12,10 +12,10 @@ use crate::notes::edit::own_words::{self, OpenedNote};
 use crate::notes::file::note::version_of;
 use crate::notes::report::browse::editable;
 use crate::sys::platform;
-use crate::ui::web::html::{form_value, text_area};
+use crate::ui::web::html::{form_buttons, form_value, text_area};
 use crate::ui::web::pages::address;
 use crate::ui::web::pages::flash::CompletedAction;
-use crate::ui::web::pages::layout::{NavSection, PageContext};
+use crate::ui::web::pages::layout::PageContext;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 #[derive(Default, Deserialize)]
@@ -38,7 +38,7 @@ fn open(visit: &PageContext<'_>, id: &str) -> Result<OpenedNote> {
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let mut form: EditFileForm = call.parse_query()?;
     let path = editable::path_of(&visit.library, &form.id).ok_or_else(HttpError::no_note)?;
     form.text = editable::text(&path).map_err(HttpError::bad_request)?;
@@ -47,7 +47,7 @@ pub fn show(call: &HttpRequest) -> HttpResult {
 }
 
 pub fn save(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let mut form: EditFileForm = call.parse_form()?;
     let refusal = match rewrite(&visit, &form) {
         Ok(changed) => {
@@ -101,7 +101,7 @@ fn draw(
             input type="hidden" name="back" value=(form.back);
             input type="hidden" name="version" value=(form.version);
             label { (name.as_deref().unwrap_or("Your text")) (text_area("text", 24, &form.text)) }
-            (super::buttons("Save", address::own_page_or(&form.back, "notes")))
+            (form_buttons("Save", address::own_page_or(&form.back, "notes")))
         }
         @if let Some(text) = theirs {
             section.card { h2 { "The note as it is now" } pre { (text) } }

@@ -4,7 +4,6 @@ pub mod add;
 pub mod file;
 pub mod words;
 
-use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::address;
@@ -26,9 +25,5 @@ fn refusal(error: anyhow::Error) -> HttpError {
     }
     let message = "Not saved: the note has changed since you began. Your text is still in the form, \
                    and the note as it is now stands below. Save again to put yours in its place.";
-    HttpError::new(StatusCode::CONFLICT, message)
-}
-
-fn buttons(verb: &str, back: &str) -> Markup {
-    html! { div.actions { button.primary { (verb) } a.button href=(back) { "Cancel" } } }
+    HttpError::conflict(message)
 }

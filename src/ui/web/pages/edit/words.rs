@@ -10,10 +10,10 @@ use crate::notes::edit::amend::Rewording;
 use crate::notes::edit::own_words;
 use crate::notes::report::browse::editable::{self, Sentences};
 use crate::sys::text;
-use crate::ui::web::html::{fields, form_value, text_area};
+use crate::ui::web::html::{fields, form_buttons, form_value, text_area};
 use crate::ui::web::pages::address;
 use crate::ui::web::pages::flash::CompletedAction;
-use crate::ui::web::pages::layout::{NavSection, PageContext};
+use crate::ui::web::pages::layout::PageContext;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 #[derive(Default, Deserialize)]
@@ -32,19 +32,16 @@ impl EditNoteForm {
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let mut form: EditNoteForm = call.parse_query()?;
-    let card = visit
-        .library
-        .card(&form.id)
-        .ok_or_else(HttpError::no_note)?;
+    let card = visit.card(&form.id)?;
     let now = editable::words(&visit.app.scrubber, &visit.library, card)?;
     form.version = now.version;
     draw(&visit, &form, &now.sentences, None, None)
 }
 
 pub fn save(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call, NavSection::Notes)?;
+    let visit = PageContext::for_writing(call)?;
     let (mut form, typed): (EditNoteForm, Sentences) = (call.parse_form()?, call.parse_form()?);
     let Err(error) = reword(&visit, &form, &typed) else {
         return CompletedAction::Save.redirect_to(&form.back(), 1);
@@ -72,7 +69,7 @@ fn reword(visit: &PageContext<'_>, form: &EditNoteForm, typed: &Sentences) -> Re
         title: changed(&typed.title, &old.title),
         applies_when: changed(&typed.applies_when, &old.applies_when),
     };
-    if words.rule.is_some() || words.title.is_some() || words.applies_when.is_some() {
+    if words != Rewording::default() {
         own_words::reword(visit.app.editor(), &card.file, &words, Some(&form.version))?;
     }
     Ok(())
@@ -94,7 +91,7 @@ fn draw(
             label { "Rule: what the agent is told" (text_area("rule", 4, &ours.rule)) }
             label { "Title" input name="title" value=(form_value(&ours.title)); }
             label { "Applies when (optional)" input name="applies_when" value=(form_value(&ours.applies_when)); }
-            (super::buttons("Save", &form.back()))
+            (form_buttons("Save", &form.back()))
             p { a href=(whole_file) { "Edit the whole file" } " for its tags, its guard or its body." }
         }
         @if let Some(now) = theirs {
