@@ -116,7 +116,7 @@ pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
             let setting = format!("search_model = {}", json!(fs::canonicalize(folder)?));
             fs::write(home.path(".reflect/drain.toml"), setting)?;
             once(&mut home.command(&["notes", "reindex"]))?;
-            let doctor = home.command(&["doctor"]).output()?;
+            let doctor = home.command(&["doctor", "--all"]).output()?;
             let has_vectors = String::from_utf8_lossy(&doctor.stdout).contains("and by meaning");
             ensure!(has_vectors, "SEARCH_MODEL does not hold the model");
             row(

@@ -3,8 +3,7 @@
 use super::CheckContext;
 use crate::config::SearchModel;
 use crate::notes::index::Index;
-use crate::notes::search::meaning::NAME;
-use crate::notes::search::meaning::vectors;
+use crate::notes::search::meaning::{NAME, vectors};
 use crate::store::errors::condition::Condition;
 use crate::store::errors::observation::Observation;
 use crate::sys::text;

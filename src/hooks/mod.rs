@@ -37,8 +37,7 @@ use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::queue::entry::{Entry, Trigger};
-use crate::sys::disk;
-use crate::sys::{clock, fault, text};
+use crate::sys::{clock, disk, fault, text};
 use payload::{HookPayload, StartSource};
 
 const MAX_DETAIL_CHARS: usize = 500;

@@ -32,9 +32,8 @@ use crate::store::queue::entry::{Entry, QueueLine, Trigger, entries};
 use crate::store::stamps::Pause;
 use crate::store::{Examined, State, damage};
 use crate::sys::clock::{self, Time};
-use crate::sys::disk;
 use crate::sys::document::Document;
-use crate::sys::text;
+use crate::sys::{disk, text};
 use forecast::Forecast;
 use hooked_since::HookedSince;
 

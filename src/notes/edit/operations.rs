@@ -17,9 +17,8 @@ use crate::notes::file::front_matter::{
 };
 use crate::notes::file::lesson::Provenance;
 use crate::notes::file::note::Note;
-use crate::notes::file::render;
-use crate::notes::file::set_keys;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
+use crate::notes::file::{render, set_keys};
 use crate::notes::index::card::Standing;
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, IndexedNote};

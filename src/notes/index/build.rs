@@ -57,8 +57,9 @@ pub fn build(
 
     let mut guards = Vec::new();
     for (card, number) in cards.iter().zip(0..) {
-        insert(Table::Notes, number, &postcard::to_stdvec(card)?)?;
-        insert(Table::Terms, number, &card.packed_terms)?;
+        let mut row = postcard::to_stdvec(card)?;
+        row.extend(&card.packed_terms);
+        insert(Table::Notes, number, &row)?;
         if let Some(key) = card.gist_key {
             match vectors.get(&key) {
                 Some(vector) => {

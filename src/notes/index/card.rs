@@ -135,8 +135,8 @@ pub struct Card {
     pub created: Time,
     /// The tags, lower-cased, one per line. One string loads much faster than a list.
     tags: String,
-    /// The search terms, five bytes each: the term's hash and its count. They are saved apart, since
-    /// no hook needs them.
+    /// The search terms, five bytes each: the term's hash and its count. They are saved after the
+    /// card, where a hook need not read them.
     #[serde(skip)]
     pub(super) packed_terms: Box<[u8]>,
 }

@@ -39,10 +39,8 @@ pub type NoteNumber = u32;
 pub(super) enum Table {
     /// The rows [`HEAD`] and [`GUARDS`]. Each is one value, so no part of it can go missing.
     Summary,
-    /// Each note's card, by the note's number.
+    /// Each note's card followed by its search terms, by the note's number.
     Notes,
-    /// Each note's search terms, by the note's number.
-    Terms,
     /// The notes that have a term, by the term.
     Postings,
     /// A note's gist key and its vector, by the note's number.
@@ -320,12 +318,11 @@ impl Database {
     /// Returns every card, with its search terms.
     pub(super) fn all_cards(&self) -> Result<Vec<Card>> {
         let notes = self.select_anywhere(|_| true);
-        let mut cards = self.cards(&notes)?;
-        let terms = values(&self.connection(), Table::Terms, &notes, |it| Ok(it.into()))?;
-        for (card, terms) in cards.iter_mut().zip(terms) {
-            card.packed_terms = terms;
-        }
-        Ok(cards)
+        values(&self.connection(), Table::Notes, &notes, |value| {
+            let (mut card, terms) = postcard::take_from_bytes::<Card>(value)?;
+            card.packed_terms = terms.into();
+            Ok(card)
+        })
     }
 
     /// The guards of the notes in use, in the order of their numbers.

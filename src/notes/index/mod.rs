@@ -31,13 +31,12 @@ use crate::notes::search::meaning::gist::GistKey;
 use crate::notes::search::terms::StemCache;
 use crate::scrub::Scrubber;
 use crate::sys::clock::Time;
-use crate::sys::disk;
-use crate::sys::threads;
+use crate::sys::{disk, threads};
 use batch::CardBatch;
 use card::{Card, Standing};
 
 /// The cache's format version. Increase it whenever cards, terms or vectors are made differently.
-const FORMAT_VERSION: u32 = 20;
+const FORMAT_VERSION: u32 = 21;
 const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
 const MANY_UNREAD: usize = 100;
@@ -120,15 +119,19 @@ impl Index {
     ) -> Result<Self> {
         let folder_times = folder_times(notebook);
         let saved = Database::open(notebook);
-        let (cards, folders) = threads::run_in_parallel(
+        let folders = &mut Vec::new();
+        let (cards, unread) = threads::run_in_parallel(
             saved
                 .as_ref()
                 .is_some_and(|saved| saved.count() > MANY_CARDS),
             || saved.as_ref().and_then(known),
-            || files::list(&notebook.folders()),
+            move || {
+                *folders = files::list(&notebook.folders())?;
+                let folders: &Vec<_> = folders;
+                files::by_stamp(folders)
+            },
         )?;
-        let folders = folders?;
-        let mut unread = files::by_stamp(&folders)?;
+        let mut unread = unread?;
         let saved_fingerprint = cards
             .as_ref()
             .and(saved.as_ref())
