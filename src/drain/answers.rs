@@ -18,13 +18,6 @@ use crate::store::attempt::{Attempt, SentSlice, Work};
 use crate::store::journal::QueueLock;
 use crate::store::queue::entry::QueueLine;
 
-pub fn may_change_notes(attempt: &Attempt, reply: &Reply) -> bool {
-    let closes = attempt.work.sent().is_some_and(|sent| sent.closes);
-    reply
-        .answer()
-        .is_some_and(|answer| closes || !answer.actions.is_empty())
-}
-
 /// Stores the notes of a reply. `index` is used if it is there, and is left up to date.
 pub fn store(
     app: &App,

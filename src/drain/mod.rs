@@ -176,6 +176,10 @@ pub struct Request {
     /// Whether the timer started the run. Such a run skips the debounce.
     pub scheduled: bool,
     /// Whether the run fails unless it syncs with the hub, even on an idle machine.
+    #[allow(
+        dead_code,
+        reason = "only a hub's queue reads it, and a build may have none"
+    )]
     pub strict: bool,
     /// Whether a hook started the run. The hook has already checked the debounce.
     pub from_hook: bool,

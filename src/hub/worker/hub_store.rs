@@ -159,7 +159,7 @@ impl JobStore for HubStore<'_, '_, '_> {
     /// Fetches the member's newest notes, stores the reply's notes, and sends the changes to the hub.
     fn store_notes(&mut self, attempt: &Attempt, reply: &Reply) -> Result<StoreResult> {
         let (app, job) = (self.shared.app, self.job.as_ref().context(NOT_SAVED)?);
-        let mut syncer = answers::may_change_notes(attempt, reply).then(|| self.shared.syncer());
+        let mut syncer = may_change_notes(attempt, reply).then(|| self.shared.syncer());
         if let Some(syncer) = &mut syncer {
             syncer.catch_up(self.hub, job.notes_revision)?;
         }
@@ -223,4 +223,11 @@ impl JobStore for HubStore<'_, '_, '_> {
         self.close_attempt(called.attempt)?;
         Ok(settled)
     }
+}
+
+fn may_change_notes(attempt: &Attempt, reply: &Reply) -> bool {
+    let closes = attempt.work.sent().is_some_and(|sent| sent.closes);
+    reply
+        .answer()
+        .is_some_and(|answer| closes || !answer.actions.is_empty())
 }
