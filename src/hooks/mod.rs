@@ -204,10 +204,12 @@ impl Hook<'_> {
         self.app.state.hook_facts.update(&session, |facts| {
             if is_disabled && !facts.disabled {
                 facts.disabled = true;
-                facts.transcript = Some(transcript.to_string_lossy().as_ref().into());
                 let goes_on =
                     matches!(self.payload.source, StartSource::Resume | StartSource::Fork);
                 facts.disabled_since = goes_on.then(|| clock::before(clock::now(), PROMPT_LEAD));
+            }
+            if facts.disabled {
+                facts.transcript = Some(transcript.to_string_lossy().as_ref().into());
             }
             facts.profile = profile.map(|own| own.folder);
             if let Some(repository) = repository

@@ -119,8 +119,8 @@ fn unrecorded(hook_facts: &HookFacts, sessions: &SessionRecords) -> Vec<(String,
     let disabled = hook_facts.disabled();
     let mut paths =
         BTreeSet::from_iter(disabled.iter().filter_map(|facts| facts.transcript.clone()));
-    // The facts that earlier releases wrote name no transcript.
-    if paths.len() < disabled.len() {
+    // A transcript may have moved since, and the facts that earlier releases wrote name none.
+    if !disabled.is_empty() {
         paths.extend(
             sessions
                 .all()

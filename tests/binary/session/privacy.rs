@@ -337,6 +337,28 @@ fn a_fork_of_a_session_that_was_switched_off_is_sent_only_if_it_is_named() {
 }
 
 #[test]
+fn a_fork_is_kept_back_after_its_original_has_moved() {
+    let mut world = World::new();
+    world.session("s0", CORRECTION);
+    world
+        .set("REFLECT_DISABLED", "1")
+        .hook("SessionStart", "s0");
+    fork(&world, "s0", "s1");
+    let moved = world.home.join(".claude/projects/elsewhere/s0.jsonl");
+    write(&moved, read(world.transcript("s0")));
+    fs::remove_file(world.transcript("s0")).unwrap();
+    let resumed = json!({"source": "resume", "transcript_path": moved});
+    world.hook_with(
+        &[],
+        with(world.payload("SessionStart", "s0"), resumed).to_string(),
+    );
+
+    world.unset("REFLECT_DISABLED").enqueue("s1");
+    world.drain();
+    assert_eq!(world.outcomes(), ["skip_disabled"]);
+}
+
+#[test]
 fn a_fork_that_was_switched_off_does_not_keep_its_original_back() {
     let mut world = World::new();
     let earlier = json!({"uuid": "u0", "timestamp": "2026-03-01T10:00:00Z"});
