@@ -57,6 +57,7 @@ pub(super) fn recall<'a>(
     hook: &'a Hook<'_>,
     context: &'a AgentContext,
     prompt: Option<&'a str>,
+    deadline: Instant,
 ) -> Recall<'a> {
     Recall {
         app: hook.app,
@@ -64,7 +65,7 @@ pub(super) fn recall<'a>(
         event: hook.event,
         prompt,
         context,
-        deadline: Instant::now() + hook.app.settings().recall_timeout,
+        deadline,
     }
 }
 
@@ -92,17 +93,22 @@ pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<Str
     if hook.event == HookEvent::ToolDone && needs_start().is_none() {
         return Ok(None);
     }
-    let mut locked = hook.lock_record()?;
-    let context = current_context(hook, locked.record.context(id));
-    let recall = recall(hook, &context, prompt);
-    let recalled = Database::with(
+    let deadline = Instant::now() + hook.app.settings().recall_timeout;
+    // The record is locked only once the index is there, so that a rebuild holds up no other hook.
+    let recall_locked = |database: &Database| {
+        let locked = hook.lock_record()?;
+        let context = current_context(hook, locked.record.context(id));
+        let recalled = recall(hook, &context, prompt, deadline).run(database)?;
+        Ok((locked, recalled))
+    };
+    let (mut locked, recalled) = Database::with(
         &hook.app.notebook,
         Freshness::Saved,
-        recall.deadline,
-        |it| recall.run(it),
+        deadline,
+        recall_locked,
     )?;
     ensure!(
-        Instant::now() < recall.deadline,
+        Instant::now() < deadline,
         "finding the notes took longer than `recall_timeout`"
     );
     let ids = ids_in(&recalled);

@@ -1,5 +1,8 @@
 //! Handles a session's start or resume: gives the agent its notes, and the user a one-line notice.
 
+use std::cell::OnceCell;
+use std::time::Instant;
+
 use anyhow::{Result, anyhow, bail};
 
 use super::payload::StartSource;
@@ -31,7 +34,7 @@ pub fn handle(hook: &Hook<'_>) -> Option<String> {
     let app = hook.app;
     let before = app.state.session_starts.load().unwrap_or_default();
     let mut after = before.clone();
-    let locked = hook.lock_record();
+    let locked = OnceCell::new();
     let look = if give::is_on(hook) {
         recall_at_start(hook, &locked).or(Err(EmptyReason::BreakerOpen))
     } else {
@@ -41,6 +44,7 @@ pub fn handle(hook: &Hook<'_>) -> Option<String> {
     let account = summarize_recall(&look, &before.last_recall);
     let is_resume = look.as_ref().is_ok_and(|look| look.is_resume);
     let context = look.as_ref().ok().map(|look| &look.recalled.context);
+    let locked = locked.into_inner().unwrap_or_else(|| hook.lock_record());
     let saved = locked.and_then(|locked| save_start(hook, locked, context, &account, is_resume));
     if let Err(error) = saved
         && give::is_on(hook)
@@ -75,39 +79,39 @@ pub fn handle(hook: &Hook<'_>) -> Option<String> {
 
 /// Runs recall for a start, checking every note's file so that an edit by hand takes effect. A new
 /// session gets its notes even if its record cannot be locked or saved.
-fn recall_at_start(hook: &Hook<'_>, locked: &Result<LockedRecord>) -> Result<StartHookResult> {
+fn recall_at_start(
+    hook: &Hook<'_>,
+    locked: &OnceCell<Result<LockedRecord>>,
+) -> Result<StartHookResult> {
     let app = hook.app;
-    let saved = match locked {
-        Ok(locked) => locked.record.context(hook.payload.context_id()?),
-        Err(_) if hook.payload.source == StartSource::Resume => {
-            bail!("it is not known which notes the session has")
-        }
-        Err(_) => None,
-    };
-    let context = give::current_context(hook, saved);
-    let recall = give::recall(hook, &context, None);
-    let look = Database::with(
-        &app.notebook,
-        Freshness::Current,
-        recall.deadline,
-        |database| {
-            let reach = database.project_matcher(hook.project());
-            let mut filed = database.groups().iter().map(|group| group.project.as_ref());
-            let mut recalled = recall.run(database)?;
-            // This harness takes no notes at a start, so leave them for the next prompt.
-            if !hook.harness.hook_settings().takes_notes_at_start {
-                recalled.text = None;
-                recalled.context = context.clone();
+    let deadline = Instant::now() + app.settings().recall_timeout;
+    let look = Database::with(&app.notebook, Freshness::Current, deadline, |database| {
+        // Locked only now, so that a rebuild of the index holds up no other hook.
+        let saved = match locked.get_or_init(|| hook.lock_record()) {
+            Ok(locked) => locked.record.context(hook.payload.context_id()?),
+            Err(_) if hook.payload.source == StartSource::Resume => {
+                bail!("it is not known which notes the session has")
             }
-            Ok(StartHookResult {
-                recalled,
-                is_resume: !context.needs_start,
-                is_complete: database.is_complete(),
-                held: notice::count_held(database),
-                has_loose_notes: filed.any(|filed| reach.has_stale_project_keys(filed)),
-            })
-        },
-    )?;
+            Err(_) => None,
+        };
+        let context = give::current_context(hook, saved);
+        let recall = give::recall(hook, &context, None, deadline);
+        let reach = database.project_matcher(hook.project());
+        let mut filed = database.groups().iter().map(|group| group.project.as_ref());
+        let mut recalled = recall.run(database)?;
+        // This harness takes no notes at a start, so leave them for the next prompt.
+        if !hook.harness.hook_settings().takes_notes_at_start {
+            recalled.text = None;
+            recalled.context = context.clone();
+        }
+        Ok(StartHookResult {
+            recalled,
+            is_resume: !context.needs_start,
+            is_complete: database.is_complete(),
+            held: notice::count_held(database),
+            has_loose_notes: filed.any(|filed| reach.has_stale_project_keys(filed)),
+        })
+    })?;
     if !look.is_complete {
         hook.record_error(&anyhow!("not every note was read within `recall_timeout`"));
     }

@@ -116,12 +116,13 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<SweepResult> {
         state.examined.save(&examined)?;
     }
     for (marker, status) in unfinished {
-        state.sessions.update(&marker.session, |current| {
+        // If a hook holds the record, the next sweep looks again.
+        let _ = state.sessions.update(&marker.session, |current| {
             // A hook or a drain may have updated the marker meanwhile.
             if current.learning == marker.learning {
                 current.set_status(status, now);
             }
-        })?;
+        });
     }
     report(app.settings(), &app.state, &app.scrubber, &swept);
     Ok(swept)

@@ -175,7 +175,7 @@ impl LockedRecord {
         self.record.updated_at = clock::now();
         let mut bytes = serde_json::to_vec(&self.record)?;
         // The file never shrinks, and grows by spaces first, so neither a kill between two steps nor a
-        // full disk leaves it damaged.
+        // full disk leaves it damaged. A kill inside a write of several pages still can.
         bytes.resize(bytes.len().max(self.saved.len().saturating_sub(1)), b' ');
         bytes.push(b'\n');
         let write = || {
