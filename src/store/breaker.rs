@@ -85,9 +85,9 @@ impl Breakers {
         breakers.retain(|other| other.account != breaker.account);
         breakers.push(breaker.clone());
         // In place, since it changes with every call. Replacing it makes ext4 write it out at once.
-        disk::overwrite(
-            &self.path,
-            &json::serialize_format_2(&BreakerFile { breakers })?,
-        )
+        // It never shrinks, or a kill before it is cut would leave the end of the old content.
+        let mut bytes = json::serialize_format_2(&BreakerFile { breakers })?;
+        bytes.resize(bytes.len().max(disk::length(&self.path) as usize), b' ');
+        disk::overwrite(&self.path, &bytes)
     }
 }
