@@ -223,7 +223,7 @@ fn real_model_that_is_late_or_has_damaged_vectors_leaves_the_matching_to_words()
     start(&world, "clear");
     // The vectors' table is the last, and a table's first page is near the start of the file.
     let mut bytes = fs::read(world.state("notes.sqlite")).unwrap();
-    bytes[5 * 4096..6 * 4096].fill(7);
+    bytes[4 * 4096..5 * 4096].fill(7);
     write(world.state("notes.sqlite"), bytes);
     assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
     assert_has(
