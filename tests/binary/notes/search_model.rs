@@ -227,7 +227,7 @@ fn real_model_that_is_late_or_has_damaged_vectors_leaves_the_matching_to_words()
     write(world.state("notes.sqlite"), bytes);
     assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
     assert_has(
-        &world.json(&["doctor"]).to_string(),
+        &world.exits(1, &["doctor", "--all"]),
         &["by words alone until"],
     );
     world.drain();
