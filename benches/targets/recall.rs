@@ -57,21 +57,27 @@ fn hook(home: &Home, event: &str) -> Result<Usage> {
     once(home.command(&["hook"]).stdin(fs::File::open(&file)?))
 }
 
+/// Times `ours` in turn with `/usr/bin/true`, and reports a row whose ratio may be at most `limit`.
+fn against_true(
+    report: &mut Report,
+    name: &str,
+    runs: usize,
+    limit: f64,
+    memory_mb: Option<f64>,
+    ours: &dyn Fn() -> Result<Usage>,
+) -> Result<()> {
+    let (ours, baseline) = compare(runs, ours, || once(&mut Command::new("/usr/bin/true")))?;
+    let target = Target::AtMost(limit);
+    report.row(name, ours, "`/usr/bin/true`", baseline, target, memory_mb);
+    Ok(())
+}
+
 /// Times the hooks with as many notes and guards as a person gathers in a year or so.
 fn usual_size(home: &Home, report: &mut Report) -> Result<()> {
     let session = Session::start(home, 300, 50)?;
     let mut row = |name: &str, limit, ours: &dyn Fn() -> Result<Usage>| {
-        let (ours, baseline) = compare(101, ours, || once(&mut Command::new("/usr/bin/true")))?;
         let name = format!("{name}, 300 notes");
-        report.row(
-            &name,
-            ours,
-            "`/usr/bin/true`",
-            baseline,
-            Target::AtMost(limit),
-            None,
-        );
-        anyhow::Ok(())
+        against_true(report, &name, 101, limit, None, ours)
     };
     row("Hook at a session's start", 7.0, &|| {
         fs::remove_file(home.path(".reflect/status/1.json"))?;
@@ -91,17 +97,8 @@ pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let larger_home = Home::new(&home.binary)?;
     let larger = Session::start(&larger_home, 10 * NOTES, 0)?;
     let mut row = |name: &str, limit, memory_mb, ours: &dyn Fn() -> Result<Usage>| {
-        let (ours, baseline) = compare(51, ours, || once(&mut Command::new("/usr/bin/true")))?;
         let name = format!("{name}, {NOTES} notes");
-        report.row(
-            &name,
-            ours,
-            "`/usr/bin/true`",
-            baseline,
-            Target::AtMost(limit),
-            memory_mb,
-        );
-        anyhow::Ok(())
+        against_true(report, &name, 51, limit, memory_mb, ours)
     };
     row("Hook at a session's start", 50.0, None, &|| {
         hook(home, "SessionStart")
