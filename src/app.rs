@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::config::{Config, Settings};
 use crate::notes::Notebook;
 use crate::notes::edit::locked::Editor;
-use crate::notes::guard::stops::Matcher;
+use crate::notes::guard::places::Matcher;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::store::State;

@@ -3,6 +3,7 @@
 
 mod budget;
 pub mod choice;
+pub mod commands;
 mod edit;
 mod names;
 pub mod nested;
@@ -22,6 +23,7 @@ use crate::project::exclusion::ProjectGlob;
 use crate::sys::platform;
 pub use budget::Budget;
 pub use choice::{Billing, HarnessKind, Review, WriterKind, nearest};
+use commands::CommandLists;
 pub use edit::with_setting;
 use names::misspelt;
 pub use names::{declaration_of, long_spelling, short_spelling};
@@ -114,6 +116,8 @@ pub struct Config {
     pub hub_url: Option<String>,
     pub secrets: Vec<SecretRule>,
     pub cues: CueLists,
+    /// The user's additions to the built-in lists.
+    pub commands: CommandLists,
     pub problems: Vec<String>,
     /// Warnings about values that are valid but may not do what the user meant.
     pub warnings: Vec<String>,
@@ -378,6 +382,7 @@ impl Config {
         }
         self.secrets.extend(policy.secrets);
         self.cues = policy.cues;
+        self.commands = policy.commands;
     }
 }
 

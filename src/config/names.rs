@@ -44,7 +44,8 @@ pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
         .trim_start_matches("reflect_")
         .trim_start_matches("drain_");
     let settings = DECLARATIONS.iter().map(|declaration| declaration.key);
-    let (_, closest) = nearest(bare, settings.chain(["secret", "cues"])).unwrap_or_default();
+    let (_, closest) =
+        nearest(bare, settings.chain(["secret", "cues", "commands"])).unwrap_or_default();
     if closest == key {
         return Err(format!("`{key}` is a table, which is written by hand"));
     }

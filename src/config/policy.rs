@@ -1,4 +1,4 @@
-//! Policy files: settings, plus the user's own cues and secret rules.
+//! Policy files: settings, plus the user's own cues, commands and secret rules.
 
 use std::path::Path;
 
@@ -8,6 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::choice::nearest;
+use super::commands::CommandLists;
 use super::value::RawSetting;
 use super::{DECLARATIONS, Source};
 use crate::sys::{disk, text};
@@ -112,6 +113,7 @@ pub struct Policy {
     pub assignments: Vec<Assignment>,
     pub secrets: Vec<SecretRule>,
     pub cues: CueLists,
+    pub commands: CommandLists,
 }
 
 impl Policy {
@@ -195,6 +197,7 @@ impl Policy {
                     }
                 }
                 "cues" => policy.cues = nested(value).map_err(located)?,
+                "commands" => policy.commands = nested(value).map_err(located)?,
                 _ => {
                     let Some(value) = raw(&key, value.get_ref()) else {
                         bail!(

@@ -31,6 +31,18 @@ pub fn schema() -> Value {
         "additionalProperties": false,
         "properties": {"class": {"type": "string"}, "pattern": {"type": "string"}, "keywords": texts, "matches": texts, "ignores": texts},
     });
+    let wrapper = json!({
+        "type": ["string", "object"],
+        "required": ["command"],
+        "additionalProperties": false,
+        "properties": {"command": {"type": "string"}, "value_options": texts, "line_options": texts, "idle_options": texts, "operands": {"type": "integer", "minimum": 0}},
+    });
+    let commands = json!({
+        "description": "Programs added to those that guards know.",
+        "type": "object",
+        "additionalProperties": false,
+        "properties": {"subcommands": texts, "switches": texts, "tasks": texts, "plumbing": texts, "wrappers": {"type": "array", "items": wrapper}},
+    });
     let cues = json!({
         "description": "Phrases added to the built-in cues.",
         "type": "object",
@@ -42,6 +54,7 @@ pub fn schema() -> Value {
         json!({"description": "Patterns to redact.", "type": "array", "items": secret}),
     );
     properties.insert("cues".into(), cues);
+    properties.insert("commands".into(), commands);
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "reflect-drain policy",

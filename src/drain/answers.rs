@@ -81,7 +81,8 @@ fn store_lessons(
             .settings()
             .review
             .max(sent.review.unwrap_or(Review::None)),
-        scrubber: &app.scrubber,
+        matcher: app.matcher(),
+        installation: &app.state.installation,
     };
     let applied = revise::apply(&revision, &app.notebook, index, lock)?;
     if sent.closes {

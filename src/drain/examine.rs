@@ -15,15 +15,17 @@ use super::settle::{self, EntryHistory, SettleInput, Settled};
 use super::{tidy, writer};
 use crate::app::App;
 use crate::config::Settings;
+use crate::guard::digest;
+use crate::guard::shell::ShellParser;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::reflect::skill;
 use crate::session::cascade::cues::Cues;
-use crate::session::cascade::shown::ShownToWriter;
+use crate::session::cascade::shown::{CallDigest, ShownToWriter};
 use crate::session::cascade::{FilterResult, RequestedBy, Slice};
-use crate::session::harness::transcripts;
+use crate::session::harness::{self, transcripts};
 use crate::session::record::cursor::Cursor;
 use crate::session::record::{self, SessionRecord};
 use crate::store::attempt::Work;
@@ -71,6 +73,7 @@ pub struct Examiner<'a> {
     app: &'a App,
     reader: SessionReader<'a>,
     counters: Counters,
+    parser: ShellParser<'a>,
     open_index: fn(&Notebook) -> Result<Index>,
     /// The notes index, opened on first use. The cell holds `None` if the notes cannot be read;
     /// that error is reported when an answer is stored.
@@ -84,6 +87,7 @@ impl<'a> Examiner<'a> {
             app,
             reader: SessionReader::new(&app.config, &app.scrubber, &app.state, &app.exclusion)?,
             counters: app.state.counters.load()?,
+            parser: ShellParser::new(&app.config.commands),
             open_index: Index::open_read_only,
             index: OnceCell::new(),
         })
@@ -307,6 +311,7 @@ impl<'a> Examiner<'a> {
         let marker = self.app.state.sessions.get(&session);
         let marker = marker.unwrap_or_else(|| SessionRecord::new(&session, clock::now()));
         let excerpt = Excerpt {
+            call_digest: self.call_digest(entry, &slice).unwrap_or_default(),
             project: self.project(entry, reader.folders.first(), &marker),
             speculative,
             is_sequel: !speculative && is_sequel(entry, &slice),
@@ -332,6 +337,19 @@ impl<'a> Examiner<'a> {
             advance: slice.advance,
             report: Some(slice.report),
         }
+    }
+
+    /// Returns the digest of the slice's tool calls, if its writer can use one and it may be sent.
+    fn call_digest(&self, entry: &Entry, slice: &Slice) -> Option<CallDigest> {
+        let cursor = &slice.advance.cursor;
+        let name = cursor.reader.harness.as_ref()?;
+        let writer = writer::for_harness(self.app.settings(), Some(&name.0));
+        if slice.has_private_calls || !writer.properties().reads_known_notes {
+            return None;
+        }
+        let range = slice.report.start_offset..cursor.offset;
+        let (transcript, harness) = (entry.subject.name(), harness::named(&name.0)?);
+        digest::of(transcript, range, harness, &self.parser, &self.app.scrubber).ok()
     }
 
     /// Returns the project in which the session began. The project that a hook recorded at the time

@@ -84,6 +84,7 @@ impl Job {
             |project: &Project| text::shorten(&app.scrubber.clean(&project.id), PROJECT_CHARS);
         let facts = SessionFacts {
             project: project.map(name),
+            calls: excerpt.call_digest,
             date: excerpt.shown.last_time.map(|time| time.date_naive()),
         };
         let prompt = Prompt::new(&excerpt.dialogue, &facts, &known, excerpt.prompt_cap);

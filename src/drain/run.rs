@@ -1,5 +1,6 @@
 //! A drain that holds the lock: its recovery, its pass over the queue and its last steps.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -17,15 +18,18 @@ use super::judge::Verdict;
 use super::pass::{self, Pass, PassStep, Sessions};
 use super::settle::{SettleInput, Settled};
 use super::steps::{self, JobStore};
-use super::summary::{EntryResult, Summary};
+use super::summary::Summary;
 use super::{Flow, Halt, Progress, Request, stop};
 use crate::app::App;
 use crate::config::Settings;
+use crate::ids::NoteId;
+use crate::notes::guard::step_down;
 use crate::notes::tidy::question_files::Questions;
 use crate::reflect::handoff;
 use crate::session::cascade::withheld;
 use crate::session::harness;
 use crate::session::harness::transcripts::{self, Profile};
+use crate::session::record::events::NoteEvent;
 use crate::store::attempt::Attempt;
 use crate::store::drain_lock::DrainLock;
 use crate::store::handoff::reflect_cli;
@@ -46,6 +50,8 @@ pub struct Run<'a> {
     pub pass: Pass,
     pub sessions: Sessions,
     known: WaitingTranscripts,
+    /// The notes whose guards were overridden in the sessions that this run has settled.
+    overridden: BTreeSet<NoteId>,
 }
 
 impl<'a> Run<'a> {
@@ -64,6 +70,7 @@ impl<'a> Run<'a> {
             pass: Pass::new(request, app.settings(), &app.state),
             sessions: Sessions::default(),
             known: WaitingTranscripts::default(),
+            overridden: BTreeSet::new(),
         })
     }
 
@@ -72,7 +79,7 @@ impl<'a> Run<'a> {
     pub(super) fn recover(&mut self) -> Flow {
         for attempt in self.app.state.attempts.list_open()? {
             if let Some(settled) = steps::recover(self.app, &mut self.files, attempt)? {
-                self.report(settled.result)?;
+                self.report(settled)?;
             }
         }
         Ok(())
@@ -246,7 +253,7 @@ impl<'a> Run<'a> {
             return Ok(());
         };
         self.pass.record_settled(&settled);
-        self.report(settled.result)
+        self.report(settled)
     }
 
     fn log_entry(&self, line: &QueueLine) {
@@ -265,7 +272,13 @@ impl<'a> Run<'a> {
 
     /// Adds a result to the summary, and closes its account if the next call would fail the same
     /// way.
-    fn report(&mut self, result: EntryResult) -> Flow {
+    fn report(&mut self, settled: Settled) -> Flow {
+        for session in &settled.effects.results {
+            let overridden = session.events.by_event().get(&NoteEvent::Ignored);
+            self.overridden
+                .extend(overridden.into_iter().flatten().cloned());
+        }
+        let result = settled.result;
         let closed = self.pass.close_after(&result);
         self.summary.results.push(result);
         Ok(closed?)
@@ -287,18 +300,22 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Finishes the run: updates the markers of queued sessions, logs the summary, hands new notes
-    /// off to reflect and prunes old state.
+    /// Finishes the run: steps guards down, updates the markers of queued sessions, logs the summary,
+    /// hands new notes off to reflect and prunes old state.
     pub(super) fn finish(self) -> Flow {
         let Self {
             app,
             summary,
             files,
             known,
+            overridden,
             ..
         } = self;
         let lock = files.lock;
         drop(files);
+        if let Err(error) = step_down::apply(&app.state, &app.notebook, &overridden) {
+            info!("no guard was stepped down: {error:#}");
+        }
         let waiting = app.state.queue.lines()?;
         for entry in entries(&waiting) {
             if let Some(session) = &entry.session {

@@ -9,6 +9,7 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::literal::Extractor;
 use serde::{Deserialize, Serialize};
 
+use super::observe::Places;
 use crate::project::git;
 use crate::sys::{disk, platform};
 
@@ -78,33 +79,44 @@ fn changed_lines(content: &str, old: &str, new: &str) -> String {
 pub struct EditedFile {
     pub path: PathBuf,
     absolute: String,
-    /// The path relative to the root of each working tree that contains the file.
-    relative: Vec<String>,
+    /// The path from the top of the session's project, if the file is below that.
+    in_session: Option<String>,
+    /// The path from the top of the file's own working tree, if that is another one.
+    in_checkout: OnceCell<Option<String>>,
 }
 
 impl EditedFile {
-    /// Resolves `path` against `folder`, the agent's working folder. `began_in` is the folder in
-    /// which the session began.
-    pub fn new(path: &Path, folder: &Path, began_in: &Path) -> Self {
+    /// Resolves `path` against `folder`, the agent's working folder.
+    pub fn new(path: &Path, folder: &Path, session_top: &Path) -> Self {
         let path = platform::without_dots(&folder.join(path));
-        let sessions = git::checkout_around(began_in).unwrap_or(began_in);
-        let files = path.parent().and_then(git::checkout_around);
-        let mut relative = Vec::new();
-        for top in [Some(sessions), files].into_iter().flatten() {
-            if let Ok(below) = path.strip_prefix(top) {
-                relative.push(below.to_string_lossy().into_owned());
-            }
-        }
         Self {
             absolute: path.to_string_lossy().into_owned(),
+            in_session: path_below(session_top, &path),
+            in_checkout: OnceCell::new(),
             path,
-            relative,
         }
     }
 
-    pub fn name(&self) -> &str {
-        self.relative.first().unwrap_or(&self.absolute)
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
     }
+
+    fn in_checkout(&self) -> Option<&String> {
+        let find = || {
+            let below = path_below(git::checkout_around(self.folder())?, &self.path);
+            below.filter(|below| Some(below) != self.in_session.as_ref())
+        };
+        self.in_checkout.get_or_init(find).as_ref()
+    }
+
+    pub fn name(&self) -> &str {
+        let relative = self.in_session.as_ref().or_else(|| self.in_checkout());
+        relative.unwrap_or(&self.absolute)
+    }
+}
+
+fn path_below(top: &Path, path: &Path) -> Option<String> {
+    Some(path.strip_prefix(top).ok()?.to_string_lossy().into_owned())
 }
 
 /// A validated glob for the files whose edits a guard matches.
@@ -135,19 +147,30 @@ impl PathPattern {
         })
     }
 
-    pub fn matches(&self, target: &EditedFile) -> bool {
+    /// Whether the file matches. A relative glob matches only inside a project where its note applies.
+    pub fn matches(&self, file: &EditedFile, places: &dyn Places) -> bool {
         if self.glob.starts_with(['/', '~']) {
             let glob = platform::expand_home(&self.glob);
-            return is_at_or_below(&glob.to_string_lossy(), &target.absolute);
+            return is_at_or_below(&glob.to_string_lossy(), &file.absolute)
+                && (places.applies_in_session() || places.applies_in(file.folder()));
         }
-        // A relative glob must not match the folders above a project, so a file outside any project
-        // is matched by its name alone.
-        if target.relative.is_empty() {
-            let name = target.absolute.rsplit('/').next().unwrap_or_default();
-            return self.glob.starts_with("**/") && fast_glob::glob_match(&self.glob, name);
+        if let Some(path) = &file.in_session
+            && is_at_or_below(&self.glob, path)
+            && places.applies_in_session()
+        {
+            return true;
         }
-        let mut names = target.relative.iter();
-        names.any(|name| is_at_or_below(&self.glob, name))
+        let is_match = match (file.in_checkout(), &file.in_session) {
+            (Some(path), _) => is_at_or_below(&self.glob, path),
+            (None, Some(_)) => false,
+            // A relative glob must not match the folders above a project, so a file outside any
+            // project is matched by its name alone.
+            (None, None) => {
+                let name = file.absolute.rsplit('/').next().unwrap_or_default();
+                self.glob.starts_with("**/") && fast_glob::glob_match(&self.glob, name)
+            }
+        };
+        is_match && places.applies_in(file.folder())
     }
 }
 

@@ -1,7 +1,16 @@
-//! Validates a note's guard, and matches tool calls against it.
+//! A guard: its validated patterns, what it sees in a tool call, and when it fires in a session.
+//!
+//! [`observe`] matches a guard against a call, and [`firing`] decides from that and the session's
+//! record. Both are pure, and the hook, `guards test` and `guards replay` all use them.
 
+mod braces;
+pub mod call;
 mod command;
+pub mod digest;
 mod edit;
+pub mod firing;
+mod merge;
+pub mod observe;
 pub mod past_calls;
 pub mod patterns;
 pub mod shell;
@@ -9,39 +18,69 @@ pub mod shell;
 mod tests;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
 
 use crate::scrub::Scrubber;
-use crate::session::tool_effect::ToolEffect;
-use crate::sys::{platform, text};
-use command::CommandPattern;
-use edit::{EditedFile, FileEdit, PathPattern, TextPattern};
-use patterns::{GuardAction, Patterns};
-use shell::{CommandWords, ShellParseError};
+use crate::sys::text;
+use command::CallPattern;
+use edit::{PathPattern, TextPattern};
+use patterns::{Conditions, GuardAction, Patterns};
 
 const MAX_PATTERNS: usize = 32;
 const MAX_PATTERN_CHARS: usize = 300;
 
-/// Made-up file names which, with `PROBE_TEXT`, detect a guard that matches every edit. They
-/// contain every letter and digit but no word, so no real rule can be about them.
-const PROBE_FILES: [&str; 5] = [
-    "zyxwvutsrqponm.lkjihgfedcba",
-    "zq/zq.zq",
-    "zq.zq",
-    "zq.zqx",
-    "zq.zqxj",
-];
-const PROBE_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA\n\n  zq.wv(jx, qy) = {zq};\nzq";
-
-/// A note's guard: its validated patterns, and the action to take on a match.
+/// A note's guard: its validated patterns, and the action to take when it fires.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
-    commands: Vec<CommandPattern>,
+    commands: Vec<CallPattern>,
     paths: Vec<PathPattern>,
     texts: Vec<TextPattern>,
+    tools: Vec<CallPattern>,
+    pub finish: bool,
+    exceptions: Vec<Exception>,
+    branches: Vec<String>,
+    edited: Vec<PathPattern>,
+    unless_ran: Vec<CallPattern>,
+    unless_edited: Vec<PathPattern>,
     pub action: GuardAction,
+    pub author: Author,
+}
+
+/// A pattern of `except`, read in each way that the guard has a use for.
+#[derive(Clone, Serialize, Deserialize)]
+struct Exception {
+    written: String,
+    call: Option<CallPattern>,
+    file: Option<PathPattern>,
+}
+
+/// Who made a guard. A writer's guard that the user has changed is the user's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Author {
+    Person,
+    Writer { stepped_down: Option<StepDown> },
+}
+
+impl Author {
+    pub const WRITER: Self = Self::Writer { stepped_down: None };
+
+    pub fn stepped_down(self) -> Option<StepDown> {
+        match self {
+            Self::Person => None,
+            Self::Writer { stepped_down } => stepped_down,
+        }
+    }
+}
+
+/// Why a writer's reminder became a mention.
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum StepDown {
+    TooWide,
+    Overridden,
 }
 
 /// The error for a guard that fails validation.
@@ -50,6 +89,15 @@ pub struct BadGuard {
     /// The invalid pattern, if the error is about a single pattern.
     pub pattern: Option<String>,
     problem: String,
+}
+
+impl BadGuard {
+    fn new(problem: impl Into<String>) -> Self {
+        Self {
+            pattern: None,
+            problem: problem.into(),
+        }
+    }
 }
 
 impl fmt::Display for BadGuard {
@@ -63,67 +111,47 @@ impl fmt::Display for BadGuard {
 
 impl std::error::Error for BadGuard {}
 
-/// A tool call, parsed once so that it can be matched against many guards.
-#[derive(Default)]
-pub struct ParsedToolCall<'a> {
-    pub commands: Vec<CommandWords>,
-    /// The working folder of each of `commands`, absolute or relative to `folder`.
-    command_folders: Vec<PathBuf>,
-    /// Why the call's shell line could not be parsed, if it could not.
-    pub parse_error: Option<ShellParseError>,
-    /// The agent's working folder.
-    folder: PathBuf,
-    edits: Vec<FileEdit<'a>>,
-}
-
-impl<'a> ParsedToolCall<'a> {
-    /// Parses the acts of a tool call. `folder` is the agent's working folder, and `began_in` is
-    /// the folder in which its session began.
-    pub fn new(acts: &'a [ToolEffect], folder: &Path, began_in: &Path) -> Self {
-        let mut call = Self {
-            folder: folder.to_owned(),
-            ..Self::default()
-        };
-        for act in acts {
-            match act {
-                ToolEffect::Shell(line) => match shell::commands(line) {
-                    Ok(commands) => {
-                        for command in commands {
-                            call.commands.push(command.words);
-                            call.command_folders.push(command.folder);
-                        }
-                    }
-                    Err(unread) => call.parse_error = Some(unread),
-                },
-                ToolEffect::Edit { path, old, new } => {
-                    call.edits.push(FileEdit::new(
-                        EditedFile::new(path, folder, began_in),
-                        old,
-                        new,
-                    ));
-                }
-            }
-        }
-        call
-    }
-}
-
 impl Guard {
+    /// Validates a guard, whose author is taken to be the user.
     pub fn new(patterns: &Patterns, action: GuardAction) -> Result<Self, BadGuard> {
-        let count = patterns.all().count();
-        if count == 0 || count > MAX_PATTERNS {
-            return Err(BadGuard {
-                pattern: None,
-                problem: format!(
-                    "a guard needs from 1 to {MAX_PATTERNS} patterns, under `command`, `path` or `text`"
-                ),
-            });
+        let conditions = &patterns.conditions;
+        if !patterns.has_trigger() {
+            return Err(BadGuard::new(
+                "a guard needs a `command`, `path`, `text`, `tool` or `finish`",
+            ));
         }
+        if patterns.all().count() > MAX_PATTERNS {
+            return Err(BadGuard::new(format!(
+                "a guard can have at most {MAX_PATTERNS} patterns"
+            )));
+        }
+        if patterns.finish && conditions.edited.is_empty() {
+            return Err(BadGuard::new(
+                "`finish` needs `edited`, or the agent would be sent back at every turn",
+            ));
+        }
+        if patterns.finish && action == GuardAction::Block {
+            return Err(BadGuard::new(
+                "a guard with `finish` cannot block, or the agent could never stop",
+            ));
+        }
+        let parse_branch = |glob: &str| match fast_glob::validate(glob) {
+            Ok(()) => Ok(glob.to_owned()),
+            Err(error) => Err(error.to_string()),
+        };
         Ok(Self {
-            commands: parse_patterns(&patterns.command, CommandPattern::new)?,
+            commands: parse_patterns(&patterns.command, CallPattern::new)?,
             paths: parse_patterns(&patterns.path, PathPattern::new)?,
             texts: parse_patterns(&patterns.text, TextPattern::new)?,
+            tools: parse_patterns(&patterns.tool, CallPattern::new)?,
+            finish: patterns.finish,
+            exceptions: parse_patterns(&conditions.except, |it| Exception::new(it, patterns))?,
+            branches: parse_patterns(&conditions.branch, parse_branch)?,
+            edited: parse_patterns(&conditions.edited, PathPattern::new)?,
+            unless_ran: parse_patterns(&conditions.unless_ran, CallPattern::new)?,
+            unless_edited: parse_patterns(&conditions.unless_edited, PathPattern::new)?,
             action,
+            author: Author::Person,
         })
     }
 
@@ -138,112 +166,58 @@ impl Guard {
             .all()
             .any(|it| scrubber.clean(it) != text::printable(it))
         {
-            return Err(BadGuard {
-                pattern: None,
-                problem: "a pattern holds a secret or private text, which no note may".into(),
-            });
+            return Err(BadGuard::new(
+                "a pattern holds a secret or private text, which no note may",
+            ));
         }
         Self::new(patterns, action)
     }
 
     pub fn patterns(&self) -> Patterns {
+        let calls = |list: &[CallPattern]| list.iter().map(|it| it.written.clone()).collect();
+        let paths = |list: &[PathPattern]| list.iter().map(|it| it.written.clone()).collect();
         Patterns {
-            command: self.commands.iter().map(|it| it.written.clone()).collect(),
-            path: self.paths.iter().map(|it| it.written.clone()).collect(),
+            command: calls(&self.commands),
+            path: paths(&self.paths),
             text: self.texts.iter().map(|it| it.written.clone()).collect(),
+            tool: calls(&self.tools),
+            finish: self.finish,
+            conditions: Conditions {
+                except: Vec::from_iter(self.exceptions.iter().map(|it| it.written.clone())),
+                branch: self.branches.clone(),
+                edited: paths(&self.edited),
+                unless_ran: calls(&self.unless_ran),
+                unless_edited: paths(&self.unless_edited),
+            },
         }
     }
 
-    /// Splits the guard into one guard for each program that it names, and one for its edits.
-    pub fn split_by_program(&self) -> Vec<Self> {
-        let mut parts: Vec<Self> = Vec::new();
-        for pattern in &self.commands {
-            let is_its = |part: &&mut Self| part.commands[0].program == pattern.program;
-            match parts.iter_mut().find(is_its) {
-                Some(part) => part.commands.push(pattern.clone()),
-                None => parts.push(Self {
-                    commands: vec![pattern.clone()],
-                    paths: Vec::new(),
-                    texts: Vec::new(),
-                    action: self.action,
-                }),
+    /// Whether the guard asks for a step: a command to run, or a file to edit.
+    pub fn has_steps(&self) -> bool {
+        !self.unless_ran.is_empty() || !self.unless_edited.is_empty()
+    }
+
+    /// Returns a hash of the patterns and the action. It is stored with a writer's guard, and no
+    /// longer fits once the user has edited that guard.
+    pub fn stamp(&self) -> String {
+        let mut content = format!("{} {}", self.action, self.finish);
+        for (key, list) in self.patterns().lists() {
+            for pattern in list {
+                content += &format!("\n{key} {pattern}");
             }
         }
-        if self.is_for_edits() {
-            parts.push(Self {
-                commands: Vec::new(),
-                ..self.clone()
-            });
+        text::digest(content, 8)
+    }
+
+    /// Returns a writer's reminder as a mention.
+    pub fn stepped_down(self, reason: StepDown) -> Self {
+        Self {
+            action: GuardAction::Mention,
+            author: Author::Writer {
+                stepped_down: Some(reason),
+            },
+            ..self
         }
-        parts
-    }
-
-    /// Returns the union of two guards, or `None` if no single guard can stop exactly what the two
-    /// do.
-    pub fn union(&self, other: &Self) -> Option<Self> {
-        let (mut both, more) = (self.patterns(), other.patterns());
-        let edits_differ = (&both.path, &both.text) != (&more.path, &more.text);
-        if self.action != other.action
-            || (self.is_for_edits() && other.is_for_edits() && edits_differ)
-        {
-            return None;
-        }
-        both.add(&more);
-        Self::new(&both, self.action).ok()
-    }
-
-    fn is_for_edits(&self) -> bool {
-        !self.paths.is_empty() || !self.texts.is_empty()
-    }
-
-    pub fn matches(&self, call: &ParsedToolCall<'_>) -> bool {
-        self.first_match(call).is_some()
-    }
-
-    /// Describes the first command or edit of the call that matches. The text is not scrubbed.
-    pub fn first_match(&self, call: &ParsedToolCall<'_>) -> Option<String> {
-        for words in &call.commands {
-            if self.commands.iter().any(|pattern| pattern.matches(words)) {
-                return Some(shell::display_command(words));
-            }
-        }
-        let edit = call.edits.iter().find(|edit| self.matches_edit(edit))?;
-        Some(format!("an edit of {}", edit.target.name()))
-    }
-
-    /// Returns the folders in which the call's matching commands and edits act.
-    pub fn matched_folders(&self, call: &ParsedToolCall<'_>) -> Vec<PathBuf> {
-        let mut found = Vec::new();
-        for (words, folder) in call.commands.iter().zip(&call.command_folders) {
-            if self.commands.iter().any(|pattern| pattern.matches(words)) {
-                // A `cd` may fail, so the agent's own folder counts too.
-                found.extend([
-                    platform::without_dots(&call.folder.join(folder)),
-                    call.folder.clone(),
-                ]);
-            }
-        }
-        for edit in call.edits.iter().filter(|edit| self.matches_edit(edit)) {
-            found.extend(edit.target.path.parent().map(Path::to_owned));
-        }
-        found.sort();
-        found.dedup();
-        found
-    }
-
-    fn matches_edit(&self, edit: &FileEdit<'_>) -> bool {
-        self.is_for_edits()
-            && (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(&edit.target)))
-            && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(edit.added())))
-    }
-
-    /// Whether the guard is so broad that it would stop arbitrary edits in the project at `root`. A
-    /// command pattern cannot be that broad, since it names one program.
-    pub fn matches_everything(&self, root: &Path) -> bool {
-        let mut targets = PROBE_FILES
-            .iter()
-            .map(|it| EditedFile::new(it.as_ref(), root, root));
-        targets.any(|target| self.matches_edit(&FileEdit::new(target, "", PROBE_TEXT)))
     }
 }
 
@@ -253,9 +227,26 @@ impl PartialEq for Guard {
     }
 }
 
+impl Exception {
+    fn new(written: &str, guard: &Patterns) -> Result<Self, String> {
+        let is_for_calls = !guard.command.is_empty() || !guard.tool.is_empty();
+        let is_for_files = guard.is_for_edits() || !guard.conditions.edited.is_empty();
+        let call = is_for_calls.then(|| CallPattern::new(written));
+        let file = is_for_files.then(|| PathPattern::new(written));
+        match (call, file) {
+            (Some(Err(problem)), None) | (None | Some(Err(_)), Some(Err(problem))) => Err(problem),
+            (call, file) => Ok(Self {
+                written: written.to_owned(),
+                call: call.and_then(Result::ok),
+                file: file.and_then(Result::ok),
+            }),
+        }
+    }
+}
+
 fn parse_patterns<T>(
     written: &[String],
-    new: fn(&str) -> Result<T, String>,
+    new: impl Fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, BadGuard> {
     let mut patterns = Vec::new();
     for one in written {

@@ -1,41 +1,60 @@
-//! Reads the tool calls of a past session, so that guards can be tested against them.
+//! Reads what happened in a past session, and plays it through guards as the hooks would have.
 
+use std::collections::HashSet;
+use std::fs::File;
 use std::io::Seek;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use memchr::memmem;
 
-use super::{Guard, ParsedToolCall};
+use super::Guard;
+use super::call::ParsedToolCall;
+use super::firing::{self, Effect, Match, Watching};
+use super::observe::Places;
+use super::patterns::GuardAction;
+use crate::ids::NoteId;
 use crate::session::harness::{self, Harness, transcripts};
 use crate::session::record::cursor::Cursor;
-use crate::session::tool_effect::ToolEffect;
-use crate::session::transcript::{self, MAX_LINE_BYTES, compressed};
+use crate::session::record::guards::GuardRecord;
+use crate::session::tool_effect::ToolUse;
+use crate::session::transcript::calls::CallFinder;
+use crate::session::transcript::{self, MAX_LINE_BYTES, Voice, compressed};
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, lines};
+
+/// The number of the agent that the user talks to. Its sub-agents have the next numbers.
+const MAIN_AGENT: usize = 0;
 
 /// A recorded session whose tool calls can be replayed.
 pub struct PastSession {
     path: PathBuf,
+    file: File,
     harness: &'static dyn Harness,
     /// The folder in which the session began; empty if the transcript does not say.
     pub folder: PathBuf,
+    /// The offset of each turn in the transcript, and whether it is the user's.
+    turns: Vec<(u64, bool)>,
 }
 
-/// A recorded tool call that runs a command or writes a file.
-pub struct PastCall {
-    /// The call's id, which can repeat: a forked session copies it, and Codex records some calls
-    /// twice.
-    pub id: String,
+/// A moment at which a hook would have run.
+pub struct PastEvent {
+    /// The time of the event's own record, or else of the last call before it.
     pub at: Option<Time>,
-    pub acts: Vec<ToolEffect>,
+    pub branch: Option<String>,
+    agent: usize,
+    pub moment: Moment,
 }
 
-/// The timestamp of a transcript record. Every harness uses this key.
-#[derive(Deserialize)]
-struct RecordTimestamp {
-    timestamp: String,
+pub enum Moment {
+    Prompt,
+    /// A forked session repeats the `id` of each call that it has copied.
+    Call {
+        id: String,
+        tool: ToolUse,
+    },
+    Finish,
 }
 
 impl PastSession {
@@ -46,71 +65,177 @@ impl PastSession {
         let (file, _) = compressed::open(&path)?;
         let mut cursor = Cursor::default();
         transcripts::add_starting_folder(&path, &mut cursor);
-        let tally = transcript::read(&file, &mut cursor, &harness::formats(), drop)
-            .with_context(|| disk::cannot_read(&path))?;
+        let mut turns = Vec::new();
+        let tally = transcript::read(&file, &mut cursor, &harness::formats(), |turn| {
+            match turn.voice {
+                Voice::Person | Voice::Plan => turns.push((turn.offset, true)),
+                Voice::Agent => turns.push((turn.offset, false)),
+                _ => {}
+            }
+        })
+        .with_context(|| disk::cannot_read(&path))?;
         let harness = cursor.reader.harness.and_then(|it| harness::named(&it.0));
         Ok(harness.filter(|_| !tally.own_run).map(|harness| Self {
             path,
+            file,
             harness,
             folder: cursor.reader.folders.first().cloned().unwrap_or_default(),
+            turns,
         }))
     }
 
-    /// Visits the session's tool calls and then its sub-agents' calls, until `visit` breaks.
-    pub fn each_call(&self, mut visit: impl FnMut(PastCall) -> ControlFlow<()>) -> Result<()> {
-        let format = self.harness.format();
-        let mut paths = vec![self.path.clone()];
-        paths.extend(self.harness.subagent_files(&self.path));
-        for path in paths {
-            let (mut file, _) = compressed::open(&path)?;
-            file.rewind()?;
-            let mut flow = ControlFlow::Continue(());
-            lines::forwards(file, MAX_LINE_BYTES, |line| {
-                let record = String::from_utf8_lossy(lines::trim(line.bytes.unwrap_or_default()));
-                for call in (format.calls)(&record).unwrap_or_default() {
-                    let acts = (format.acts)(&call.tool, &call.arguments);
-                    if !acts.is_empty() && flow.is_continue() {
-                        let dated = serde_json::from_str::<RecordTimestamp>(&record).ok();
-                        let at = dated.and_then(|it| clock::parse(&it.timestamp));
-                        flow = visit(PastCall {
-                            id: call.id,
-                            at,
-                            acts,
-                        });
-                    }
-                }
-                flow
-            })
-            .with_context(|| disk::cannot_read(&path))?;
-            if flow.is_break() {
-                break;
-            }
+    /// Returns the events of the session and of its sub-agents, oldest first.
+    pub fn events(&self) -> Result<Vec<PastEvent>> {
+        let mut events = self
+            .read_events(&self.file, MAIN_AGENT, &self.turns)
+            .with_context(|| disk::cannot_read(&self.path))?;
+        for (agent, path) in (MAIN_AGENT + 1..).zip(self.harness.subagent_files(&self.path)) {
+            let (file, _) = compressed::open(&path)?;
+            let more = self.read_events(&file, agent, &[]);
+            events.extend(more.with_context(|| disk::cannot_read(&path))?);
+            events.sort_by_key(|event| event.at);
         }
-        Ok(())
+        Ok(events)
     }
 
-    pub fn prepare<'a>(&self, acts: &'a [ToolEffect]) -> ParsedToolCall<'a> {
-        ParsedToolCall::new(acts, &self.folder, &self.folder)
+    fn read_events(
+        &self,
+        mut file: &File,
+        agent: usize,
+        turns: &[(u64, bool)],
+    ) -> Result<Vec<PastEvent>> {
+        let format = self.harness.format();
+        let finder = CallFinder::new(&format);
+        let mut turns = turns.iter().peekable();
+        let mut timeline = Timeline::default();
+        // Codex and Gemini record some calls twice.
+        let mut ids = HashSet::new();
+        let mut offset = 0;
+        file.rewind()?;
+        lines::forwards(file, MAX_LINE_BYTES, |line| {
+            let record = line.bytes.unwrap_or_default();
+            while let Some((_, is_users)) = turns.next_if(|(start, _)| *start <= offset) {
+                timeline.add_turn(*is_users);
+            }
+            let calls = finder.calls_in(record);
+            if !calls.is_empty() {
+                timeline.at = text_under("\"timestamp\"", record).and_then(clock::parse);
+            }
+            if (offset == 0 || !calls.is_empty())
+                && let Some(branch) = format.branch_key.and_then(|key| text_under(key, record))
+            {
+                timeline.branch = Some(branch.to_owned());
+            }
+            for call in calls {
+                if call.id.is_empty() || ids.insert(call.id.clone()) {
+                    let tool = format.tool_use(call.tool, call.arguments);
+                    let agent = agent.max(usize::from(call.is_delegated));
+                    timeline.add(agent, Moment::Call { id: call.id, tool });
+                }
+            }
+            offset += line.length;
+            ControlFlow::Continue(())
+        })?;
+        timeline.end_turn();
+        Ok(timeline.events)
     }
 }
 
-/// Returns, for each guard, whether it matches any tool call of a session. An unreadable transcript
-/// gives no matches.
-pub fn match_session(transcript: &Path, guards: &[Guard]) -> Vec<bool> {
-    let mut found = vec![false; guards.len()];
-    let Ok(Some(session)) = PastSession::open(transcript) else {
-        return found;
-    };
-    let _ = session.each_call(|past| {
-        let call = session.prepare(&past.acts);
-        for (guard, is_found) in guards.iter().zip(&mut found) {
-            *is_found = *is_found || guard.matches(&call);
-        }
-        if found.contains(&false) {
-            ControlFlow::Continue(())
+/// Returns the last string that a JSON record has under this quoted key, without parsing the record.
+fn text_under<'a>(key: &str, record: &'a [u8]) -> Option<&'a str> {
+    let after_key = &record[memmem::rfind(record, key.as_bytes())? + key.len()..];
+    let value = after_key.strip_prefix(b":")?.trim_ascii_start();
+    let value = value.strip_prefix(b"\"")?;
+    str::from_utf8(&value[..memchr::memchr(b'"', value)?]).ok()
+}
+
+/// Collects one file's events.
+#[derive(Default)]
+struct Timeline {
+    events: Vec<PastEvent>,
+    at: Option<Time>,
+    branch: Option<String>,
+    /// Whether the agent's last act was to speak, as it is at the end of a turn.
+    has_spoken: bool,
+}
+
+impl Timeline {
+    fn add(&mut self, agent: usize, moment: Moment) {
+        self.has_spoken &= agent != MAIN_AGENT;
+        self.events.push(PastEvent {
+            at: self.at,
+            branch: self.branch.clone(),
+            agent,
+            moment,
+        });
+    }
+
+    fn add_turn(&mut self, is_users: bool) {
+        if is_users {
+            self.end_turn();
+            self.add(MAIN_AGENT, Moment::Prompt);
         } else {
-            ControlFlow::Break(())
+            self.has_spoken = true;
         }
-    });
-    found
+    }
+
+    fn end_turn(&mut self) {
+        if self.has_spoken {
+            self.add(MAIN_AGENT, Moment::Finish);
+        }
+    }
+}
+
+/// One guard on its way through one past session, with the record that the hooks would have kept.
+pub struct GuardReplay<'a> {
+    guard: &'a Guard,
+    note: NoteId,
+    record: GuardRecord,
+}
+
+impl<'a> GuardReplay<'a> {
+    pub fn new(guard: &'a Guard) -> Self {
+        Self {
+            guard,
+            note: NoteId(String::new()),
+            record: GuardRecord::default(),
+        }
+    }
+
+    /// Plays the session's next event, and returns the guard's match if there is one. `call` is the
+    /// event's tool call, and `folder` is where the session began.
+    pub fn play(
+        &mut self,
+        event: &PastEvent,
+        call: Option<&ParsedToolCall<'_>>,
+        folder: &Path,
+        places: &dyn Places,
+    ) -> Option<Match> {
+        let seen = match (call, &event.moment) {
+            (Some(call), _) => self.guard.observe(call, places),
+            (None, Moment::Finish) => self.guard.observe_finish(folder, places),
+            (None, _) => {
+                self.record.begin_prompt();
+                return None;
+            }
+        };
+        if seen.is_empty() {
+            return None;
+        }
+        let watching = [Watching {
+            note: &self.note,
+            guard: self.guard,
+            seen,
+        }];
+        let context = event.agent.to_string();
+        if call.is_none() {
+            return firing::at_finish(&watching, &context, false, &mut self.record).pop();
+        }
+        let found = firing::at_call(&watching, &context, &mut self.record).pop()?;
+        // The recorded call did run, as it would after a retry.
+        if found.effect == Some(Effect::Deny) && self.guard.action == GuardAction::Remind {
+            firing::at_call(&watching, &context, &mut self.record);
+        }
+        Some(found)
+    }
 }

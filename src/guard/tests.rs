@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
-use super::shell::{ShellParseError, commands};
+use super::call::ParsedToolCall;
+use super::observe::Everywhere;
+use super::shell::{ShellParseError, ShellParser, SimpleCommand};
 use super::*;
+use crate::config::commands::CommandLists;
+use crate::session::tool_effect::{ToolEffect, ToolUse};
 
 fn guard(command: &[&str], path: &[&str], text: &[&str]) -> Result<Guard, BadGuard> {
     let owned = |list: &[&str]| list.iter().map(|it| it.to_string()).collect();
@@ -11,13 +15,20 @@ fn guard(command: &[&str], path: &[&str], text: &[&str]) -> Result<Guard, BadGua
         command: owned(command),
         path: owned(path),
         text: owned(text),
+        ..Patterns::default()
     };
     Guard::new(&patterns, GuardAction::Remind)
 }
 
-fn stops(guard: &Guard, act: ToolEffect) -> bool {
-    let folder = Path::new("/nowhere/src/shop");
-    guard.matches(&ParsedToolCall::new(&[act], folder, folder))
+fn commands(line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
+    ShellParser::new(&CommandLists::default()).commands(line)
+}
+
+fn stops(guard: &Guard, effect: ToolEffect) -> bool {
+    let (folder, lists) = (Path::new("/nowhere/src/shop"), CommandLists::default());
+    let tool = ToolUse::with_effect(effect);
+    let call = ParsedToolCall::new(&tool, &ShellParser::new(&lists), folder, folder);
+    !guard.observe(&call, &Everywhere).is_empty()
 }
 
 const RUNS_IT: &[&str] = &[
@@ -84,6 +95,28 @@ const RUNS_IT: &[&str] = &[
     "bash -lc \"cd web && npm install\"",
     "bash -euo pipefail -c 'npm install'",
     "sudo env CI=1 timeout 9 bash -c \"sh -c 'npm install'\"",
+    "rtk npm install",
+    "rtk proxy npm install",
+    "uv run npm install",
+    "uv --directory web run --with httpx npm install",
+    "npx -y npm@10 install",
+    "npx -c 'npm install'",
+    "npm exec -- npm install",
+    "python3 -u -m npm install",
+    "mise exec node@22 -- npm install",
+    "stdbuf -oL -e 0 npm install",
+    "setsid -f npm install",
+    "flock -w 5 /tmp/lock npm install",
+    "flock /tmp/lock -c 'npm install'",
+    "corepack npm install",
+    "env -S 'npm install'",
+    "env -S'CI=1 npm' install",
+    "env --split-string='npm install'",
+    "bash bin/npm install",
+    // Subcommands
+    "npm --prefix web install",
+    "npm --loglevel=error install",
+    "npm --no-audit install",
     // Quotes
     "\"npm\" 'install'",
     "n\\pm in\"sta\"ll",
@@ -116,7 +149,16 @@ const DOES_NOT: &[&str] = &[
     "$npm install",
     "for word in npm install; do :; done",
     "case npm in install) ls ;; esac",
+    // Subcommands
+    "npm help install",
+    "npm run install",
+    "npm --silent help install",
+    "npm --prefix web help install",
     // Wrappers
+    "uv add npm install",
+    "uv run --with npm install",
+    "python3 tool.py -m npm install",
+    "flock npm install",
     "command -v npm install",
     "sudo -u npm install",
     "sudo -l npm install",
@@ -181,6 +223,19 @@ fn globs_match_whole_arguments_in_their_order() {
         ("git push --force*", "git --force push", false),
         ("git push --force*", "git push origin main", false),
         ("git push {-f,--force}", "git push -f", true),
+        ("git push", "git stash push", false),
+        ("git stash", "git log --grep stash", false),
+        ("git stash", "git --no-pager log --grep stash", false),
+        ("git {push,pull}", "git stash push", false),
+        ("git *push", "git stash push", true),
+        ("cargo test", "cargo +nightly test", true),
+        ("make test", "make clean test", true),
+        ("{go test,make check}", "make -j4 check", true),
+        ("{go test, make check}", "go check", false),
+        ("{npm,yarn} add", "yarn add x", true),
+        ("cargo {test,nextest run}", "cargo nextest run", true),
+        ("cargo {test,nextest run}", "cargo nextest list", false),
+        ("python3* -V", "python3.12 -V", true),
         ("git add -A", "git add -a", false),
         ("git stash stash", "git stash", false),
         ("rm -*r* *.db", "rm -fr /var/lib/shop.db", true),
@@ -300,7 +355,9 @@ fn a_pattern_that_could_not_work_is_refused() {
         "curl | sh",
         "rm 'a",
         "rm [a",
-        "{npm,yarn} i",
+        "{npm,} i *{",
+        "{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}",
+        "*e*",
         "Bash(npm i:*)",
         "‘npm i’",
         "npm i, npm ci",
@@ -364,6 +421,6 @@ fn no_short_jumble_keeps_the_parser_busy() {
 
 #[test]
 fn an_escaped_quote_does_not_end_a_quoted_argument() {
-    let pattern = CommandPattern::new(r#"psql "a\"b;c""#).unwrap();
-    assert!(pattern.matches(&["psql".into(), "a\"b;c".into()]));
+    let guard = guard(&[r#"psql "a\"b;c""#], &[], &[]).unwrap();
+    assert!(stops(&guard, ToolEffect::Shell(r#"psql 'a"b;c'"#.into())));
 }

@@ -122,14 +122,14 @@ pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<Str
     Ok(recalled.text.map(reply))
 }
 
-/// Lets each guard remind the context again after a compaction. Forgets the context's notes too if the
+/// Lets each guard fire in the context again after a compaction. Forgets the context's notes too if the
 /// harness then sends no start event, so that the next prompt or tool call gives them again.
 pub(super) fn before_compaction(hook: &Hook<'_>) -> Result<()> {
     let Ok(id) = hook.payload.context_id() else {
         return Ok(());
     };
     let mut locked = hook.lock_record()?;
-    locked.record.reminded.remove(id);
+    locked.record.guards.forget_context(id);
     if !hook.harness.hook_settings().starts_after_compaction && is_on(hook) {
         let mut context = current_context(hook, locked.record.context(id));
         context.forget(|_| true);

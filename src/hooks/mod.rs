@@ -2,6 +2,7 @@
 //! they end. A hook never reads a transcript or waits for the drain's lock.
 
 mod give;
+mod guards;
 mod launch;
 mod notice;
 mod payload;
@@ -22,8 +23,6 @@ use crate::app::App;
 use crate::config::Config;
 use crate::drain::gates::hold::Cause;
 use crate::ids::SESSION_CHARS;
-use crate::notes::guard::enforce::{self, Caller};
-use crate::notes::guard::stops;
 use crate::project::{self, Project};
 use crate::scrub::{REDACTED, Scrubber};
 use crate::session::harness::Harness;
@@ -159,9 +158,15 @@ impl Hook<'_> {
             self.record_error(&error);
         }
         let trigger = match self.event {
-            HookEvent::ToolCall => return self.check_tool_call(),
+            HookEvent::ToolCall => return guards::before_tool(self),
             HookEvent::SessionStart => return Ok(session_start::handle(self)),
-            HookEvent::SubagentStart | HookEvent::ToolDone => return give::answer(self, None),
+            HookEvent::SubagentStart => return give::answer(self, None),
+            HookEvent::ToolDone => {
+                return match guards::after_tool(self)? {
+                    Some(mentions) => Ok(Some(mentions)),
+                    None => give::answer(self, None),
+                };
+            }
             HookEvent::Prompt => {
                 let is_sent_back = stop_hook_prompts::record_prompt(self).unwrap_or_else(|error| {
                     self.record_error(&error);
@@ -172,14 +177,23 @@ impl Hook<'_> {
                 } else {
                     &self.payload.prompt
                 };
+                if let Err(error) = guards::at_prompt(self, typed) {
+                    self.record_error(&error);
+                }
                 return give::answer(self, Some(typed));
             }
-            HookEvent::TurnEnd => return stop_hook_prompts::record_turn_end(self).map(|()| None),
+            HookEvent::TurnEnd => {
+                stop_hook_prompts::record_turn_end(self)?;
+                return guards::at_turn_end(self);
+            }
             HookEvent::Other => return Ok(None),
             HookEvent::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
             HookEvent::PreCompact => self.payload.compaction_trigger(),
             HookEvent::SessionEnd => Trigger::SessionEnd,
-            HookEvent::Stop => Trigger::Stop,
+            HookEvent::Stop => {
+                self.capture(Trigger::Stop)?;
+                return guards::at_turn_end(self);
+            }
             HookEvent::SubagentStop => Trigger::SubagentStop,
         };
         self.capture(trigger)?;
@@ -374,24 +388,6 @@ impl Hook<'_> {
         self.app.state.queue.append(&entry)
     }
 
-    /// Returns the reply that denies the tool call, if a guard stops it. After an error the call
-    /// runs.
-    fn check_tool_call(&self) -> Result<Option<String>> {
-        let (app, acts) = (self.app, self.payload.acts(self.harness));
-        let stops = enforce::denials(app.matcher(), &app.notebook, &app.state, self, &acts)?;
-        if stops.is_empty() {
-            return Ok(None);
-        }
-        for stop in &stops {
-            self.log(&format!("denied a call ({} {})", stop.action, stop.id));
-        }
-        Ok(Some(
-            self.harness
-                .denial(&stops::denial_reason(&stops))
-                .to_string(),
-        ))
-    }
-
     /// Returns the session's id, scrubbed and shortened for storing.
     pub(super) fn session(&self) -> String {
         let id = self.payload.session();
@@ -425,27 +421,5 @@ impl Hook<'_> {
             "Error",
             &format!("{error:#}"),
         );
-    }
-}
-
-impl Caller for Hook<'_> {
-    fn session(&self) -> String {
-        Hook::session(self)
-    }
-
-    fn context_id(&self) -> Result<&str> {
-        self.payload.context_id()
-    }
-
-    fn folder(&self) -> Option<&Path> {
-        self.payload.folder()
-    }
-
-    fn project(&self) -> Option<&Project> {
-        Hook::project(self)
-    }
-
-    fn report(&self, error: &anyhow::Error) {
-        Hook::record_error(self, error);
     }
 }

@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::Profile;
-use crate::session::tool_effect::ToolEffect;
+use crate::session::tool_effect::ToolUse;
 use crate::session::transcript::content;
 use crate::store::queue::entry::Trigger;
 use crate::sys::{lenient, platform};
@@ -135,10 +135,14 @@ impl HookPayload {
         }
     }
 
-    /// Returns the commands and edits that the event's tool call would perform.
-    pub fn acts(&self, harness: &dyn Harness) -> Vec<ToolEffect> {
+    /// Returns the event's tool call.
+    pub fn tool_use(&self, harness: &dyn Harness) -> ToolUse {
         let arguments = content::optional(self.tool_input.as_deref()).unwrap_or_default();
-        (harness.format().acts)(&self.tool_name, &arguments)
+        harness.format().tool_use(self.tool_name.clone(), arguments)
+    }
+
+    pub fn is_from_subagent(&self) -> bool {
+        !self.agent_id.is_empty() || !self.parent_id.is_empty()
     }
 
     /// Returns what triggered a compaction. The value is stored, so only known words are accepted.

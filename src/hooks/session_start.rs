@@ -178,7 +178,7 @@ fn save_start(
         record.set_context(id, context)?;
     }
     if source != StartSource::Resume {
-        record.reminded.remove(id);
+        record.guards.forget_context(id);
     }
     if matches!(source, StartSource::Resume | StartSource::Compact) {
         record.add_given(&recall.sources, clock::now());

@@ -4,17 +4,15 @@
 use anyhow::Result;
 
 use super::Hook;
-use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts;
 use crate::session::record::hook_facts::PromptKey;
 
-/// Returns the key of the session's hook facts, or `None` if its harness does not report the end of
-/// a turn.
+/// Returns the key of the session's hook facts, or `None` if its harness's transcripts say who wrote a
+/// prompt.
 fn facts_key(hook: &Hook<'_>) -> Option<String> {
-    let events = hook.harness.hook_settings().events;
-    events
-        .iter()
-        .find(|(event, _)| *event == HookEvent::TurnEnd)?;
+    if !hook.harness.hook_settings().hides_stop_hook_prompts {
+        return None;
+    }
     let transcript = hook.payload.transcript(hook.harness, hook.event)?;
     Some(transcripts::guess_session(&transcript))
 }

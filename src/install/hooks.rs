@@ -135,8 +135,9 @@ pub(super) fn register(
     // fails.
     let command_for = |event: &str| {
         let arguments = format!(
-            "hook --harness {} --event {event} 2>/dev/null",
-            harness.name()
+            "hook --harness {} --event {} 2>/dev/null",
+            harness.name(),
+            HookEvent::argument(event, harness)
         );
         let (by_path, by_name) = (invocation.for_hook(), invocation.by_name().for_hook());
         format!("{by_path} {arguments} || {by_name} {arguments} || true")

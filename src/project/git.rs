@@ -261,3 +261,12 @@ pub fn worktrees_of(repository: &Path) -> Vec<PathBuf> {
     }
     worktrees
 }
+
+/// Returns the branch that is checked out in the working tree around `folder`, or `None` if `HEAD` is
+/// detached or there is no such tree.
+pub fn branch_in(folder: &Path) -> Option<String> {
+    let dot_git = nearest_checkout(folder)?.join(".git");
+    let own_folder = gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+    let head = disk::read_text(&own_folder.join("HEAD"), MAX_CONFIG_BYTES).ok()??;
+    Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
+}

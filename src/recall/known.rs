@@ -1,6 +1,8 @@
 //! Finds the existing notes that a writer is shown along with a slice.
 
 use crate::app::App;
+use crate::guard::Guard;
+use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
 use crate::notes::for_agents::sendable;
 use crate::notes::index::Index;
@@ -8,6 +10,7 @@ use crate::notes::index::card::{Card, Standing};
 use crate::notes::learn::known::{KnownNote, describe};
 use crate::notes::search::Query;
 use crate::project::Project;
+use crate::scrub::Scrubber;
 use crate::session::cascade::buffer;
 
 const IN_USE: usize = 5;
@@ -48,10 +51,21 @@ pub fn related(
     for hit in closest.unwrap_or_default() {
         if let Some(note) = describe(index, &hit.card, RULE_CHARS, &app.scrubber) {
             known.push(KnownNote {
+                guard: hit
+                    .card
+                    .guard()
+                    .and_then(|it| shown_guard(it, &app.scrubber)),
                 given: given.contains(&note.id),
                 ..note
             });
         }
     }
     known
+}
+
+/// Returns a guard for the writer to see, unless the user has typed a secret into it.
+fn shown_guard(guard: &Guard, scrubber: &Scrubber) -> Option<WrittenGuard> {
+    let patterns = guard.patterns();
+    let is_public = patterns.all().all(|it| scrubber.clean(it) == *it);
+    is_public.then(|| WrittenGuard::of(&patterns, guard.action))
 }

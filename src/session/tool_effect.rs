@@ -12,6 +12,39 @@ const PATCH_HEADINGS: [&str; 4] = [
     "*** Move to: ",
 ];
 
+/// A tool call, with the commands and edits that it would perform.
+pub struct ToolUse {
+    pub name: String,
+    pub arguments: Value,
+    pub effects: Vec<ToolEffect>,
+}
+
+impl ToolUse {
+    /// Creates a call of no particular tool that has this one effect.
+    pub fn with_effect(effect: ToolEffect) -> Self {
+        Self {
+            name: String::new(),
+            arguments: Value::Null,
+            effects: vec![effect],
+        }
+    }
+
+    /// Whether any string, number or boolean in the arguments, at any depth, passes `test`.
+    pub fn has_value(&self, test: &dyn Fn(&str) -> bool) -> bool {
+        has_value(&self.arguments, test)
+    }
+}
+
+fn has_value(value: &Value, test: &dyn Fn(&str) -> bool) -> bool {
+    match value {
+        Value::Null => false,
+        Value::String(text) => test(text),
+        Value::Bool(_) | Value::Number(_) => test(&value.to_string()),
+        Value::Array(items) => items.iter().any(|item| has_value(item, test)),
+        Value::Object(fields) => fields.values().any(|field| has_value(field, test)),
+    }
+}
+
 /// One effect of a tool call: a shell command or a file edit.
 #[derive(Debug, PartialEq)]
 pub enum ToolEffect {

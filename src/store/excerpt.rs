@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Review;
 use crate::project::Project;
-use crate::session::cascade::shown::ShownToWriter;
+use crate::session::cascade::shown::{CallDigest, ShownToWriter};
 
 /// Everything that a writer call needs from its session, so that the call can be made without the
 /// transcript.
@@ -20,6 +20,8 @@ pub struct Excerpt {
     /// Whether this is the end of a session of which an earlier part was already read.
     pub is_sequel: bool,
     pub shown: ShownToWriter,
+    #[serde(default)]
+    pub call_digest: CallDigest,
     /// The submitting machine's settings. Present only in a hub's job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choices: Option<SubmitterSettings>,

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 
 const BLOCK: usize = 128 << 10;
@@ -67,13 +67,25 @@ pub fn forwards(
 pub fn backwards(
     file: &File,
     limit: usize,
+    visit: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> io::Result<()> {
+    backwards_in(file, 0..file.metadata()?.len(), limit, visit)
+}
+
+/// Like [`backwards`], for a range of the file's bytes.
+pub fn backwards_in(
+    file: &File,
+    range: Range<u64>,
+    limit: usize,
     mut visit: impl FnMut(&[u8]) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    let mut end = file.metadata()?.len();
+    let mut end = range.end;
     let mut block = Vec::new();
     let mut carried = Vec::new();
-    while end > 0 {
-        let start = end.saturating_sub(BLOCK as u64 / 4);
+    while end > range.start {
+        // The blocks grow with a long line, or it would be copied again for each.
+        let length = (BLOCK / 4).max(carried.len());
+        let start = end.saturating_sub(length as u64).max(range.start);
         block.resize((end - start) as usize, 0);
         file.read_exact_at(&mut block, start)?;
         block.append(&mut carried);

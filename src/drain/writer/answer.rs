@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use serde_with::{As, DefaultOnError};
 
-use crate::guard::patterns::Patterns;
+use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
 use crate::notes::file::lesson::{Answer, Deletion, Lesson, Scope, WriterAction};
 use crate::sys::lenient;
@@ -23,8 +23,7 @@ struct WrittenAction {
     scope: Scope,
     #[serde(with = "As::<DefaultOnError>")]
     learning: Option<Lesson>,
-    #[serde(with = "As::<DefaultOnError>")]
-    guard: Patterns,
+    guard: WrittenGuard,
 }
 
 /// Parses the answer, ignoring any code fences and prose around it. The error says what was wrong.
@@ -106,7 +105,9 @@ fn read_action(action: &Value) -> Result<WriterAction, &'static str> {
             .or_else(|| Lesson::deserialize(action).ok())
         {
             Some(mut lesson) if !lesson.title.trim().is_empty() => {
-                lesson.guard.add(&written.guard);
+                if lesson.guard.is_empty() {
+                    lesson.guard = written.guard;
+                }
                 Ok(WriterAction::Create(Box::new(lesson)))
             }
             _ => Err("a CREATE has no title"),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::base_name;
+use super::program_name;
 use crate::sys::platform;
 
 /// The options and variables with which programs such as git, make and npm work in another folder.
@@ -40,7 +40,7 @@ impl ShellFolders {
         let target = arguments
             .iter()
             .find(|word| *word == "-" || !word.starts_with('-'));
-        let next = match (base_name(program), target.map(String::as_str)) {
+        let next = match (program_name(program), target.map(String::as_str)) {
             ("cd", Some("-")) => self.previous.clone(),
             ("cd", target) => resolve_folder(&self.current, target.unwrap_or("~")),
             ("pushd", Some(target)) => {

@@ -8,14 +8,22 @@ mod nesting;
 #[cfg(feature = "guards")]
 mod parser;
 #[cfg(feature = "guards")]
+mod subcommand;
+#[cfg(feature = "guards")]
 mod walk;
+#[cfg(feature = "guards")]
+mod worker;
 #[cfg(feature = "guards")]
 mod wrappers;
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_with::SerializeDisplay;
 use strum::Display;
+
+use crate::config::commands::CommandLists;
 
 #[cfg(feature = "guards")]
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -29,6 +37,20 @@ pub struct SimpleCommand {
     pub words: CommandWords,
     /// The command's working folder: absolute, or relative to the folder that its line starts in.
     pub folder: PathBuf,
+    /// The positions of the arguments that may be the subcommand, if the program has subcommands.
+    pub subcommand_places: Option<Vec<usize>>,
+    /// The position in the line of the wrapper that runs this command, if one does.
+    pub wrapper: Option<usize>,
+}
+
+impl SimpleCommand {
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", |word| program_name(word))
+    }
+
+    pub fn arguments(&self) -> &[String] {
+        self.words.get(1..).unwrap_or_default()
+    }
 }
 
 /// Formats a command for display, quoting only the words that are empty or contain whitespace.
@@ -58,19 +80,52 @@ pub enum ShellParseError {
     NoMemory,
 }
 
-#[cfg(feature = "guards")]
-pub fn commands(line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
-    if line.len() > MAX_LINE_BYTES {
-        return Err(ShellParseError::TooLong);
+/// Parses shell lines. It loads its lists and starts its thread for the first line, and keeps both.
+pub struct ShellParser<'a> {
+    users_lists: &'a CommandLists,
+    lists: OnceCell<Arc<CommandLists>>,
+    #[cfg(feature = "guards")]
+    worker: std::cell::Cell<Option<worker::Worker>>,
+}
+
+impl<'a> ShellParser<'a> {
+    pub fn new(users_lists: &'a CommandLists) -> Self {
+        Self {
+            users_lists,
+            lists: OnceCell::new(),
+            #[cfg(feature = "guards")]
+            worker: Default::default(),
+        }
     }
-    walk::commands(line)
+
+    /// The built-in lists, with the user's additions.
+    pub fn lists(&self) -> &Arc<CommandLists> {
+        self.lists
+            .get_or_init(|| Arc::new(self.users_lists.with_built_in()))
+    }
+
+    #[cfg(feature = "guards")]
+    pub fn commands(&self, line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
+        if line.len() > MAX_LINE_BYTES {
+            return Err(ShellParseError::TooLong);
+        }
+        let worker = match self.worker.take().filter(|it| it.has_stack_for(line)) {
+            Some(worker) => worker,
+            None => worker::Worker::start(line, Arc::clone(self.lists()))?,
+        };
+        let commands = worker.parse(line)?;
+        self.worker.set(Some(worker));
+        commands
+    }
+
+    #[cfg(not(feature = "guards"))]
+    pub fn commands(&self, _: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
+        Err(ShellParseError::Unparsed)
+    }
 }
 
-#[cfg(not(feature = "guards"))]
-pub fn commands(_: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
-    Err(ShellParseError::Unparsed)
-}
-
-pub fn base_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
+/// Returns a program's name without its folder, and without the `@version` that runners allow.
+pub fn program_name(word: &str) -> &str {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name.split('@').next().unwrap_or(name)
 }

@@ -1,49 +1,9 @@
-//! Wraps brush-parser with limits on time and depth, and works around lines that it misparses.
-
-use std::sync::Once;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
-use std::{panic, thread};
+//! Wraps brush-parser with limits on depth, and works around lines that it misparses.
 
 use brush_parser::word::{self, WordPieceWithSource};
 use brush_parser::{ParserOptions, Token, ast, parse_tokens, uncached_tokenize_str};
 
 use super::{ShellParseError, nesting};
-
-const THREAD_NAME: &str = "shell parser";
-/// The base size of the parser thread's stack. The stack grows with the line's length, enough for
-/// the deepest possible nesting and no more, since a process's address space may be limited.
-const BASE_STACK_BYTES: usize = 8 << 20;
-const STACK_BYTES_PER_LINE_BYTE: usize = 4 << 10;
-const TIME_LIMIT: Duration = Duration::from_secs(1);
-
-/// Runs `work` on its own thread with a timeout, since the parser recurses, backtracks and may
-/// panic. The thread is abandoned if a contrived line keeps it busy.
-pub fn run_isolated<T: Send + 'static>(
-    line_bytes: usize,
-    work: impl FnOnce() -> Result<T, ShellParseError> + Send + 'static,
-) -> Result<T, ShellParseError> {
-    static QUIET: Once = Once::new();
-    QUIET.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if thread::current().name() != Some(THREAD_NAME) {
-                report(panic);
-            }
-        }));
-    });
-    let (sender, receiver) = mpsc::channel();
-    let thread = thread::Builder::new().name(THREAD_NAME.into());
-    thread
-        .stack_size(BASE_STACK_BYTES + line_bytes * STACK_BYTES_PER_LINE_BYTE)
-        .spawn(move || drop(sender.send(work())))
-        .or(Err(ShellParseError::NoMemory))?;
-    match receiver.recv_timeout(TIME_LIMIT) {
-        Ok(result) => result,
-        Err(RecvTimeoutError::Timeout) => Err(ShellParseError::TooSlow),
-        Err(RecvTimeoutError::Disconnected) => Err(ShellParseError::Unparsed),
-    }
-}
 
 fn options() -> ParserOptions {
     ParserOptions {

@@ -11,27 +11,33 @@ use brush_parser::word::{WordPiece, WordPieceWithSource};
 use super::folders::{self, ShellFolders};
 use super::nesting::MAX_NESTING;
 use super::wrappers::{self, Wrapped};
-use super::{CommandWords, ShellParseError, SimpleCommand, parser};
+use super::{CommandWords, ShellParseError, SimpleCommand, parser, program_name, subcommand};
+use crate::config::commands::CommandLists;
 
-pub fn commands(line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
-    let line = line.to_owned();
-    parser::run_isolated(line.len(), move || {
-        let mut walk = Walk::default();
-        walk.line(&line).map(|()| walk.found)
-    })
+pub fn commands(line: &str, lists: &CommandLists) -> Result<Vec<SimpleCommand>, ShellParseError> {
+    let mut walk = Walk {
+        lists,
+        depth: 0,
+        found: Vec::new(),
+        folders: ShellFolders::default(),
+        wrapper: None,
+    };
+    walk.line(line).map(|()| walk.found)
 }
 
-#[derive(Default)]
-struct Walk {
+struct Walk<'a> {
+    lists: &'a CommandLists,
     /// How many shell lines enclose the current line, through substitutions or `sh -c`.
     depth: usize,
     found: Vec<SimpleCommand>,
     folders: ShellFolders,
+    /// The position in `found` of the wrapper that runs the current line, if one does.
+    wrapper: Option<usize>,
 }
 
 type Walked = Result<(), ShellParseError>;
 
-impl Walk {
+impl Walk<'_> {
     fn line(&mut self, line: &str) -> Walked {
         if self.depth > MAX_NESTING {
             return Err(ShellParseError::TooDeep);
@@ -175,25 +181,35 @@ impl Walk {
 
     /// Records a command and, if it is a wrapper such as `sudo`, the commands that it runs.
     fn record_command(&mut self, mut words: &[String], mut folder: PathBuf) -> Walked {
+        let mut wrapper = self.wrapper;
         for _ in 0..=MAX_NESTING {
-            if words.is_empty() {
+            let Some((program, arguments)) = words.split_first() else {
                 return Ok(());
-            }
+            };
+            let mut with_subcommands = self.lists.subcommands.iter();
+            let has_subcommands = with_subcommands.any(|it| it == program_name(program));
             self.found.push(SimpleCommand {
                 words: words.to_vec(),
                 folder: folders::folder_after_options(&folder, words),
+                subcommand_places: has_subcommands
+                    .then(|| subcommand::places(arguments, self.lists)),
+                wrapper,
             });
-            match wrappers::wrapped(words) {
+            wrapper = Some(self.found.len() - 1);
+            match wrappers::wrapped(words, self.lists) {
                 Wrapped::Command(inner) => {
                     folder =
                         folders::folder_after_options(&folder, &words[..words.len() - inner.len()]);
                     words = inner;
                 }
                 Wrapped::Line(line) => {
-                    return self.in_subshell(|walk| {
+                    let outer = std::mem::replace(&mut self.wrapper, wrapper);
+                    let walked = self.in_subshell(|walk| {
                         walk.folders.current = folder;
-                        walk.inner_line(line).map(drop)
+                        walk.inner_line(&line).map(drop)
                     });
+                    self.wrapper = outer;
+                    return walked;
                 }
                 Wrapped::Nothing => return Ok(()),
             }

@@ -1,111 +1,130 @@
-//! Finds the command that a wrapper program, such as `sudo`, `env` or `sh -c`, runs.
+//! Finds the command that a wrapper, such as `sudo`, `uv run` or `sh -c`, runs.
 
-use super::base_name;
+use super::program_name;
+use super::subcommand;
+use crate::config::commands::{CommandLists, Wrapper};
 
 /// What a wrapper runs: another command, a shell line, or nothing.
 pub enum Wrapped<'a> {
     Command(&'a [String]),
-    Line(&'a str),
+    Line(String),
     Nothing,
 }
 
-struct Wrapper {
-    program: &'static str,
-    /// The short options that take a value.
-    short_value_options: &'static str,
-    long_value_options: &'static [&'static str],
-    /// The short options that make the wrapper run no command.
-    no_command_options: &'static str,
-    /// How many positional arguments of the wrapper's own come before the command.
-    operands: usize,
-}
-
-const PLAIN: Wrapper = Wrapper {
-    program: "",
-    short_value_options: "",
-    long_value_options: &[],
-    no_command_options: "",
-    operands: 0,
-};
-
-#[rustfmt::skip]
-const WRAPPERS: [Wrapper; 9] = [
-    Wrapper { program: "sudo", short_value_options: "CDghpRrTtUu", no_command_options: "elv",
-              long_value_options: &["chdir", "chroot", "close-from", "command-timeout", "group", "host", "prompt", "role", "type", "user"], ..PLAIN },
-    Wrapper { program: "env", short_value_options: "aCPu", long_value_options: &["argv0", "chdir", "unset"], ..PLAIN },
-    Wrapper { program: "timeout", short_value_options: "ks", long_value_options: &["kill-after", "signal"], operands: 1, ..PLAIN },
-    Wrapper { program: "time", short_value_options: "fo", long_value_options: &["format", "output"], ..PLAIN },
-    Wrapper { program: "xargs", short_value_options: "adEIJLnPRSs",
-              long_value_options: &["arg-file", "delimiter", "max-args", "max-chars", "max-procs", "process-slot-var"], ..PLAIN },
-    Wrapper { program: "nice", short_value_options: "n", long_value_options: &["adjustment"], ..PLAIN },
-    Wrapper { program: "nohup", ..PLAIN },
-    Wrapper { program: "exec", short_value_options: "a", ..PLAIN },
-    Wrapper { program: "command", no_command_options: "vV", ..PLAIN },
-];
-
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
 
-pub fn wrapped(words: &[String]) -> Wrapped<'_> {
+pub fn wrapped<'a>(words: &'a [String], lists: &CommandLists) -> Wrapped<'a> {
     let Some((program, arguments)) = words.split_first() else {
         return Wrapped::Nothing;
     };
-    let program = base_name(program);
+    let program = program_name(program);
     if SHELLS.contains(&program) {
-        return script(arguments).map_or(Wrapped::Nothing, Wrapped::Line);
+        return run_by_shell(arguments);
     }
-    let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.program == program);
-    let command = wrapper.and_then(|wrapper| wrapper.command(arguments));
-    command.map_or(Wrapped::Nothing, Wrapped::Command)
+    // The wrapper with the most words wins, as `rtk proxy` does over `rtk`. Of two that are equal the
+    // later wins, which is the user's.
+    let mut best: Option<(&Wrapper, &[String])> = None;
+    for wrapper in &lists.wrappers {
+        if let Some(rest) = after_own_words(wrapper, program, arguments, lists)
+            && best.is_none_or(|(_, shortest)| rest.len() <= shortest.len())
+        {
+            best = Some((wrapper, rest));
+        }
+    }
+    best.and_then(|(wrapper, rest)| run_by_wrapper(wrapper, rest))
+        .unwrap_or(Wrapped::Nothing)
 }
 
-impl Wrapper {
-    fn command<'a>(&self, arguments: &'a [String]) -> Option<&'a [String]> {
-        let mut rest = arguments;
-        while let Some(option) = rest.first()?.strip_prefix('-') {
-            rest = &rest[1..];
-            let value_follows = match option.strip_prefix('-') {
-                Some("") => break,
-                Some(name) => self.long_value_options.contains(&name),
-                None => self.value_follows(option)?,
-            };
-            if value_follows {
-                rest = rest.get(1..)?;
-            }
-        }
-        rest = rest.get(self.operands..)?;
-        // `env` and `sudo` take variables before the command.
-        let program = rest.iter().position(|word| !word.contains('='))?;
-        Some(&rest[program..])
+/// Returns the arguments after the wrapper's own words, or `None` if the command is not this wrapper.
+fn after_own_words<'a>(
+    wrapper: &Wrapper,
+    program: &str,
+    arguments: &'a [String],
+    lists: &CommandLists,
+) -> Option<&'a [String]> {
+    let mut own_words = wrapper.command.split_whitespace();
+    if own_words.next()? != program {
+        return None;
     }
+    let mut rest = arguments;
+    for own in own_words {
+        let position = rest.iter().position(|word| word == own)?;
+        // Only options may come before the word, unless it is the `--` that ends all arguments.
+        let last_place = subcommand::places(rest, lists).pop();
+        if own != "--" && last_place.is_some_and(|last| position > last) {
+            return None;
+        }
+        rest = &rest[position + 1..];
+    }
+    Some(rest)
+}
 
-    /// Whether a cluster of short options, such as `-Eu`, takes the next argument as its value.
-    /// `None` if one of the options makes the wrapper run no command.
-    fn value_follows(&self, cluster: &str) -> Option<bool> {
-        for (position, letter) in cluster.char_indices() {
-            if self.no_command_options.contains(letter) {
+/// Skips the wrapper's options, operands and variables, and returns what follows them.
+fn run_by_wrapper<'a>(wrapper: &Wrapper, arguments: &'a [String]) -> Option<Wrapped<'a>> {
+    let mut rest = arguments;
+    let mut operands = wrapper.operands;
+    loop {
+        let (word, after) = rest.split_first()?;
+        if !word.starts_with('-') {
+            if operands == 0 && !word.contains('=') {
+                return Some(Wrapped::Command(rest));
+            }
+            operands = operands.saturating_sub(1);
+        }
+        rest = after;
+        for (option, attached) in options_in(word) {
+            if wrapper.idle_options.contains(&option) {
                 return None;
             }
-            if self.short_value_options.contains(letter) {
-                return Some(position + 1 == cluster.len());
+            let takes_line = wrapper.line_options.contains(&option);
+            if !takes_line && !wrapper.value_options.contains(&option) {
+                continue;
             }
+            let mut value = attached;
+            if value.is_empty() {
+                (value, rest) = (rest.first()?, &rest[1..]);
+            }
+            if takes_line {
+                let more = shlex::try_join(rest.iter().map(String::as_str)).ok()?;
+                return Some(Wrapped::Line(format!("{value} {more}")));
+            }
+            break;
         }
-        Some(false)
     }
 }
 
-/// The line that a shell is given with `-c`.
-fn script(arguments: &[String]) -> Option<&str> {
+/// Splits a word such as `-Eu` or `--user=root` into its options, each with the text that follows it
+/// in the word.
+fn options_in(word: &str) -> Vec<(String, &str)> {
+    if word.starts_with("--") {
+        let (option, value) = word.split_once('=').unwrap_or((word, ""));
+        return vec![(option.to_owned(), value)];
+    }
+    let letters = word.strip_prefix('-').unwrap_or_default();
+    let mut options = Vec::new();
+    for (position, letter) in letters.char_indices() {
+        let after = &letters[position + letter.len_utf8()..];
+        options.push((format!("-{letter}"), after));
+    }
+    options
+}
+
+/// Returns the line that a shell is given with `-c`, or else its script with that script's arguments.
+fn run_by_shell(arguments: &[String]) -> Wrapped<'_> {
     let mut has_c = false;
-    let mut words = arguments.iter();
-    loop {
-        let word = words.next()?;
+    let mut rest = arguments;
+    while let Some((word, after)) = rest.split_first() {
         if !word.starts_with(['-', '+']) {
-            return has_c.then_some(word);
+            return if has_c {
+                Wrapped::Line(word.clone())
+            } else {
+                Wrapped::Command(rest)
+            };
         }
         let is_cluster = !word.starts_with("--");
         has_c |= is_cluster && word.contains('c');
-        if (is_cluster && word.ends_with(['o', 'O'])) || word == "--rcfile" {
-            words.next();
-        }
+        let takes_value = (is_cluster && word.ends_with(['o', 'O'])) || word == "--rcfile";
+        rest = after.get(usize::from(takes_value)..).unwrap_or_default();
     }
+    Wrapped::Nothing
 }

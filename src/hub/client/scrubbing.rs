@@ -13,8 +13,9 @@ const KINDS: [&str; 5] = ["origin", "excerpt", "answer", "row", "offer"];
 const PAGE_TEXTS: i32 = 200;
 
 /// The JSON fields that hold free text and so are scrubbed. The others are ids, times and numbers.
-const FREE_TEXT_FIELDS: [&str; 9] = [
+const FREE_TEXT_FIELDS: [&str; 10] = [
     "dialogue",
+    "call_digest",
     "person",
     "agent",
     "project",

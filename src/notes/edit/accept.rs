@@ -92,13 +92,16 @@ fn add_proposed_guard(notes: &mut Operations<'_>, proposal: &IndexedNote) -> Res
         let Some(card) = card.filter(|card| card.standing.is_live_or_held()) else {
             bail!("{id} is no longer in use; refuse this guard, or accept that note first");
         };
-        let joined = card
-            .guard()
-            .map_or(Some(new.clone()), |old| old.union(&new));
-        let Some(joined) = joined.filter(|_| card.guard_flaw().is_none()) else {
-            bail!(
-                "this cannot be added to the guard that {id} has; refuse it, or use `guards add`"
-            );
+        let joined = match (card.guard(), card.guard_flaw()) {
+            (_, Some(flaw)) => Err(flaw.clone()),
+            (Some(old), None) => old.merged(&new).map_err(|bad| bad.to_string()),
+            (None, None) => Ok(new.clone()),
+        };
+        let joined = match joined {
+            Ok(joined) => joined,
+            Err(why) => bail!(
+                "this cannot be added to the guard that {id} has ({why}); refuse it, or use `guards add`"
+            ),
         };
         let mut note = index.read(card)?;
         key::set(notes, &mut note, Some(&joined))?;

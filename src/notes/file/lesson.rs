@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{As, DefaultOnError, SerializeDisplay};
 use strum::{Display, EnumString};
 
-use crate::guard::patterns::Patterns;
+use crate::guard::patterns::WrittenGuard;
 use crate::ids::{NoteId, WriterName};
 use crate::project::Project;
 use crate::sys::clock::{self, Time};
@@ -46,8 +46,7 @@ pub struct Lesson {
     pub causal_relations: Vec<CausalRelation>,
     /// The guard that the writer proposes. This field is never written with the note, whose own
     /// guard is parsed separately.
-    #[serde(with = "As::<DefaultOnError>")]
-    pub guard: Patterns,
+    pub guard: WrittenGuard,
 }
 
 impl Lesson {
@@ -162,7 +161,7 @@ pub enum WriterAction {
     Update {
         target: NoteId,
         evidence: String,
-        guard: Patterns,
+        guard: WrittenGuard,
     },
     Delete(Deletion),
 }

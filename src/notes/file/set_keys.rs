@@ -6,8 +6,13 @@ use serde_json::Value;
 
 use super::note::Note;
 use super::yaml;
-use crate::guard::Guard;
+use crate::guard::patterns::{ACTION_KEY, FINISH_KEY};
+use crate::guard::{Author, Guard};
 use crate::sys::text;
+
+/// The keys inside a writer's guard that say that it is a writer's, and why it no longer reminds.
+pub const STAMP_KEY: &str = "writer_stamp";
+pub const STEPPED_DOWN_KEY: &str = "stepped_down";
 
 /// A value in front matter.
 pub enum Yaml<'a> {
@@ -45,7 +50,17 @@ impl fmt::Display for Yaml<'_> {
                         write!(f, "\n  {key}: [{}]", items.join(", "))?;
                     }
                 }
-                write!(f, "\n  action: {}", guard.action)
+                if guard.finish {
+                    write!(f, "\n  {FINISH_KEY}: true")?;
+                }
+                write!(f, "\n  {ACTION_KEY}: {}", guard.action)?;
+                if let Some(reason) = guard.author.stepped_down() {
+                    write!(f, "\n  {STEPPED_DOWN_KEY}: {reason}")?;
+                }
+                if guard.author != Author::Person {
+                    write!(f, "\n  {STAMP_KEY}: '{}'", guard.stamp())?;
+                }
+                Ok(())
             }
         }
     }

@@ -1,27 +1,33 @@
-//! Handles a guard that a writer proposes: it is added to its note, held for review, or dropped. A
-//! note's existing guard is never changed.
+//! Handles a guard that a writer proposes: it is added to its note or to the note's guard, held for
+//! review, or dropped.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::key::{self, GuardKey};
-use crate::guard::patterns::{GuardAction, Patterns};
-use crate::guard::{Guard, past_calls};
+use super::replay;
+use crate::guard::patterns::{GuardAction, WrittenGuard};
+use crate::guard::{Author, Guard, StepDown};
 use crate::ids::NoteId;
-use crate::notes::file::lesson::{Lesson, ProposalKind};
+use crate::notes::file::lesson::{Lesson, ProposalKind, Scope};
 use crate::notes::index::IndexedNote;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::learn::draft::ProposedChange;
 use crate::notes::learn::quote::Speaker;
-use crate::notes::learn::revise::Reviser;
+use crate::notes::learn::revise::{Reviser, Revision};
 use crate::notes::learn::trust::{Decision, NewGuard, Proposed};
+
+/// A reminder that asks for no step may interrupt each recent session this often, on average.
+const MAX_INTERRUPTIONS: f64 = 1.5;
+const RECENT_SESSIONS: usize = 20;
+/// Fewer sessions count as this many. The one that taught a rule often broke it several times.
+const MIN_SESSIONS: usize = 5;
 
 /// A guard that a writer proposes for a note.
 pub struct ProposedGuard {
     pub note: NoteId,
-    pub patterns: Patterns,
+    pub written: WrittenGuard,
     /// The quote of the action that proposed the guard.
     pub evidence: String,
 }
@@ -31,69 +37,147 @@ pub fn decide(reviser: &mut Reviser<'_>, proposal: &ProposedGuard) -> Result<()>
     let Some(Ok(mut found)) = index.get(&proposal.note).map(|card| index.load(card)) else {
         return Ok(());
     };
-    let was_removed = match GuardKey::of(&found.note) {
-        GuardKey::Absent => false,
-        GuardKey::Off => true,
-        GuardKey::Valid(_) | GuardKey::Broken(_) => return Ok(()),
-    };
     let revision = reviser.revision;
-    let dropped = |why: String| format!("the guard for {} was dropped: {why}", proposal.note);
-    let new = match Guard::new_without_secrets(
-        &proposal.patterns,
-        GuardAction::Remind,
-        revision.scrubber,
-    ) {
-        Ok(new) => new,
-        Err(bad) => {
-            reviser.record_dropped(dropped(bad.to_string()));
+    let (new, facts) = match examine(reviser, proposal, &found) {
+        Ok(Some(examined)) => examined,
+        Ok(None) => return Ok(()),
+        Err(why) => {
+            record_dropped(reviser, proposal, &why);
             return Ok(());
         }
     };
-    let provenance = revision.provenance;
-    let said = revision.said(&proposal.evidence);
-    let root = provenance.project.as_ref().map(|it| it.root.as_path());
-    let facts = NewGuard {
-        matches_everything: new.matches_everything(root.unwrap_or(Path::new("/"))),
-        matches_session_call: false,
-        was_removed,
-        lacks_user_quote: said.by != Speaker::Person && !reviser.has_created(&found, said),
-        is_note_held: found.standing != Standing::Live,
-    };
-    if let Decision::Drop(doubt) = revision.decide(Proposed::Guard(facts)) {
-        reviser.record_dropped(dropped(doubt.to_string()));
-        return Ok(());
-    }
-    // Store the held part first, since a retry after a crash skips a note that already has its
-    // guard.
-    for (was_seen, part) in split_by_replay(&new, &provenance.transcript) {
+
+    let old = GuardKey::of(&found.note).into_valid();
+    let (unseen, seen) = split_by_session(revision, &new, old.as_ref());
+    // Store the held part first, so that a retry after a crash finds the guard as it was.
+    for (part, was_seen) in [(unseen, false), (seen, true)] {
+        let Some(part) = part else { continue };
         let decision = revision.decide(Proposed::Guard(NewGuard {
             matches_session_call: was_seen,
             ..facts
         }));
+        let whole = match &old {
+            Some(old) => old.merged(&part).ok().filter(|merged| merged != old),
+            None => Some(part.clone()),
+        };
+        let Some(mut whole) = whole else { continue };
         if decision != Decision::Use {
             propose(reviser, proposal, &found, part, decision)?;
-        } else if !key::try_set(&mut reviser.notes, &mut found.note, &part)? {
-            reviser.record_dropped(dropped(
-                "its front matter cannot be edited line by line".into(),
-            ));
+            continue;
+        }
+        if is_too_wide(revision, &whole, found.note.front.lesson.scope) {
+            whole = whole.stepped_down(StepDown::TooWide);
+        }
+        if !key::try_set(&mut reviser.notes, &mut found.note, &whole)? {
+            let why = "its front matter cannot be edited line by line";
+            record_dropped(reviser, proposal, why);
         }
     }
     Ok(())
 }
 
-/// Splits a guard by whether a tool call in the transcript matches, with the unmatched half first.
-/// Each program's patterns are tested separately.
-fn split_by_replay(guard: &Guard, transcript: &Path) -> BTreeMap<bool, Guard> {
-    let parts = guard.split_by_program();
-    let mut halves = BTreeMap::<bool, Guard>::new();
-    for (was_seen, part) in past_calls::match_session(transcript, &parts)
-        .into_iter()
-        .zip(parts)
-    {
-        let joined = halves.get(&was_seen).and_then(|half| half.union(&part));
-        halves.insert(was_seen, joined.unwrap_or(part));
+fn record_dropped(reviser: &mut Reviser<'_>, proposal: &ProposedGuard, why: &str) {
+    reviser.record_dropped(format!(
+        "the guard for {} was dropped: {why}",
+        proposal.note
+    ));
+}
+
+/// Validates a proposal, and returns its guard with the facts for the trust decision. Returns `None`
+/// if it would change nothing. The error says why it is dropped.
+fn examine(
+    reviser: &Reviser<'_>,
+    proposal: &ProposedGuard,
+    found: &IndexedNote,
+) -> Result<Option<(Guard, NewGuard)>, String> {
+    let revision = reviser.revision;
+    let said = revision.said(&proposal.evidence);
+    let (mut patterns, action) = proposal.written.read()?;
+    let key = GuardKey::of(&found.note);
+    let was_removed = matches!(key, GuardKey::Off);
+    if matches!(key, GuardKey::Broken(_)) {
+        return Err("the guard that the note has cannot be read".into());
     }
-    halves
+    let old = key.into_valid();
+    // A writer may name only what is to be added, such as one more step.
+    if let Some(old) = old.as_ref().map(Guard::patterns) {
+        if !patterns.has_trigger() {
+            patterns.add(&old);
+        } else if patterns.finish && patterns.conditions.edited.is_empty() {
+            patterns.conditions.edited = old.conditions.edited;
+        }
+    }
+    let new = Guard::new_without_secrets(&patterns, action, revision.matcher.scrubber);
+    let mut new = new.map_err(|bad| bad.to_string())?;
+    new.author = Author::WRITER;
+
+    let whole = match &old {
+        Some(old) => old.merged(&new).map_err(|bad| bad.to_string())?,
+        None => new.clone(),
+    };
+    if Some(&whole) == old.as_ref() {
+        return Ok(None);
+    }
+    let root = revision.provenance.project.as_ref().map(|it| &*it.root);
+    let is_new_note = reviser.has_created(found, said);
+    let facts = NewGuard {
+        matches_everything: whole.matches_everything(root.unwrap_or(Path::new("/"))),
+        matches_session_call: true,
+        was_removed,
+        lacks_user_quote: said.by != Speaker::Person
+            && !(is_new_note && action == GuardAction::Mention),
+        is_older: !is_new_note && said.at < found.updated,
+        changes_users_guard: old.as_ref().is_some_and(|it| it.author == Author::Person),
+        // A mention that becomes a reminder may well need more conditions.
+        narrows: old.is_some_and(|old| whole.action == old.action && whole.is_narrower_than(&old)),
+        is_note_held: found.standing != Standing::Live,
+    };
+    match revision.decide(Proposed::Guard(facts)) {
+        Decision::Drop(doubt) => Err(doubt.to_string()),
+        Decision::Use | Decision::Hold(_) => Ok(Some((new, facts))),
+    }
+}
+
+/// Splits a reminder into the part whose triggers do not match in the teaching session, and the part
+/// whose triggers do. A mention interrupts nobody, so it needs no match.
+fn split_by_session(
+    revision: &Revision<'_>,
+    new: &Guard,
+    old: Option<&Guard>,
+) -> (Option<Guard>, Option<Guard>) {
+    let old_reminder = old.filter(|old| old.action != GuardAction::Mention);
+    if new.action == GuardAction::Mention && old_reminder.is_none() {
+        return (None, Some(new.clone()));
+    }
+    let parts = new.triggers();
+    let transcript = &revision.provenance.transcript;
+    let mut is_seen = replay::match_session(revision.matcher.config, transcript, &parts);
+    let armed = old_reminder.map(Guard::triggers).unwrap_or_default();
+    for (part, is_seen) in parts.iter().zip(&mut is_seen) {
+        // Every session ends a turn.
+        *is_seen |= part.finish || armed.iter().any(|it| it.patterns() == part.patterns());
+    }
+    let half = |wanted: bool| {
+        let chosen = parts.iter().zip(&is_seen).filter(|(_, it)| **it == wanted);
+        new.with_triggers_of(chosen.map(|(part, _)| part))
+    };
+    (half(false), half(true))
+}
+
+/// Whether a reminder that asks for no step would have interrupted the latest sessions too often.
+fn is_too_wide(revision: &Revision<'_>, guard: &Guard, scope: Scope) -> bool {
+    if guard.action != GuardAction::Remind || guard.has_steps() {
+        return false;
+    }
+    let project = revision.provenance.project.as_ref();
+    let (interruptions, sessions) = replay::interruptions_in_latest(
+        revision.matcher,
+        revision.installation,
+        guard,
+        project.filter(|_| scope == Scope::Project),
+        RECENT_SESSIONS,
+    );
+    interruptions as f64 > MAX_INTERRUPTIONS * sessions.max(MIN_SESSIONS) as f64
 }
 
 /// Holds the guard for review, unless the same guard has been proposed before.
@@ -110,10 +194,14 @@ fn propose(
         evidence: proposal.evidence.clone(),
         ..Lesson::default()
     };
+    let reason = match GuardKey::of(&found.note).into_valid() {
+        Some(old) => format!("This would be added to the note's `{}` guard.", old.action),
+        None => String::new(),
+    };
     let change = ProposedChange {
         kind: ProposalKind::Guard,
         targets: vec![proposal.note.clone()],
-        reason: String::new(),
+        reason,
         guard: Some(new),
     };
     let Some(draft) = reviser.revision.draft(&lesson, change) else {

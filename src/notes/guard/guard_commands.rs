@@ -18,7 +18,7 @@ pub fn add_with_rule(
     action: Option<GuardAction>,
 ) -> Result<ChangedNote> {
     // Validate the patterns first, so that a bad pattern leaves no note behind.
-    Guard::new_without_secrets(patterns, GuardAction::default(), editor.scrubber)?;
+    Guard::new_without_secrets(patterns, action.unwrap_or_default(), editor.scrubber)?;
     let added = own_words::add(editor, rule, project, own_words::RuleExtra::Guard)?;
     add(editor, &added.changed.note.id.0, patterns, action)
 }

@@ -1,19 +1,31 @@
 //! The `guard` key of a note: reading it, and changing it.
 
 use anyhow::Result;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::guard::Guard;
-use crate::guard::patterns::{GuardAction, Patterns};
+use crate::guard::patterns::{ACTION_KEY, GuardAction, Patterns};
+use crate::guard::{Author, Guard};
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::flaw::{self, Flaw};
 use crate::notes::file::note::Note;
-use crate::notes::file::set_keys::Yaml;
+use crate::notes::file::set_keys::{STAMP_KEY, STEPPED_DOWN_KEY, Yaml};
 use crate::notes::file::yaml::{self, GUARD_KEY};
 use crate::notes::index::{BrokenNote, Index};
 
-const INNER_KEYS: [&str; 4] = ["command", "path", "text", "action"];
+const KNOWN_KEYS: &str = "write `command`, `path`, `text`, `tool`, `finish`, `except`, `branch`, \
+                          `edited`, `unless_ran`, `unless_edited` or `action`";
+/// The keys that are taken for a guard's if they follow it without being indented. A note may have a
+/// `branch`, a `tool` or an `edited` of its own.
+const OWN_KEYS: [&str; 8] = [
+    "command",
+    "path",
+    "text",
+    "finish",
+    "except",
+    "unless_ran",
+    "unless_edited",
+    ACTION_KEY,
+];
 const HOW_TO_WRITE: &str = "write each key once, indented by spaces, as in `command: ['npm install']`; \
                             inside single quotes, write a `'` twice";
 
@@ -22,7 +34,7 @@ pub enum GuardKey {
     Absent,
     /// The user has removed the guard, so no writer may add another.
     Off,
-    Valid(Guard),
+    Valid(Box<Guard>),
     /// The guard is invalid and matches nothing. Agents are still given the note's rule.
     Broken(Flaw),
 }
@@ -52,7 +64,7 @@ impl GuardKey {
 
     pub fn into_valid(self) -> Option<Guard> {
         match self {
-            Self::Valid(guard) => Some(guard),
+            Self::Valid(guard) => Some(*guard),
             Self::Absent | Self::Off | Self::Broken(_) => None,
         }
     }
@@ -125,7 +137,7 @@ fn read(front: &LineSpan<'_>) -> Result<GuardKey, Flaw> {
     if place.is_empty() {
         return Ok(GuardKey::Absent);
     }
-    let is_inner = |key: &String| INNER_KEYS.contains(&key.as_str());
+    let is_inner = |key: &String| OWN_KEYS.contains(&key.as_str());
     if let Some(key) = front
         .lines
         .get(place.end)
@@ -146,10 +158,10 @@ fn read(front: &LineSpan<'_>) -> Result<GuardKey, Flaw> {
     match value_of(&block)? {
         Value::Bool(false) => Ok(GuardKey::Off),
         Value::String(word) if word.eq_ignore_ascii_case("off") => Ok(GuardKey::Off),
-        Value::Object(keys) => guard_of(keys, &block).map(GuardKey::Valid),
+        Value::Object(keys) => Ok(GuardKey::Valid(Box::new(guard_of(keys, &block)?))),
         _ => Err(block.flaw(
             |_| true,
-            "there is no `command: `, `path: ` or `text: ` under `guard:`".into(),
+            "there is no `command: ` or other key under `guard:`".into(),
             HOW_TO_WRITE,
         )),
     }
@@ -168,23 +180,30 @@ fn value_of(block: &LineSpan<'_>) -> Result<Value, Flaw> {
 fn guard_of(keys: Map<String, Value>, block: &LineSpan<'_>) -> Result<Guard, Flaw> {
     let mut patterns = Patterns::default();
     let mut action = GuardAction::default();
+    let (mut stamp, mut stepped_down) = (None, None);
     for (key, value) in keys {
         let key = yaml::normalize_key(&key).into_owned();
         let flaw = |problem, fix| block.flaw_in_key(&key, problem, fix);
-        if !INNER_KEYS.contains(&key.as_str()) {
-            let fix = "write `command`, `path`, `text` or `action`";
-            return Err(flaw(format!("a guard has no key `{key}`"), fix));
-        } else if key == "action" {
-            let known = value.as_str().and_then(|word| word.parse().ok());
-            let fix = "write `remind` or `block`";
-            action = known.ok_or_else(|| flaw("the guard's action is unknown".into(), fix))?;
-        } else {
-            let list = Patterns::deserialize(serde_json::json!({&key: value}));
-            let problem = format!("the guard's `{key}` holds something other than text");
-            patterns.add(&list.map_err(|_| flaw(problem, HOW_TO_WRITE))?);
+        match key.as_str() {
+            ACTION_KEY => {
+                let known = value.as_str().and_then(|word| word.parse().ok());
+                let fix = "write `mention`, `remind` or `block`";
+                action = known.ok_or_else(|| flaw("the guard's action is unknown".into(), fix))?;
+            }
+            STAMP_KEY => stamp = value.as_str().map(str::to_owned),
+            STEPPED_DOWN_KEY => stepped_down = value.as_str().and_then(|word| word.parse().ok()),
+            _ => {
+                let fix = if Patterns::has_key(&key) {
+                    HOW_TO_WRITE
+                } else {
+                    KNOWN_KEYS
+                };
+                let read = patterns.read_key(&key, &value);
+                read.map_err(|problem| flaw(problem, fix))?;
+            }
         }
     }
-    Guard::new(&patterns, action).map_err(|bad| {
+    let mut guard = Guard::new(&patterns, action).map_err(|bad| {
         // Quoting may escape backslashes and quotes, so fall back to searching for the pattern's
         // longest plain part.
         let pattern = bad.pattern.as_deref().unwrap_or_default();
@@ -198,5 +217,9 @@ fn guard_of(keys: Map<String, Value>, block: &LineSpan<'_>) -> Result<Guard, Fla
         };
         let is_its_line = |line: &str| line.contains(sought.unwrap_or_default());
         block.flaw(is_its_line, bad.to_string(), "correct it")
-    })
+    })?;
+    if stamp.is_some_and(|stamp| stamp == guard.stamp()) {
+        guard.author = Author::Writer { stepped_down };
+    }
+    Ok(guard)
 }

@@ -1,26 +1,30 @@
 //! Views for listing the guards and for testing them against a tool call.
 
 use std::path::Path;
-use std::slice;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use super::enforce::{self, Checker, FiredGuard, Moment};
 use super::key;
-use super::stops::{self, GuardMatch, Matcher};
+use super::places::{self, Matcher};
 use crate::config::Config;
-use crate::guard::ParsedToolCall;
+use crate::guard::call::ParsedToolCall;
+use crate::guard::firing;
 use crate::guard::patterns::GuardAction;
-use crate::guard::shell::{CommandWords, ShellParseError};
+use crate::guard::shell::{CommandWords, ShellParseError, ShellParser};
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
-use crate::notes::report::{self, Filter, NoteList, StandingFilter};
+use crate::notes::index::database::Freshness;
+use crate::notes::report::{self, Filter, NoteList, NoteView, StandingFilter, stats};
 use crate::project::Project;
 use crate::scrub::Scrubber;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::{self, installed_hooks};
-use crate::session::tool_effect::ToolEffect;
+use crate::session::record::guards::GuardRecord;
+use crate::session::tool_effect::ToolUse;
+use crate::store::State;
 use crate::store::installation::Installation;
 use crate::sys::document::Document;
 
@@ -38,17 +42,21 @@ pub(super) fn guarded(index: &Index, project: Option<Project>) -> Vec<&Card> {
     cards
 }
 
+/// Returns the guarded notes, each with its event counts.
 pub fn list(
+    state: &State,
     notebook: &Notebook,
     scrubber: &Scrubber,
     project: Option<Project>,
 ) -> Result<NoteList> {
     let index = Index::open(notebook)?;
-    let cards = guarded(&index, project).into_iter();
+    let counts = stats::by_note(state, &index).unwrap_or_default();
+    let view = |card: &Card| NoteView {
+        events: Some(counts.get(&card.id).copied().unwrap_or_default()),
+        ..report::view(scrubber, &index, card)
+    };
     Ok(NoteList {
-        notes: cards
-            .map(|card| report::view(scrubber, &index, card))
-            .collect(),
+        notes: guarded(&index, project).into_iter().map(view).collect(),
         skipped: skipped(&index),
     })
 }
@@ -63,7 +71,7 @@ pub(super) fn skipped(index: &Index) -> Vec<String> {
 
 /// Returns the reason why guards are inactive, or `None` if they are active.
 pub fn why_inactive(config: &Config, installation_file: &Document<Installation>) -> Option<String> {
-    if let Some(reason) = stops::why_off(config) {
+    if let Some(reason) = enforce::why_off(config) {
         return Some(reason);
     }
     let mut files = Vec::from_iter(harness::ALL.iter().map(|it| (*it, it.hook_settings().file)));
@@ -83,9 +91,9 @@ pub fn why_inactive(config: &Config, installation_file: &Document<Installation>)
 /// The result of testing one tool call against the guards.
 #[derive(Serialize)]
 pub struct GuardTestResult {
-    /// The action of the first guard that matches. `None` if the call is allowed.
+    /// The action of the strictest guard that fires, if any does.
     pub action: Option<GuardAction>,
-    pub notes: Vec<GuardMatch>,
+    pub notes: Vec<FiredGuard>,
     /// The simple commands parsed from the call's shell line. If the line could not be parsed,
     /// `unread` says why.
     pub commands: Vec<CommandWords>,
@@ -94,31 +102,57 @@ pub struct GuardTestResult {
     pub skipped: Vec<String>,
 }
 
-/// Tests `act` against the guards, as if it were the first tool call of a session that starts in
-/// `folder`. Nothing is recorded.
+/// A made-up session, which `guards test` plays through the guards.
+pub struct Trial<'a> {
+    pub folder: &'a Path,
+    /// The branch to assume, in place of the one that is checked out.
+    pub branch: Option<&'a str>,
+    /// The calls that the session has made, in order.
+    pub earlier: &'a [ToolUse],
+    pub moment: Moment<'a>,
+}
+
+/// Says which guards would fire at the trial's last moment. Nothing is recorded.
 pub fn test(
     matcher: Matcher<'_>,
     notebook: &Notebook,
-    act: &ToolEffect,
-    folder: &Path,
+    trial: &Trial<'_>,
 ) -> Result<GuardTestResult> {
+    const CONTEXT: &str = "test";
     let index = Index::open(notebook)?;
-    let project = matcher.repositories.enter_project(folder);
-    let call = ParsedToolCall::new(slice::from_ref(act), folder, folder);
-    let stops = index.with_database(|database| {
-        stops::stops(
-            matcher,
-            database,
-            &database.guards()?,
-            Some(&project),
-            &call,
-        )
+    let project = matcher.repositories.enter_project(trial.folder);
+    let parser = ShellParser::new(&matcher.config.commands);
+    let parse =
+        |tool| ParsedToolCall::new(tool, &parser, trial.folder, places::top_of(trial.folder));
+    let call = match trial.moment {
+        Moment::Call(tool) => Some(parse(tool)),
+        Moment::Finish { .. } => None,
+    };
+    let fired = index.with_database(|database| {
+        let (guards, project) = (database.guards()?, || Some(&project));
+        let mut checker = Checker::new(matcher, database, &guards, &project);
+        checker.assumed_branch = trial.branch;
+        let mut record = GuardRecord::default();
+        for tool in trial.earlier {
+            firing::take_steps(&checker.watch_call(&parse(tool)), &mut record);
+        }
+        let (watching, matches);
+        if let Some(call) = &call {
+            watching = checker.watch_call(call);
+            matches = firing::at_call(&watching, CONTEXT, &mut record);
+        } else {
+            watching = checker.watch_finish(trial.folder, &record);
+            matches = firing::at_finish(&watching, CONTEXT, false, &mut record);
+        }
+        checker.describe(&watching, &matches, Freshness::Current)
     })?;
+    let fired = fired.unwrap_or_default();
+    let commands = call.iter().flat_map(|call| &call.commands);
     Ok(GuardTestResult {
-        action: stops.first().map(|stop| stop.action),
-        notes: stops,
-        commands: call.commands,
-        unread: call.parse_error,
+        action: fired.first().map(|it| it.action),
+        notes: fired,
+        commands: commands.map(|command| command.words.clone()).collect(),
+        unread: call.and_then(|call| call.parse_error),
         skipped: skipped(&index),
     })
 }

@@ -1,8 +1,7 @@
-//! What each guard would have stopped in past sessions.
+//! What guards would have done in past sessions: for `guards replay`, and to test a writer's guard.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
-use std::ops::ControlFlow;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,16 +9,22 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::listing;
-use super::stops::Matcher;
+use super::places::{self, FolderReaches, Matcher, Reach};
+use crate::config::Config;
 use crate::guard::Guard;
-use crate::guard::past_calls::{PastCall, PastSession};
+use crate::guard::call::ParsedToolCall;
+use crate::guard::firing::Match;
+use crate::guard::observe::Places;
+use crate::guard::past_calls::{GuardReplay, Moment, PastEvent, PastSession};
 use crate::guard::patterns::{GuardAction, Patterns};
+use crate::guard::shell::ShellParser;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::index::coverage::Coverage;
 use crate::notes::report::{self, GuardView, NoteView};
-use crate::session::harness::transcripts::{self, Profile};
+use crate::project::Project;
+use crate::session::harness::transcripts;
 use crate::session::tool_effect::ToolEffect;
 use crate::store::installation::{self, Installation};
 use crate::sys::clock::{self, Time};
@@ -28,6 +33,8 @@ use crate::sys::text;
 
 const KEPT_CALLS: usize = 100;
 const CALL_CHARS: usize = 160;
+/// How many of the newest transcripts are searched for the latest sessions of one project.
+const MAX_SEARCHED: usize = 200;
 
 /// Which sessions to replay, and against which guards.
 pub struct ReplayRequest {
@@ -57,9 +64,12 @@ pub struct ReplayedGuard {
     /// The guard's note. `None` for patterns that were given only for this replay.
     pub note: Option<NoteView>,
     pub guard: GuardView,
-    /// How many tool calls the guard matches. `sessions` counts the sessions that they are in.
+    /// At how many tool calls and turn ends the guard matches and its conditions hold. `sessions`
+    /// counts the sessions that they are in.
     pub calls: usize,
     pub sessions: usize,
+    /// At how many of those it would have fired. At the others it would have been quiet.
+    pub fired: usize,
     /// The newest matching calls, newest first.
     pub newest: Vec<MatchedCall>,
 }
@@ -72,17 +82,6 @@ pub struct MatchedCall {
     pub transcript: PathBuf,
     /// The command or the file, scrubbed.
     pub what: String,
-}
-
-struct Replayer<'a> {
-    matcher: Matcher<'a>,
-    index: &'a Index,
-    /// Each guard with its note, in the order of `replay.guards`.
-    guards: Vec<(&'a Guard, Option<&'a Card>)>,
-    /// If set, calls before this time are left out.
-    start: Option<Time>,
-    seen_calls: HashSet<String>,
-    replay: Replay,
 }
 
 pub fn replay(
@@ -102,122 +101,305 @@ pub fn replay(
         tried = Guard::new(&request.patterns, GuardAction::Remind)?;
         guards.push((&tried, None));
     }
-    let mut player = Replayer::new(matcher, &index, guards);
+    let mut replayer = Replayer::new(matcher, &index, &guards);
     for path in &request.transcripts {
         match PastSession::open(path)? {
-            Some(session) => player.play(path, &session)?,
-            None => player
+            Some(session) => replayer.add_session(path, &session)?,
+            None => replayer
                 .replay
                 .skipped
                 .push(format!("{}, which is no agent's session", path.display())),
         }
     }
-    if request.transcripts.is_empty() && !player.guards.is_empty() {
-        let profiles = installation::known_profiles(matcher.config, installation_file);
-        player.play_since(clock::before(clock::now(), request.since), &profiles);
+    if request.transcripts.is_empty() && !guards.is_empty() {
+        let start = clock::before(clock::now(), request.since);
+        replayer.start = Some(start);
+        for (path, modified) in newest_transcripts(matcher.config, installation_file) {
+            if modified >= start {
+                replayer.add_unless_excluded(&path);
+            }
+        }
     }
-    Ok(player.replay)
+    Ok(replayer.finish())
+}
+
+/// Returns the transcripts of every known profile, each with its time of change, newest first.
+fn newest_transcripts(
+    config: &Config,
+    installation_file: &Document<Installation>,
+) -> Vec<(PathBuf, Time)> {
+    let profiles = installation::known_profiles(config, installation_file);
+    let listed = transcripts::list(&profiles, &config.settings).into_iter();
+    let mut newest = Vec::from_iter(listed.map(|it| (PathBuf::from(it.path), it.modified)));
+    newest.sort_by_key(|(_, modified)| Reverse(*modified));
+    newest
+}
+
+/// Returns, for each guard, whether it matches anywhere in a session. An unreadable transcript gives
+/// no matches.
+pub(super) fn match_session(config: &Config, transcript: &Path, guards: &[Guard]) -> Vec<bool> {
+    let mut found = vec![false; guards.len()];
+    if let Ok(Some(session)) = PastSession::open(transcript) {
+        let player = Player {
+            parser: ShellParser::new(&config.commands),
+            guards: guards.iter().collect(),
+            reaches: None,
+        };
+        let _ = player.play(&session, |_, _, matches| {
+            for (position, _) in matches {
+                found[position] = true;
+            }
+        });
+    }
+    found
+}
+
+/// Returns how often a guard would have fired in the latest sessions, and how many sessions those are:
+/// at most `limit`, and only those of `project` if one is given.
+pub(super) fn interruptions_in_latest(
+    matcher: Matcher<'_>,
+    installation_file: &Document<Installation>,
+    guard: &Guard,
+    project: Option<&Project>,
+    limit: usize,
+) -> (usize, usize) {
+    let player = Player {
+        parser: ShellParser::new(&matcher.config.commands),
+        guards: vec![guard],
+        reaches: None,
+    };
+    let mut is_wanted_by_folder = HashMap::new();
+    let is_wanted = |folder: &PathBuf| {
+        let its = matcher.repositories.project_of(folder);
+        let is_same =
+            |it: &Project| it.root == its.root || (it.remote.is_some() && it.remote == its.remote);
+        project.is_none_or(is_same) && !matcher.exclusion.excludes_folder(folder)
+    };
+    let (mut interruptions, mut sessions) = (0, 0);
+    let transcripts = newest_transcripts(matcher.config, installation_file);
+    for (path, _) in transcripts.iter().take(MAX_SEARCHED) {
+        if sessions < limit
+            && let Ok(Some(session)) = PastSession::open(path)
+            && *is_wanted_by_folder
+                .entry(session.folder.clone())
+                .or_insert_with_key(is_wanted)
+        {
+            sessions += 1;
+            let _ = player.play(&session, |_, _, matches| {
+                interruptions += matches.iter().filter(|(_, it)| it.effect.is_some()).count();
+            });
+        }
+    }
+    (interruptions, sessions)
+}
+
+/// Plays past sessions through a list of guards, each as if it were the only one.
+struct Player<'a> {
+    parser: ShellParser<'a>,
+    guards: Vec<&'a Guard>,
+    /// Where each guard applies. `None` means everywhere.
+    reaches: Option<FolderReaches<'a>>,
+}
+
+impl Player<'_> {
+    /// Calls `visit` with each event, its parsed call, and its matches by their guards' positions.
+    fn play(
+        &self,
+        session: &PastSession,
+        mut visit: impl FnMut(&PastEvent, Option<&ParsedToolCall<'_>>, Vec<(usize, Match)>),
+    ) -> Result<()> {
+        let folder = &session.folder;
+        let top = places::top_of(folder);
+        let mut replays = Vec::from_iter(self.guards.iter().map(|it| GuardReplay::new(it)));
+        for event in session.events()? {
+            let call = match &event.moment {
+                Moment::Call { tool, .. } => {
+                    Some(ParsedToolCall::new(tool, &self.parser, folder, top))
+                }
+                Moment::Prompt | Moment::Finish => None,
+            };
+            let mut matches = Vec::new();
+            for (position, replay) in replays.iter_mut().enumerate() {
+                let places = PastPlaces {
+                    reaches: self.reaches.as_ref(),
+                    position,
+                    began_in: folder,
+                    branch: event.branch.as_deref(),
+                };
+                let found = replay.play(&event, call.as_ref(), folder, &places);
+                matches.extend(found.map(|found| (position, found)));
+            }
+            visit(&event, call.as_ref(), matches);
+        }
+        Ok(())
+    }
+}
+
+/// The places of one guard at one event. The branch is the one that the transcript records.
+struct PastPlaces<'a, 'b> {
+    reaches: Option<&'a FolderReaches<'b>>,
+    position: usize,
+    began_in: &'a Path,
+    branch: Option<&'a str>,
+}
+
+impl Places for PastPlaces<'_, '_> {
+    fn applies_in_session(&self) -> bool {
+        self.applies_in(self.began_in)
+    }
+
+    fn applies_in(&self, folder: &Path) -> bool {
+        self.reaches
+            .is_none_or(|it| it.in_folder(folder)[self.position] != Reach::None)
+    }
+
+    fn branch(&self, _: &Path) -> Option<String> {
+        self.branch.map(str::to_owned)
+    }
+}
+
+/// Collects the result of `guards replay`.
+struct Replayer<'a> {
+    matcher: Matcher<'a>,
+    player: Player<'a>,
+    /// If set, events before this time are not counted.
+    start: Option<Time>,
+    seen_calls: HashSet<String>,
+    /// The name of each folder's project, and whether the folder is excluded.
+    projects: HashMap<PathBuf, (String, bool)>,
+    replay: Replay,
 }
 
 impl<'a> Replayer<'a> {
     fn new(
         matcher: Matcher<'a>,
         index: &'a Index,
-        guards: Vec<(&'a Guard, Option<&'a Card>)>,
+        guards: &'a [(&'a Guard, Option<&'a Card>)],
     ) -> Self {
         let mut replay = Replay {
             skipped: listing::skipped(index),
             ..Replay::default()
         };
-        for (guard, card) in &guards {
+        for (guard, card) in guards {
             replay.guards.push(ReplayedGuard {
                 note: card.map(|card| report::view(matcher.scrubber, index, card)),
                 guard: GuardView::of(guard),
                 calls: 0,
                 sessions: 0,
+                fired: 0,
                 newest: Vec::new(),
             });
         }
+        let in_project = move |project: Option<&Project>| {
+            let coverage = Coverage::new(index, project);
+            let reach = |(_, card): &(_, Option<&Card>)| match card {
+                Some(card) if !coverage.covers(card) => Reach::None,
+                _ => Reach::Full,
+            };
+            guards.iter().map(reach).collect()
+        };
         Self {
             matcher,
-            index,
-            guards,
+            player: Player {
+                parser: ShellParser::new(&matcher.config.commands),
+                guards: guards.iter().map(|(guard, _)| *guard).collect(),
+                reaches: Some(FolderReaches::new(matcher.repositories, in_project)),
+            },
             start: None,
             seen_calls: HashSet::new(),
+            projects: HashMap::new(),
             replay,
         }
     }
 
-    fn play_since(&mut self, start: Time, profiles: &[Profile]) {
-        self.start = Some(start);
-        let settings = &self.matcher.config.settings;
-        let mut recent = transcripts::list(profiles, settings);
-        recent.retain(|transcript| transcript.modified >= start);
-        for transcript in recent {
-            let path = Path::new(&transcript.path);
-            let played = PastSession::open(path).and_then(|session| match session {
-                Some(session) if !self.matcher.exclusion.excludes_folder(&session.folder) => {
-                    self.play(path, &session)
-                }
-                _ => Ok(()),
-            });
-            if let Err(error) = played {
-                self.replay.skipped.push(format!("{error:#}"));
+    /// Returns the name of a folder's project, and whether the folder is excluded.
+    fn project(&mut self, folder: &Path) -> &(String, bool) {
+        let Matcher {
+            repositories,
+            exclusion,
+            ..
+        } = self.matcher;
+        self.projects.entry(folder.to_owned()).or_insert_with(|| {
+            let project = folder
+                .is_absolute()
+                .then(|| repositories.project_of(folder));
+            let name = project.map(|it| it.id).unwrap_or_default();
+            (name, exclusion.excludes_folder(folder))
+        })
+    }
+
+    fn add_unless_excluded(&mut self, transcript: &Path) {
+        let added = PastSession::open(transcript).and_then(|session| match session {
+            Some(session) if !self.project(&session.folder).1 => {
+                self.add_session(transcript, &session)
             }
+            _ => Ok(()),
+        });
+        if let Err(error) = added {
+            self.replay.skipped.push(format!("{error:#}"));
         }
     }
 
-    fn play(&mut self, transcript: &Path, session: &PastSession) -> Result<()> {
-        let project = session
-            .folder
-            .is_absolute()
-            .then(|| self.matcher.repositories.project_of(&session.folder));
-        let coverage = Coverage::new(self.index, project.as_ref());
-        let mut applying: Vec<_> = (0..self.guards.len()).collect();
-        applying.retain(|it| self.guards[*it].1.is_none_or(|card| coverage.covers(card)));
-
-        let mut found: Vec<Vec<MatchedCall>> = self.guards.iter().map(|_| Vec::new()).collect();
-        session.each_call(|past| {
-            if !self.is_wanted(&past) {
-                return ControlFlow::Continue(());
+    fn add_session(&mut self, transcript: &Path, session: &PastSession) -> Result<()> {
+        let project = self.project(&session.folder).0.clone();
+        let replay = &mut self.replay;
+        let mut matched = HashSet::new();
+        let mut is_copy = false;
+        self.player.play(session, |event, call, matches| {
+            // A turn's end belongs with the call before it.
+            if let Moment::Call { id, .. } = &event.moment {
+                is_copy = !id.is_empty() && !self.seen_calls.insert(id.clone());
             }
-            let call = session.prepare(&past.acts);
-            match past.acts[..] {
-                [ToolEffect::Shell(_)] => self.replay.shell_lines += 1,
-                _ => self.replay.edits += 1,
+            if is_copy || (event.at.is_some() && event.at < self.start) {
+                return;
             }
-            self.replay.unread_lines += usize::from(call.parse_error.is_some());
-            for &position in &applying {
-                if let Some(what) = self.guards[position].0.first_match(&call) {
-                    let what = text::one_line(&self.matcher.scrubber.clean(&what));
-                    found[position].push(MatchedCall {
-                        at: past.at,
-                        project: project.as_ref().map(|it| it.id.clone()).unwrap_or_default(),
-                        transcript: transcript.to_owned(),
-                        what: text::shorten(&what, CALL_CHARS),
-                    });
+            if let Some(call) = call {
+                match call.tool.effects[..] {
+                    [] => {}
+                    [ToolEffect::Shell(_)] => replay.shell_lines += 1,
+                    _ => replay.edits += 1,
                 }
+                replay.unread_lines += usize::from(call.parse_error.is_some());
             }
-            ControlFlow::Continue(())
+            for (position, found) in matches {
+                let guard = &mut replay.guards[position];
+                guard.sessions += usize::from(matched.insert(position));
+                guard.fired += usize::from(found.effect.is_some());
+                guard.add_call(MatchedCall {
+                    at: event.at,
+                    project: project.clone(),
+                    transcript: transcript.to_owned(),
+                    what: found.trigger.what,
+                });
+            }
         })?;
-        self.replay.sessions += 1;
-        for (guard, calls) in self.replay.guards.iter_mut().zip(found) {
-            guard.add_session(calls);
-        }
+        replay.sessions += 1;
         Ok(())
     }
 
-    fn is_wanted(&mut self, call: &PastCall) -> bool {
-        let is_too_old = call.at.is_some() && call.at < self.start;
-        !is_too_old && (call.id.is_empty() || self.seen_calls.insert(call.id.clone()))
+    /// Returns the result. Only the calls that are kept are scrubbed, which is slow.
+    fn finish(mut self) -> Replay {
+        for guard in &mut self.replay.guards {
+            guard.keep_newest();
+            for call in &mut guard.newest {
+                let what = text::one_line(&self.matcher.scrubber.clean(&call.what));
+                call.what = text::shorten(&what, CALL_CHARS);
+            }
+        }
+        self.replay
     }
 }
 
 impl ReplayedGuard {
-    fn add_session(&mut self, calls: Vec<MatchedCall>) {
-        self.sessions += usize::from(!calls.is_empty());
-        self.calls += calls.len();
-        self.newest.extend(calls);
+    fn add_call(&mut self, call: MatchedCall) {
+        self.calls += 1;
+        self.newest.push(call);
+        if self.newest.len() == 2 * KEPT_CALLS {
+            self.keep_newest();
+        }
+    }
+
+    fn keep_newest(&mut self) {
         self.newest.sort_by_key(|call| Reverse(call.at));
         self.newest.truncate(KEPT_CALLS);
     }

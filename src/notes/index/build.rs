@@ -8,7 +8,8 @@ use strum::VariantArray;
 
 use super::card::{Card, Standing};
 use super::database::{
-    self, Database, GUARDS, HEAD, IndexHead, NoteGroup, NoteNumber, Posting, Table, VectorState,
+    self, Database, GUARDS, HEAD, IndexHead, LiveGuard, NoteGroup, NoteNumber, Posting, Table,
+    VectorState,
 };
 use super::{Index, signature};
 use crate::notes::search::meaning::Vector;
@@ -73,7 +74,11 @@ pub fn build(
             }
         }
         match card.standing {
-            Standing::Live => guards.extend(card.guard().map(|guard| (number, guard))),
+            Standing::Live => guards.extend(card.guard().map(|guard| LiveGuard {
+                number,
+                note: card.id.clone(),
+                guard: guard.clone(),
+            })),
             Standing::Merged => head.merges.push((number, number_of(index.survivor(card)))),
             _ => {}
         }

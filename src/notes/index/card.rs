@@ -292,7 +292,7 @@ impl Card {
             gist_key: Gist::of(note).map(|gist| gist.key()),
             guard: match GuardKey::of(note) {
                 GuardKey::Absent | GuardKey::Off => None,
-                GuardKey::Valid(guard) => Some(Box::new(Ok(guard))),
+                GuardKey::Valid(guard) => Some(Box::new(Ok(*guard))),
                 GuardKey::Broken(flaw) => Some(Box::new(Err(flaw.to_string()))),
             },
             links: Links::of(front),

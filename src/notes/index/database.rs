@@ -20,6 +20,7 @@ use super::card::{Card, NoteProject, Standing};
 use super::coverage::ProjectMatcher;
 use super::{Index, signature};
 use crate::guard::Guard;
+use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::file::note::Note;
 use crate::notes::search::meaning::Vector;
@@ -64,6 +65,14 @@ pub(super) struct IndexHead {
     /// Each merged note, with the note that it ended up in.
     pub merges: Vec<(NoteNumber, NoteNumber)>,
     pub vectors: VectorState,
+}
+
+/// The guard of a note in use.
+#[derive(Serialize, Deserialize)]
+pub struct LiveGuard {
+    pub number: NoteNumber,
+    pub note: NoteId,
+    pub guard: Guard,
 }
 
 /// How far the notes' vectors have been made.
@@ -326,7 +335,7 @@ impl Database {
     }
 
     /// The guards of the notes in use, in the order of their numbers.
-    pub fn guards(&self) -> Result<Vec<(NoteNumber, Guard)>> {
+    pub fn guards(&self) -> Result<Vec<LiveGuard>> {
         Ok(values(&self.connection(), Table::Summary, &[GUARDS], decode)?.remove(0))
     }
 

@@ -5,6 +5,7 @@ use std::ops::Not;
 use chrono::NaiveDate;
 use serde::Serialize;
 
+use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
 use crate::notes::file::lesson::Scope;
 use crate::notes::index::Index;
@@ -29,6 +30,7 @@ pub fn describe(
             None => Scope::Global,
         },
         date: card.updated.date_naive(),
+        guard: None,
         given: false,
         retired: card.standing == Standing::Retired,
     })
@@ -42,6 +44,8 @@ pub struct KnownNote {
     pub scope: Scope,
     /// The day on which the note's lesson was last taught.
     pub date: NaiveDate,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<WrittenGuard>,
     /// Whether the session was given the note.
     #[serde(skip_serializing_if = "Not::not")]
     pub given: bool,

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::known::KnownNote;
 use crate::ids::NoteId;
 use crate::session::cascade::frame::{escape_markup, frame};
+use crate::session::cascade::shown::CallDigest;
 use crate::session::transcript::OWN_RUN_MARKER;
 use crate::store::attempt::Task;
 use crate::sys::text;
@@ -17,7 +18,7 @@ pub struct Prompt {
     pub offered: Vec<NoteId>,
 }
 
-/// Where and when a session took place.
+/// Where and when a session took place, and what it ran.
 #[derive(Default, Serialize)]
 pub struct SessionFacts {
     /// The project's name, already scrubbed.
@@ -25,6 +26,8 @@ pub struct SessionFacts {
     pub project: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<NaiveDate>,
+    #[serde(flatten)]
+    pub calls: CallDigest,
 }
 
 fn json_line(value: &impl Serialize) -> String {

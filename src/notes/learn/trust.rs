@@ -37,7 +37,7 @@ pub enum Proposed {
         /// The note has a blocking guard, which only the user may remove.
         is_blocking: bool,
     },
-    /// A guard that reminds. No proposal can make one block.
+    /// A guard that mentions or reminds. No proposal can make one block.
     Guard(NewGuard),
 }
 
@@ -45,12 +45,18 @@ pub enum Proposed {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NewGuard {
     pub matches_everything: bool,
-    /// A replay of the proposing session finds a tool call that the guard matches.
+    /// The guard only mentions, or its trigger matches in the proposing session.
     pub matches_session_call: bool,
     /// The user removed the note's previous guard.
     pub was_removed: bool,
-    /// The guard is for an existing note, and the user did not teach that note again.
+    /// The quote is not the user's. Only a new note's mention needs no such quote.
     pub lacks_user_quote: bool,
+    /// The session is older than the note's last teaching.
+    pub is_older: bool,
+    /// The note has a guard that the user wrote or edited.
+    pub changes_users_guard: bool,
+    /// The note's guard would no longer fire at some call that it fires at now.
+    pub narrows: bool,
     /// The guard's note is held, so the user will review the two together.
     pub is_note_held: bool,
 }
@@ -129,6 +135,10 @@ pub enum DistrustReason {
     UnseenCall,
     #[strum(to_string = "you took this note's guard off")]
     GuardRemoved,
+    #[strum(to_string = "it would change a guard of yours")]
+    ChangesUsersGuard,
+    #[strum(to_string = "it would narrow the note's guard")]
+    NarrowsGuard,
     #[strum(to_string = "it would lift a block of yours")]
     LiftsBlock,
 }
@@ -225,6 +235,9 @@ fn reason_to_hold(proposed: Proposed) -> Option<DistrustReason> {
         }
         Reversal { is_everywhere, .. } if is_everywhere => Some(DistrustReason::Everywhere),
         Guard(guard) if guard.was_removed => Some(DistrustReason::GuardRemoved),
+        Guard(guard) if guard.changes_users_guard => Some(DistrustReason::ChangesUsersGuard),
+        Guard(guard) if guard.narrows => Some(DistrustReason::NarrowsGuard),
+        Guard(guard) if guard.is_older => Some(DistrustReason::OlderSession),
         Guard(guard) if !guard.matches_session_call => Some(DistrustReason::UnseenCall),
         Guard(guard) if guard.lacks_user_quote => Some(DistrustReason::NotThePersons),
         Note(_) | Proof { .. } | Reversal { .. } | Guard(_) => None,
@@ -312,6 +325,9 @@ mod tests {
             (guard(|it| it.matches_session_call = false),                      [Hold(UnseenCall);   3]),
             (guard(|it| it.was_removed = true),                    [Hold(GuardRemoved); 3]),
             (guard(|it| it.lacks_user_quote = true),                     [Hold(NotThePersons); 3]),
+            (guard(|it| it.is_older = true),                       [Hold(OlderSession); 3]),
+            (guard(|it| it.changes_users_guard = true),            [Hold(ChangesUsersGuard); 3]),
+            (guard(|it| it.narrows = true),                        [Hold(NarrowsGuard); 3]),
             (guard(|it| it.matches_everything = true),             [Drop(MatchesEverything); 3]),
         ]
     }

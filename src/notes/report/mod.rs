@@ -21,8 +21,8 @@ use super::index::{Index, lookup};
 use super::learn::draft::MAX_RULE_CHARS;
 use super::search::Query;
 use crate::config::Settings;
-use crate::guard::Guard;
 use crate::guard::patterns::{GuardAction, Patterns};
+use crate::guard::{Guard, StepDown};
 use crate::ids::NoteId;
 use crate::project::Project;
 use crate::scrub::Scrubber;
@@ -66,7 +66,7 @@ pub struct NoteView {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<GuardView>,
-    /// The note's event counts. Set only when a single note is shown, and in the statistics.
+    /// The note's event counts. Set only for a single note, the guards and the statistics.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events: Option<EventCounts>,
     /// The notes that this note overrides, or proposes to change.
@@ -79,6 +79,8 @@ pub struct GuardView {
     #[serde(flatten)]
     pub patterns: Patterns,
     pub action: GuardAction,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stepped_down: Option<StepDown>,
 }
 
 impl GuardView {
@@ -86,6 +88,7 @@ impl GuardView {
         Self {
             patterns: guard.patterns(),
             action: guard.action,
+            stepped_down: guard.author.stepped_down(),
         }
     }
 }

@@ -22,6 +22,7 @@ use crate::sys::clock::Time;
 pub struct EventCounts {
     pub taught: u64,
     pub given: u64,
+    pub mentioned: u64,
     pub reminded: u64,
     pub heeded: u64,
     pub ignored: u64,
@@ -34,6 +35,7 @@ impl EventCounts {
         match event {
             NoteEvent::Taught => self.taught += 1,
             NoteEvent::Given => self.given += 1,
+            NoteEvent::Mentioned => self.mentioned += 1,
             NoteEvent::Reminded => self.reminded += 1,
             NoteEvent::Heeded => self.heeded += 1,
             NoteEvent::Ignored => self.ignored += 1,
@@ -42,10 +44,11 @@ impl EventCounts {
         }
     }
 
-    pub fn each(&self) -> [(NoteEvent, u64); 7] {
+    pub fn each(&self) -> [(NoteEvent, u64); 8] {
         [
             (NoteEvent::Taught, self.taught),
             (NoteEvent::Given, self.given),
+            (NoteEvent::Mentioned, self.mentioned),
             (NoteEvent::Reminded, self.reminded),
             (NoteEvent::Heeded, self.heeded),
             (NoteEvent::Ignored, self.ignored),
@@ -180,4 +183,10 @@ pub fn of_failures(state: &State, scrubber: &Scrubber, index: &Index) -> Result<
 pub(super) fn of_note(state: &State, index: &Index, card: &Card) -> Result<EventCounts> {
     let is_it = |other: Option<&Card>| other.is_some_and(|it| it.id == card.id);
     Ok(EventTally::of(state, index, is_it)?.totals.counts)
+}
+
+/// Returns the counts of each note that has any.
+pub fn by_note<'a>(state: &State, index: &'a Index) -> Result<HashMap<&'a NoteId, EventCounts>> {
+    let counted = EventTally::of(state, index, |_| true)?.by_note.into_iter();
+    Ok(counted.map(|(card, counts)| (&card.id, counts)).collect())
 }

@@ -66,6 +66,8 @@ pub struct Slice {
     /// The labelled turns, one after another. Empty unless the filter says to send.
     pub dialogue: String,
     pub shown: ShownToWriter,
+    /// Whether some tool calls were made inside a private span, so that no digest may be sent.
+    pub has_private_calls: bool,
     pub advance: CursorAdvance,
     pub report: SliceReport,
 }
@@ -199,6 +201,7 @@ impl<'a> Cascade<'a> {
             filter,
             dialogue,
             shown,
+            has_private_calls: found.has_private_calls,
             advance,
             report,
         })

@@ -41,3 +41,15 @@ impl ShownToWriter {
         self.person.iter().chain(&self.agent)
     }
 }
+
+/// The names of what a session ran and edited, each list with the commonest first.
+#[serde_with::apply(Vec<String> => #[serde(skip_serializing_if = "Vec::is_empty")])]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallDigest {
+    pub commands: Vec<String>,
+    /// The kinds of files, such as `*.rs`.
+    pub edited: Vec<String>,
+    /// The MCP tools.
+    pub tools: Vec<String>,
+}

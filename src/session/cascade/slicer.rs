@@ -72,6 +72,8 @@ pub struct SlicerOutput {
     /// The number of user turns in the whole session. All those before the cursor count as one.
     pub person_turns: u64,
     pub has_signal: bool,
+    /// Whether a private span was open between two turns, and so around some tool calls.
+    pub has_private_calls: bool,
 }
 
 impl<'a> Slicer<'a> {
@@ -108,6 +110,7 @@ impl<'a> Slicer<'a> {
                 new_turns: 0,
                 person_turns: u64::from(!cursor.last_person.is_empty()),
                 has_signal: false,
+                has_private_calls: cursor.open_spans.is_open(),
             },
         }
     }
@@ -153,6 +156,7 @@ impl<'a> Slicer<'a> {
         self.found
             .tally
             .leave_out(SkipReason::Private, private_spans);
+        self.found.has_private_calls |= self.open_spans.is_open();
         if public.trim().is_empty() {
             return;
         }

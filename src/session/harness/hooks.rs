@@ -27,10 +27,11 @@ pub enum HookEvent {
     /// A tool is about to run.
     ToolCall,
     ToolDone,
-    /// The agent has answered a prompt. Unlike `Stop`, this queues nothing.
+    /// The agent is about to end its turn.
     TurnEnd,
     SessionEnd,
     PreCompact,
+    /// A stop hook that the user has registered by hand. It also queues the session.
     Stop,
     SubagentStop,
     /// An event that we ignore.
@@ -76,6 +77,10 @@ pub struct HookSettings {
     pub starts_after_compaction: bool,
     /// Whether a resumed session loses the context that the session-start hook gave it.
     pub loses_start_context_on_resume: bool,
+    /// Whether the context that a hook gives before a tool call reaches the model.
+    pub takes_context_before_tool: bool,
+    /// Whether the transcript has a stop hook's words as the user's, with no sign of their author.
+    pub hides_stop_hook_prompts: bool,
 }
 
 /// The setting that switches all of a harness's hooks off.
@@ -161,7 +166,7 @@ pub struct RegisteredHook {
     pub position: (usize, usize),
 }
 
-/// The events to register, under Claude Code's names. `SessionEnd` makes a stop hook unnecessary.
+/// The events to register, under Claude Code's names.
 pub(super) const CLAUDE_STYLE_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionStart, "SessionStart"),
     (HookEvent::SessionEnd, "SessionEnd"),
@@ -169,6 +174,7 @@ pub(super) const CLAUDE_STYLE_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::Prompt, "UserPromptSubmit"),
     (HookEvent::SubagentStart, "SubagentStart"),
     (HookEvent::ToolCall, "PreToolUse"),
+    (HookEvent::TurnEnd, "Stop"),
 ];
 
 /// Parser options for a harness that allows comments in JSON, but no other extension.
@@ -219,15 +225,15 @@ pub(super) fn claude_style_denial(reason: &str) -> Value {
     }})
 }
 
+/// Returns a stop hook's reply that makes the agent go on, in Claude Code's format.
+pub(super) fn claude_style_send_back(words: &str) -> Value {
+    json!({"decision": "block", "reason": words})
+}
+
 impl HookEvent {
     /// Returns the event that `harness` calls `name`. Events that we do not register are recognised
     /// too, since the user may hook them by hand.
     pub fn named(name: &str, harness: &dyn Harness) -> Self {
-        for (event, own_name) in harness.hook_settings().events {
-            if *own_name == name {
-                return *event;
-            }
-        }
         match name.to_lowercase().replace(['_', '-'], "").as_str() {
             "sessionstart" => Self::SessionStart,
             "subagentstart" => Self::SubagentStart,
@@ -237,7 +243,22 @@ impl HookEvent {
             "precompact" => Self::PreCompact,
             "stop" | "agentstop" | "stopfailure" => Self::Stop,
             "subagentstop" => Self::SubagentStop,
-            _ => Self::Other,
+            "turnend" => Self::TurnEnd,
+            _ => {
+                let mut own_events = harness.hook_settings().events.iter();
+                let own = own_events.find(|(_, own_name)| *own_name == name);
+                own.map_or(Self::Other, |(event, _)| *event)
+            }
+        }
+    }
+
+    /// Returns the `--event` of an installed hook. That is the harness's name for the event, unless a
+    /// hook of that name would queue the session at every turn.
+    pub fn argument<'a>(own_name: &'a str, harness: &dyn Harness) -> &'a str {
+        if Self::named(own_name, harness) == Self::Stop {
+            "TurnEnd"
+        } else {
+            own_name
         }
     }
 
@@ -253,8 +274,8 @@ impl HookEvent {
     pub fn hook_name(self) -> &'static str {
         match self {
             Self::SessionStart => "session_start",
-            Self::SubagentStart | Self::Prompt | Self::ToolDone | Self::TurnEnd => "recall",
-            Self::ToolCall => "guards",
+            Self::SubagentStart | Self::Prompt | Self::ToolDone => "recall",
+            Self::ToolCall | Self::TurnEnd => "guards",
             Self::SessionEnd => "session_end_reflect",
             Self::PreCompact => "precompact_reflect",
             Self::Stop => "stop_reflect",

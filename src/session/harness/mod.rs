@@ -85,6 +85,10 @@ pub trait Harness: Sync {
     /// since that would decide for the user.
     fn denial(&self, reason: &str) -> Value;
 
+    /// Builds the hook output that makes the agent go on with `words` when it was about to end its
+    /// turn. `notice` is for the user.
+    fn send_back(&self, words: String, notice: String) -> Value;
+
     fn mcp_settings(&self) -> McpSettings;
 
     /// The rules files that the harness is sure to read when it is started in the folder `start` of

@@ -14,11 +14,13 @@ pub enum NoteEvent {
     /// The user stated the lesson to an agent that had not been given the note.
     Taught,
     Given,
-    /// The note's guard denied a tool call.
+    /// The note's guard showed the rule with a call's result.
+    Mentioned,
+    /// The note's guard denied a tool call, or sent the agent back.
     Reminded,
-    /// No matching tool call followed the guard's denial.
+    /// The agent was reminded, and did not override the guard.
     Heeded,
-    /// Another matching tool call followed the guard's denial.
+    /// The agent overrode the guard: it repeated a denied call, or finished with a step still missing.
     Ignored,
     /// The user had to state the lesson again, to an agent that had been given the note.
     Repeated,

@@ -47,7 +47,13 @@ pub(super) fn add_other_files(
     for (note, at) in &guarded.given_at {
         record.add_given(slice::from_ref(note), *at);
     }
-    (record.reminded, record.guard_events) = (guarded.reminded, guarded.events);
+    for (context, notes) in &guarded.reminded {
+        for note in notes {
+            let state = record.guards.state_mut(note);
+            state.context_mut(context).is_quiet_until_prompt = true;
+        }
+    }
+    record.guard_events = guarded.events;
     record.last_prompt =
         json::load_or_default::<OldContextFile>(&path.with_extension("prompt")).prompt;
     Ok(Some(record))

@@ -7,13 +7,13 @@ pub mod context;
 pub mod cursor;
 pub mod events;
 pub mod folder;
+pub mod guards;
 pub mod hook_facts;
 pub mod marker;
 mod migrate;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Not;
-use std::slice;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,7 +24,8 @@ use serde_json::value::RawValue;
 use crate::ids::{NoteId, SESSION_CHARS};
 use crate::scrub::Scrubber;
 use crate::session::record::context::AgentContext;
-use crate::session::record::events::{Events, NoteEvent};
+use crate::session::record::events::Events;
+use crate::session::record::guards::GuardRecord;
 use crate::session::record::hook_facts::PromptKey;
 use crate::session::record::marker::{
     Captured, Learning, SessionLocation, SessionState, SessionStatus, StartRecall,
@@ -36,7 +37,7 @@ const VERSION: u32 = 2;
 /// The most agent contexts in one record. A sub-agent that is dropped may be given a note again.
 const MAX_CONTEXTS: usize = 32;
 
-/// One session's status marker, the notes that it was given, and what its guards have denied.
+/// One session's status marker, the notes that it was given, and what its guards remember.
 #[derive(Serialize, Deserialize)]
 pub struct SessionRecord {
     version: u32,
@@ -67,10 +68,8 @@ pub struct SessionRecord {
     /// The note events that its guards have seen.
     #[serde(default, skip_serializing_if = "Events::is_empty")]
     pub guard_events: Events,
-    /// For each agent context, the notes whose guards have denied a tool call since the context
-    /// began or was compacted.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub reminded: BTreeMap<String, BTreeSet<NoteId>>,
+    #[serde(default, skip_serializing_if = "GuardRecord::is_empty")]
+    pub guards: GuardRecord,
     /// The hash of the latest prompt, for a harness that reports only afterwards who wrote a prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_prompt: Option<PromptKey>,
@@ -100,7 +99,7 @@ impl SessionRecord {
             given_at: BTreeMap::new(),
             logged: Events::default(),
             guard_events: Events::default(),
-            reminded: BTreeMap::new(),
+            guards: GuardRecord::default(),
             last_prompt: None,
             was_damaged: false,
             contexts: Vec::new(),
@@ -132,20 +131,6 @@ impl SessionRecord {
         [&self.given_before[..], &self.recall.sources].concat()
     }
 
-    /// Records that a tool call matched a note's guard. Returns whether this is the note's first
-    /// match in the context, whose denial gives the agent that note.
-    pub fn add_guard_match(&mut self, context: &str, note: &NoteId, now: Time) -> bool {
-        let reminded = self.reminded.entry(context.to_owned()).or_default();
-        let is_first = reminded.insert(note.clone());
-        if is_first {
-            self.add_given(slice::from_ref(note), now);
-            self.guard_events.add(NoteEvent::Reminded, note);
-        } else {
-            self.guard_events.add(NoteEvent::Ignored, note);
-        }
-        is_first
-    }
-
     pub fn context(&self, id: &str) -> Option<AgentContext> {
         let (_, context) = self.contexts.iter().find(|(its_id, _)| its_id == id)?;
         serde_json::from_str(context.get()).ok()
@@ -163,10 +148,11 @@ impl SessionRecord {
         Ok(())
     }
 
-    /// Drops the contexts, which hold the words of rules, from a record that is to be shown.
+    /// Drops the parts that hold the words of rules from a record that is to be shown.
     pub fn without_contexts(self) -> Self {
         Self {
             contexts: Vec::new(),
+            guards: GuardRecord::default(),
             ..self
         }
     }

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::reader::Format;
@@ -77,6 +78,28 @@ fn patched_files(patch: &str) -> String {
         }
     }
     files.join(" ")
+}
+
+/// Reads the tool calls of any record, and parses only the records that may have one.
+pub struct CallFinder<'a> {
+    format: &'a Format,
+    signs: Vec<Finder<'static>>,
+}
+
+impl<'a> CallFinder<'a> {
+    pub fn new(format: &'a Format) -> Self {
+        Self {
+            format,
+            signs: Vec::from_iter(format.call_signs.iter().map(|sign| Finder::new(*sign))),
+        }
+    }
+
+    pub fn calls_in(&self, record: &[u8]) -> Vec<ToolCall> {
+        if !self.signs.iter().any(|sign| sign.find(record).is_some()) {
+            return Vec::new();
+        }
+        (self.format.calls)(&String::from_utf8_lossy(lines::trim(record))).unwrap_or_default()
+    }
 }
 
 /// The position and format of a line in a transcript.

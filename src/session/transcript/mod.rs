@@ -92,6 +92,8 @@ pub struct Turn {
     pub place: TurnPosition,
     /// For a user's turn, the tool calls that came before it.
     pub calls: RecentCalls,
+    /// Where the turn's record starts in the transcript.
+    pub offset: u64,
     timestamp: String,
     /// An identifier of the record that stays the same in a fork of the session, if there is one.
     origin: Option<String>,
@@ -104,6 +106,7 @@ impl Turn {
             text,
             place: TurnPosition::Within,
             calls: RecentCalls::default(),
+            offset: 0,
             timestamp: timestamp.to_owned(),
             origin,
         }

@@ -11,7 +11,7 @@ use super::tally::{ReadTally, SkipReason};
 use super::type_field::TypeField;
 use super::{OWN_RUN_MARKER, Turn, Voice};
 use crate::session::record::cursor::{HarnessState, ReaderState};
-use crate::session::tool_effect::ToolEffect;
+use crate::session::tool_effect::{ToolEffect, ToolUse};
 
 /// The command tags that start a session of reflect's own writer. When a user types `/reflect`, the
 /// tag has a slash, so that session is learned from like any other.
@@ -38,6 +38,25 @@ pub struct Format {
     /// Returns the commands and edits that a tool call performs, given the tool's name and
     /// arguments from a record or a hook.
     pub acts: fn(&str, &Value) -> Vec<ToolEffect>,
+    /// Every record with a tool call holds one of these texts, so that no other need be parsed.
+    pub call_signs: &'static [&'static str],
+    /// The key, in quotes, under which the first record or a call's record names the git branch.
+    pub branch_key: Option<&'static str>,
+    pub is_mcp_tool: fn(&str) -> bool,
+}
+
+impl Format {
+    /// Returns a tool call with its effects. Arguments that are JSON inside a string are decoded.
+    pub fn tool_use(&self, name: String, mut arguments: Value) -> ToolUse {
+        if let Some(Ok(decoded @ Value::Object(_))) = arguments.as_str().map(serde_json::from_str) {
+            arguments = decoded;
+        }
+        ToolUse {
+            effects: (self.acts)(&name, &arguments),
+            name,
+            arguments,
+        }
+    }
 }
 
 /// Classifies records without parsing them. Most of a transcript is tool output, which this fast
@@ -125,6 +144,7 @@ impl<'a> Dialogue<'a> {
         if matches!(turn.voice, Voice::Person | Voice::Plan | Voice::Aside) {
             turn.calls = self.calls.clone();
         }
+        turn.offset = self.line.start;
         self.recent.undo_sibling_of(&turn);
         self.recent.push(turn);
     }

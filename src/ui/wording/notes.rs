@@ -1,13 +1,16 @@
 //! Formats a note's state as text.
 
 use super::drain::relative;
+use crate::guard::StepDown;
 use crate::guard::patterns::{GuardAction, Patterns};
 use crate::notes::file::lesson::ProposalKind;
+use crate::notes::guard::message::quoted;
 use crate::notes::index::card::Standing;
 use crate::notes::report::stats::{EventCounts, Totals};
 use crate::notes::report::{GuardView, NoteView, TargetView};
 use crate::recall::OmissionReason;
 use crate::recall::preview::CutNote;
+use crate::session::record::events::NoteEvent;
 use crate::sys::{platform, text};
 
 pub fn kind(kind: ProposalKind) -> String {
@@ -47,30 +50,111 @@ pub fn facts(note: &NoteView) -> Vec<String> {
     facts
 }
 
-/// Describes a guard as pairs of verb and patterns: one for its commands, and one for its edits.
-pub fn guard(guard: &GuardView) -> Vec<(&'static str, String)> {
+/// Says in one sentence what a guard does.
+pub fn guard(guard: &GuardView) -> String {
+    let (patterns, conditions) = (&guard.patterns, &guard.patterns.conditions);
     let verb = match guard.action {
-        GuardAction::Remind => "reminds at",
-        GuardAction::Block => "blocks",
+        GuardAction::Mention => "Mentions the rule at",
+        GuardAction::Remind => "Reminds at",
+        GuardAction::Block => "Blocks",
     };
-    let Patterns {
-        command,
-        path,
-        text,
-    } = &guard.patterns;
-    let either = |patterns: &[String]| format!("`{}`", patterns.join("` or `"));
-    let mut lines = Vec::new();
-    if !command.is_empty() {
-        lines.push((verb, either(command)));
+    let mut sentence = format!("{verb} {}", triggers(patterns, guard.action).join(" or "));
+    if !conditions.branch.is_empty() {
+        sentence += &format!(" on branch {}", quoted(&conditions.branch, "or"));
     }
-    let edit = match (path.is_empty(), text.is_empty()) {
-        (true, true) => return lines,
-        (false, true) => format!("an edit of {}", either(path)),
-        (true, false) => format!("an edit that adds {}", either(text)),
-        (false, false) => format!("an edit of {} that adds {}", either(path), either(text)),
+    let fires_at_the_edit = patterns.finish && guard.action == GuardAction::Mention;
+    if !conditions.edited.is_empty() && !fires_at_the_edit {
+        sentence += &format!(", after an edit of {}", quoted(&conditions.edited, "or"));
+    }
+    if !conditions.except.is_empty() {
+        sentence += &format!(", except for {}", quoted(&conditions.except, "and"));
+    }
+    let mut steps = Vec::new();
+    if !conditions.unless_ran.is_empty() {
+        let verb = if conditions.unless_ran.len() == 1 {
+            "has"
+        } else {
+            "have"
+        };
+        let since = if conditions.edited.is_empty() {
+            ""
+        } else {
+            " since"
+        };
+        steps.push(format!(
+            "{} {verb} run{since}",
+            quoted(&conditions.unless_ran, "and")
+        ));
+    }
+    if !conditions.unless_edited.is_empty() {
+        steps.push(format!(
+            "{} was edited",
+            quoted(&conditions.unless_edited, "or")
+        ));
+    }
+    if !steps.is_empty() {
+        sentence += &format!(", unless {}", steps.join(" or "));
+    }
+    sentence += match guard.stepped_down {
+        None => ".",
+        Some(StepDown::TooWide) => "; as a reminder it would have interrupted too often.",
+        Some(StepDown::Overridden) => "; as a reminder it was overridden five sessions running.",
     };
-    lines.push((verb, edit));
-    lines
+    sentence
+}
+
+/// Describes each moment at which a guard fires.
+fn triggers(patterns: &Patterns, action: GuardAction) -> Vec<String> {
+    let mut triggers = Vec::new();
+    if !patterns.command.is_empty() {
+        triggers.push(quoted(&patterns.command, "or"));
+    }
+    if patterns.is_for_edits() {
+        let mut edit = "an edit".to_owned();
+        if !patterns.path.is_empty() {
+            edit += &format!(" of {}", quoted(&patterns.path, "or"));
+        }
+        if !patterns.text.is_empty() {
+            edit += &format!(" that adds {}", quoted(&patterns.text, "or"));
+        }
+        triggers.push(edit);
+    }
+    if !patterns.tool.is_empty() {
+        triggers.push(format!("a call of {}", quoted(&patterns.tool, "or")));
+    }
+    match (patterns.finish, action) {
+        (false, _) => {}
+        (true, GuardAction::Mention) => {
+            triggers.push(format!(
+                "an edit of {}",
+                quoted(&patterns.conditions.edited, "or")
+            ));
+        }
+        (true, _) => triggers.push("the end of a turn".into()),
+    }
+    triggers
+}
+
+/// Says in how many sessions a guard has fired, and what came of that.
+pub fn guard_record(counts: &EventCounts) -> String {
+    let mut parts = Vec::new();
+    if counts.reminded > 0 {
+        let (heeded, overridden) = (counts.heeded, counts.ignored);
+        let sessions = text::counted(counts.reminded, "session");
+        parts.push(format!(
+            "Fired in {sessions}: heeded in {heeded}, overridden in {overridden}."
+        ));
+    }
+    if counts.mentioned > 0 {
+        parts.push(format!(
+            "Mentioned in {}.",
+            text::counted(counts.mentioned, "session")
+        ));
+    }
+    if parts.is_empty() {
+        return "It has not fired yet.".into();
+    }
+    parts.join(" ")
 }
 
 /// Returns the verb for what a note does to its target at `position`, such as "merges".
@@ -112,8 +196,10 @@ pub fn review_details(note: &NoteView) -> Vec<(&str, String)> {
 pub fn event_counts(counts: &EventCounts) -> String {
     let mut parts = Vec::new();
     for (event, sessions) in counts.each() {
-        if sessions > 0 {
-            parts.push(format!("{event} {sessions}"));
+        match event {
+            _ if sessions == 0 => {}
+            NoteEvent::Ignored => parts.push(format!("overridden {sessions}")),
+            _ => parts.push(format!("{event} {sessions}")),
         }
     }
     parts.join(" · ")
@@ -135,7 +221,7 @@ pub fn totals(totals: &Totals) -> Vec<(&'static str, String)> {
     }
     if reminded > 0 {
         let times = text::counted(reminded, "time");
-        let line = format!("{times}; {heeded} heeded, {ignored} ignored");
+        let line = format!("{times}; {heeded} heeded, {ignored} overridden");
         lines.push(("Guards fired", line));
     }
     if let Some(share) = totals.repeated_share {
@@ -153,11 +239,15 @@ pub fn guard_suggestion(note: &NoteView) -> Option<String> {
         return None;
     }
     let id = shlex::try_quote(&note.id.0).ok()?;
+    let has_finish = note.guard.as_ref().is_some_and(|it| it.patterns.finish);
     Some(match note.guard.as_ref().map(|guard| guard.action) {
         None => format!(
             "Telling the agent was not enough. Give it a guard: `reflect-drain guards add {id} --command 'PROGRAM ARGUMENT'`"
         ),
-        Some(GuardAction::Remind) if counts.ignored > 0 => {
+        Some(GuardAction::Mention) => {
+            format!("If a mention is not enough: `reflect-drain guards add {id} --remind`")
+        }
+        Some(GuardAction::Remind) if counts.ignored > 0 && !has_finish => {
             format!("If a reminder is not enough: `reflect-drain guards add {id} --block`")
         }
         Some(_) => return None,

@@ -85,13 +85,13 @@ fn three_sessions_are_reported_as_taught_heeded_and_repeated() {
     assert_has(&world.run(&["notes", "stats"]), &[share, "--block"]);
     assert_has(
         &world.run(&["status"]),
-        &[share, "1 heeded, 1 ignored", PNPM],
+        &[share, "1 heeded, 1 overridden", PNPM],
     );
     let shown = world.command(&["notes", "show", id]).output().unwrap();
     assert_eq!(shown.stdout, note["text"].as_str().unwrap().as_bytes());
     assert_has(
         str::from_utf8(&shown.stderr).unwrap(),
-        &["ignored 1 · repeated 1"],
+        &["overridden 1 · repeated 1"],
     );
 }
 

@@ -78,7 +78,8 @@ fn notes_that_match_together_make_one_denial_and_only_a_block_repeats_it() {
         &first,
         &[PNPM, "Stay offline", "Never publish", "will not help"],
     );
-    assert_eq!(first.matches("</reflect-private>").count(), 1);
+    assert_lacks(&first, &["</reflect-private>"]);
+    assert!(first.starts_with("reflect-drain blocked this call. Rule: Never publish"));
     let second = denial(&world, "claude", bash(both));
     assert_has(&second, &["Never publish"]);
     assert_lacks(&second, &[PNPM, "Stay offline"]);
@@ -86,7 +87,7 @@ fn notes_that_match_together_make_one_denial_and_only_a_block_repeats_it() {
 }
 
 #[test]
-fn parallel_calls_get_one_reminder_between_them_and_a_block_stops_them_all() {
+fn of_identical_parallel_calls_the_second_is_a_retry_and_a_block_stops_them_all() {
     for (flags, expected) in [(&[][..], 1), (&["--block"], 8)] {
         let world = guarded_world(flags);
         let denied = std::thread::scope(|scope| {

@@ -1,9 +1,13 @@
 //! Guards as a person writes and manages them.
 
 mod blocks;
+mod digest;
 mod events;
 pub mod hook;
+mod matching;
 mod replay;
+mod session;
+mod steps;
 mod writer;
 
 use crate::recall::contexts::add;

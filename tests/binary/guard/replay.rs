@@ -69,7 +69,7 @@ fn a_replay_counts_each_recent_call_in_the_guards_project_once() {
         &[PNPM, "matches 3 calls", "2001-01-01  shop  npm install old"],
     );
 
-    let tried = world.json(&["guards", "replay", "--command", "npm blog"]);
+    let tried = world.json(&["guards", "replay", "--command", "npm install blog"]);
     assert_eq!(matched(&tried), ["npm install blog"]);
 }
 

@@ -1,6 +1,9 @@
 //! The guards that a writer proposes.
 
 use super::replay::ran;
+use super::session::Act::*;
+use super::session::Outcome::*;
+use super::session::Session;
 use super::{PNPM, guard, verdict};
 use crate::notes::{learn, listed};
 use crate::recall::rules_in;
@@ -24,6 +27,20 @@ pub fn correct(world: &World, session: &str, actions: &[Value]) {
 
 pub fn create_guarded(guard: Value) -> Value {
     create_with(PNPM, json!({"guard": guard}))
+}
+
+fn update_with(id: &str, guard: Value) -> Value {
+    json!({"action": "UPDATE", "target_id": id, "evidence": PNPM, "guard": guard})
+}
+
+/// Lets a writer make the note with this guard, and returns its id.
+fn taught(world: &World, guard: Value) -> String {
+    correct(world, "taught", &[create_guarded(guard)]);
+    listed(world, &["list"])[0]["id"].as_str().unwrap().into()
+}
+
+fn guard_in_use(world: &World) -> Value {
+    listed(world, &["list"]).remove(0)["guard"].take()
 }
 
 fn held(world: &World) -> Vec<Value> {
@@ -64,7 +81,7 @@ fn any_other_waits_for_review_while_its_rule_is_in_use() {
         let shown = world.run(&["notes", "review"]);
         assert_has(
             &shown,
-            &["reminds at: `npm ci`", "no call in its session", PNPM],
+            &["Reminds at `npm ci`.", "no call in its session", PNPM],
         );
 
         decide(&world, "accept", proposal);
@@ -104,7 +121,15 @@ fn one_that_is_bad_secret_or_for_everything_is_dropped_and_costs_no_note() {
             json!({"command": ["npm\n  action: block"]}),
             "control character",
         ),
-        (json!("npm install"), "created 1"),
+        (json!("npm install"), "it is not an object"),
+        (
+            json!({"command": ["npm"], "unless": ["pnpm"]}),
+            "a guard has no key `unless`",
+        ),
+        (
+            json!({"finish": true, "unless_ran": "pnpm"}),
+            "`finish` needs `edited`",
+        ),
     ] {
         let world = World::new();
         correct(&world, "s0", &[create_guarded(proposed)]);
@@ -125,7 +150,19 @@ fn a_writer_neither_changes_a_persons_guard_nor_brings_back_a_removed_one() {
     assert_eq!(verdict(&world, "npm ci"), "block");
     assert_eq!(verdict(&world, "npm install"), "pass");
 
+    assert_eq!(
+        held(&world)[0]["held_because"],
+        "it would change a guard of yours"
+    );
+    assert_eq!(
+        held(&world)[0]["reason"],
+        "This would be added to the note's `block` guard."
+    );
+    decide(&world, "accept", &held(&world)[0]);
+    assert_eq!(verdict(&world, "npm install"), "block");
+
     world.run(&["guards", "remove", &id]);
+    let update = [update_with(&id, json!({"command": ["npm install"]}))];
     correct(&world, "s1", &update);
     assert_eq!(verdict(&world, "npm install"), "pass");
     assert_eq!(
@@ -197,4 +234,181 @@ fn a_call_of_one_program_arms_no_pattern_for_another() {
     );
     decide(&world, "accept", rest);
     assert_eq!(verdicts(), ["remind", "remind"]);
+}
+
+#[test]
+fn a_reminder_is_armed_if_its_trigger_matches_whatever_its_conditions() {
+    let world = World::new();
+    #[rustfmt::skip]
+    let proposed = json!({
+        "command": ["npm install"], "finish": true, "except": ["npm install left-pad"],
+        "branch": ["main"], "edited": ["*.ts"], "unless_ran": ["pnpm audit"], "unless_edited": ["*.lock"],
+    });
+    taught(&world, proposed.clone());
+    let rest = json!({"path": [], "text": [], "action": "remind"});
+    assert_eq!(guard_in_use(&world), with(proposed, rest));
+    assert_eq!(held(&world).len(), 0);
+}
+
+#[test]
+fn a_mention_needs_no_matching_call_and_only_a_reminder_needs_the_persons_quote() {
+    for (action, expected, waiting) in [("mention", "mention", 0), ("remind", "pass", 1)] {
+        let world = World::new();
+        taught(&world, json!({"command": ["yarn"], "action": action}));
+        assert_eq!(
+            (&*verdict(&world, "yarn"), held(&world).len()),
+            (expected, waiting)
+        );
+
+        let world = World::new();
+        let guard = json!({"command": ["npm"], "action": action});
+        let found = create_with(
+            "Floats were used",
+            json!({"evidence": "I used a float", "guard": guard}),
+        );
+        correct(&world, "s0", &[found]);
+        assert_eq!(
+            (&*verdict(&world, "npm i"), held(&world).len()),
+            (expected, waiting)
+        );
+    }
+}
+
+#[test]
+fn an_update_widens_the_writers_own_guard_and_a_narrower_one_waits() {
+    let world = World::new();
+    let id = &taught(
+        &world,
+        json!({"command": ["npm install x"], "action": "mention"}),
+    );
+    let wider = json!({"command": ["npm install"], "unless_ran": ["pnpm -v"]});
+    correct(&world, "s1", &[update_with(id, wider)]);
+    assert_has(
+        &world.prompt(),
+        &[r#""guard":{"command":["npm install x"],"action":"mention"}"#],
+    );
+    correct(
+        &world,
+        "s2",
+        &[update_with(id, json!({"unless_ran": ["pnpm audit"]}))],
+    );
+    let widened = json!({
+        "command": ["npm install x", "npm install"], "path": [], "text": [],
+        "unless_ran": ["pnpm -v", "pnpm audit"], "action": "remind",
+    });
+    assert_eq!(
+        (guard_in_use(&world), held(&world).len()),
+        (widened.clone(), 0)
+    );
+
+    correct(
+        &world,
+        "s3",
+        &[update_with(id, json!({"except": ["npm install y"]}))],
+    );
+    // A mention's pattern would interrupt in this guard, so it needs a matching call too.
+    correct(
+        &world,
+        "s4",
+        &[update_with(
+            id,
+            json!({"command": "yarn", "action": "mention"}),
+        )],
+    );
+    assert_eq!(guard_in_use(&world), widened);
+    assert_has(
+        &world.run(&["notes", "review"]),
+        &["it would narrow the note's guard", "no call in its session"],
+    );
+}
+
+#[test]
+fn a_guard_that_the_person_has_edited_by_hand_is_theirs() {
+    let world = World::new();
+    let id = &taught(&world, json!({"command": ["npm install"]}));
+    for (path, text) in tree(world.learnings("documents")) {
+        write(path, text.replace("['npm install']", "['npm ci']"));
+    }
+    correct(
+        &world,
+        "s1",
+        &[update_with(id, json!({"command": ["npm"]}))],
+    );
+    assert_eq!(verdict(&world, "npm install"), "pass");
+    assert_eq!(
+        held(&world)[0]["held_because"],
+        "it would change a guard of yours"
+    );
+}
+
+#[test]
+fn a_reminder_that_would_have_interrupted_too_often_becomes_a_mention() {
+    let plain = json!({"command": ["npm install"]});
+    let with_a_step = json!({"command": ["npm install"], "unless_ran": ["pnpm audit"]});
+    for (project, prompts, guard, expected) in [
+        ("shop", 2, &plain, "mention"),
+        ("shop", 1, &plain, "remind"),
+        ("blog", 2, &plain, "remind"),
+        ("shop", 2, &with_a_step, "remind"),
+    ] {
+        let world = World::new();
+        for session in 0..19 {
+            let transcript = world.session_in(project, &format!("past{session}"), "Go.");
+            for prompt in 0..prompts {
+                let call = |number| ran(&format!("{prompt}.{number}"), "npm install");
+                append(&transcript, lines(&[call(1), call(2), person("More.")]));
+            }
+        }
+        taught(&world, guard.clone());
+        assert_eq!(
+            verdict(&world, "npm install"),
+            expected,
+            "{project} {prompts}"
+        );
+        let says_why = guard_in_use(&world)["stepped_down"] == "too_wide";
+        assert_eq!(says_why, expected == "mention");
+    }
+}
+
+/// Holds and drains a session in which the agent is denied a call, and then retries it or not.
+fn remind_in(world: &World, id: &str, retries: bool) {
+    let session = Session {
+        id,
+        ..Session::new(world, "claude")
+    };
+    session.play(&[(Run("npm install"), Deny)]);
+    if retries {
+        session.play(&[(Run("npm install"), Pass)]);
+    }
+    learn(world, id, "Add a colour picker.", &[]);
+}
+
+#[test]
+fn a_writers_reminder_steps_down_after_five_overrides_running_until_the_next_repeat() {
+    let world = World::new();
+    let id = &taught(&world, json!({"command": ["npm install"]}));
+    for (number, retries) in [true, true, false, true, true, true, true, true]
+        .iter()
+        .enumerate()
+    {
+        remind_in(&world, &format!("s{number}"), *retries);
+    }
+    assert_eq!(verdict(&world, "npm install"), "mention");
+    assert_eq!(guard_in_use(&world)["stepped_down"], "overridden");
+    assert_has(&world.log(), &["overridden in 5 sessions running"]);
+
+    correct(&world, "again", &[update_with(id, Value::Null)]);
+    remind_in(&world, "after", true);
+    assert_eq!(verdict(&world, "npm install"), "remind");
+}
+
+#[test]
+fn a_persons_guard_never_steps_down() {
+    let world = World::new();
+    let id = &taught(&world, json!({"command": ["npm install"]}));
+    world.run(&["guards", "add", id, "--remind"]);
+    for number in 0..6 {
+        remind_in(&world, &format!("s{number}"), true);
+    }
+    assert_eq!(verdict(&world, "npm install"), "remind");
 }

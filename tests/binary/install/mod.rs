@@ -72,7 +72,7 @@ fn install_merges_is_idempotent_and_uninstall_gives_back_the_very_bytes() {
         merged["hooks"]["SessionEnd"][1]["hooks"][0]["timeout"],
         json!(10)
     );
-    assert!(link.is_symlink() && merged["hooks"]["Stop"].is_null());
+    assert!(link.is_symlink() && merged["hooks"]["SubagentStop"].is_null());
     assert_eq!(
         read(link.with_added_extension("before-reflect-drain")),
         USERS_SETTINGS

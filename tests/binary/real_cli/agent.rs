@@ -25,10 +25,13 @@ impl Agent {
         // Copilot withholds the variable from its hooks, and so from the writer.
         let login = json!({"env": {"ANTHROPIC_API_KEY": "dummy-key"}});
         write(world.home.join(".claude/settings.json"), login.to_string());
-        // A copy, since Copilot runs a link under the name of its target.
-        world.copy_program(&world.root.join("bin/fake"), "bin/npm");
-        world.fake("npm", r#"echo "$*" >> "$FAKE/npm-ran""#);
-        write(world.fake_file("npm-ran"), "");
+        for program in ["npm", "git"] {
+            // A copy, since Copilot runs a link under the name of its target.
+            world.copy_program(&world.root.join("bin/fake"), &format!("tools/{program}"));
+            let script = world.fake_file(&format!("{program}.sh"));
+            write(script, r#"echo "$*" >> "$FAKE/commands-run""#);
+        }
+        write(world.fake_file("commands-run"), "");
         world.binary = world.copy_program(&world.binary, "opt/reflect-drain");
         world.run(&["install", "--scheduler", "cron", "--harness", name]);
         Self {
@@ -39,9 +42,16 @@ impl Agent {
         }
     }
 
-    /// By its path, since a login shell may have another PATH.
     pub fn npm(&self, arguments: &str) -> Step {
-        let line = format!("cd . && {}/bin/npm {arguments}", self.world.root.display());
+        self.run("npm", arguments)
+    }
+
+    /// Runs a fake program, by its path, since a login shell may have another PATH.
+    pub fn run(&self, program: &str, arguments: &str) -> Step {
+        let line = format!(
+            "cd . && {}/tools/{program} {arguments}",
+            self.world.root.display()
+        );
         match self.name {
             "claude" => Step::Tool("Bash", json!({"command": line})),
             "codex" => script("exec_command", &json!({"cmd": line})),
@@ -108,8 +118,8 @@ impl Agent {
         sessions
     }
 
-    pub fn npm_ran(&self) -> String {
-        read(self.world.fake_file("npm-ran"))
+    pub fn commands_run(&self) -> String {
+        read(self.world.fake_file("commands-run"))
     }
 }
 

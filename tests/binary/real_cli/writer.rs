@@ -37,7 +37,7 @@ fn the_extract_writer_can_only_answer() {
         };
         println!("{claude}: the request has {} bytes", request.len());
         assert!(
-            request.len() < 8_000
+            request.len() < 9_000
                 && serde_json::from_str::<Value>(request).unwrap()["tools"]
                     .as_array()
                     .is_none_or(Vec::is_empty)

@@ -321,9 +321,9 @@ fn install_keeps_comments_and_uninstall_leaves_the_file_as_it_was() {
             &["✓ hooks registered for gemini"],
         );
 
-        // A changed setting rewrites our five commands in place. Each names the binary in two ways.
+        // A changed setting rewrites our six commands in place. Each names the binary in two ways.
         world.tune("DAILY_MAX", 7).run(&install);
-        assert_eq!(read(&file).matches("DAILY_MAX=7").count(), 2 * 5);
+        assert_eq!(read(&file).matches("DAILY_MAX=7").count(), 2 * 6);
         append(&file, later_comment);
         world.run(&["uninstall"]);
         if later_comment.is_empty() {

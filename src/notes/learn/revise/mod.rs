@@ -11,18 +11,21 @@ use super::originals::{self, Originals};
 use super::quote::{Attribution, Speaker};
 use super::trust::{self, Decision, NewNote, Proposed, Proposer, RuleHistory};
 use crate::config::Review;
-use crate::guard::patterns::Patterns;
+use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT, ProofOutcome};
 use crate::notes::file::lesson::{Answer, Lesson, ProposalKind, Provenance, Scope, WriterAction};
 use crate::notes::guard::arming::{self, ProposedGuard};
+use crate::notes::guard::places::Matcher;
+use crate::notes::guard::step_down;
 use crate::notes::index::card::Standing;
 use crate::notes::index::{Index, IndexedNote};
-use crate::scrub::Scrubber;
 use crate::session::cascade::shown::ShownToWriter;
+use crate::store::installation::Installation;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
+use crate::sys::document::Document;
 use crate::sys::{clock, text};
 
 const MAX_CREATES: usize = 12;
@@ -43,7 +46,9 @@ pub struct Revision<'a> {
     pub shown: &'a ShownToWriter,
     pub provenance: &'a Provenance,
     pub review: Review,
-    pub scrubber: &'a Scrubber,
+    pub matcher: Matcher<'a>,
+    /// Names the profiles whose past sessions a proposed guard is tried on.
+    pub installation: &'a Document<Installation>,
 }
 
 pub fn apply(
@@ -112,7 +117,7 @@ impl<'a> Revision<'a> {
 
     pub fn draft(&self, lesson: &Lesson, change: ProposedChange) -> Option<Draft<'a>> {
         let said = self.said(&lesson.evidence);
-        Draft::new(lesson, said, change, self.provenance, self.scrubber)
+        Draft::new(lesson, said, change, self.provenance, self.matcher.scrubber)
     }
 
     /// Returns the trust decision for a lesson whose quote is by `speaker`.
@@ -175,11 +180,11 @@ impl<'a> Reviser<'a> {
         }
     }
 
-    fn queue_guard(&mut self, note: &NoteId, patterns: &Patterns, evidence: &str) {
-        if !patterns.is_empty() && self.guards.len() < MAX_CREATES {
+    fn queue_guard(&mut self, note: &NoteId, written: &WrittenGuard, evidence: &str) {
+        if !written.is_empty() && self.guards.len() < MAX_CREATES {
             self.guards.push(ProposedGuard {
                 note: note.clone(),
-                patterns: patterns.clone(),
+                written: written.clone(),
                 evidence: evidence.to_owned(),
             });
         }
@@ -327,6 +332,9 @@ impl<'a> Reviser<'a> {
             self.record_dropped(format!("{id} gained no proof: {doubt}"));
             return Ok(());
         }
+        if said.by == Speaker::Person && said.at >= found.updated {
+            step_down::restore(&mut self.notes, &mut found.note)?;
+        }
         if said.by == Speaker::Person && self.revision.shown.was_given_before(&id, said.at) {
             self.notes.pin_as_failed(found, said.at)?;
             record(&mut self.applied.changes.repeated, id);
@@ -356,14 +364,14 @@ impl<'a> Reviser<'a> {
         {
             return Some(found);
         }
-        let target = text::shorten(&self.revision.scrubber.clean(&target.0), 80);
+        let target = text::shorten(&self.revision.matcher.scrubber.clean(&target.0), 80);
         self.record_dropped(format!(
             "{action} names `{target}`, which was not offered or is gone"
         ));
         None
     }
 
-    fn update(&mut self, target: &NoteId, evidence: &str, guard: &Patterns) -> Result<()> {
+    fn update(&mut self, target: &NoteId, evidence: &str, guard: &WrittenGuard) -> Result<()> {
         let Some(mut found) = self.shown_target("UPDATE", target) else {
             return Ok(());
         };
@@ -387,7 +395,7 @@ impl<'a> Reviser<'a> {
         let past = originals::history_of(&retired, self.revision.said(evidence).at);
         let lesson = Lesson {
             evidence: evidence.to_owned(),
-            rule: retired.note.instruction(self.revision.scrubber),
+            rule: retired.note.instruction(self.revision.matcher.scrubber),
             ..retired.note.front.lesson
         };
         let Some(draft) = self.revision.draft(&lesson, ProposedChange::default()) else {

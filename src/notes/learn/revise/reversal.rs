@@ -157,7 +157,7 @@ fn proposal_lesson(
         lesson.title = format!("Retire: {}", found.note.title());
         lesson.scope = found.note.front.lesson.scope;
     } else if quote.is_empty() {
-        let old = found.note.instruction(revision.scrubber);
+        let old = found.note.instruction(revision.matcher.scrubber);
         lesson = Lesson::of_rule(&format!("This does not hold in this project: {old}"));
     } else {
         lesson = Lesson::of_rule(quote);
@@ -204,7 +204,7 @@ pub(super) fn retire(reviser: &mut Reviser<'_>, reversed: Reversed<'_>) -> Resul
     if !file.starts_with(ARCHIVED) {
         let retirement = Retirement {
             by: RetiredBy::Answer(&revision.provenance.key),
-            reason: &revision.scrubber.clean(&deletion.reason),
+            reason: &revision.matcher.scrubber.clean(&deletion.reason),
             at: revision.said(&deletion.evidence).at,
         };
         reviser

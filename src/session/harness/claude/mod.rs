@@ -24,6 +24,9 @@ use crate::config::{HarnessKind, Settings};
 use crate::session::transcript::reader::Format;
 use crate::sys::{clock, disk, platform, text};
 
+/// The oldest version in which a stop hook's context is known to make the agent go on.
+const CONTINUES_ON_CONTEXT: [u32; 3] = [2, 1, 358];
+
 pub struct Claude;
 
 impl Harness for Claude {
@@ -120,6 +123,8 @@ impl Harness for Claude {
             takes_notes_at_start: true,
             starts_after_compaction: true,
             loses_start_context_on_resume: false,
+            takes_context_before_tool: true,
+            hides_stop_hook_prompts: false,
         }
     }
 
@@ -133,6 +138,15 @@ impl Harness for Claude {
 
     fn denial(&self, reason: &str) -> Value {
         hooks::claude_style_denial(reason)
+    }
+
+    /// A `block` is shown to the user as an error. Context is not, but an old Claude Code ignores it.
+    fn send_back(&self, words: String, notice: String) -> Value {
+        if calling_version().is_some_and(|version| *version >= CONTINUES_ON_CONTEXT[..]) {
+            self.reply(HookEvent::TurnEnd, Some(words), Some(notice))
+        } else {
+            hooks::claude_style_send_back(&words)
+        }
     }
 
     fn mcp_settings(&self) -> McpSettings {
@@ -160,6 +174,14 @@ impl Harness for Claude {
             root,
         ))
     }
+}
+
+/// Returns the version of the Claude Code that runs this hook. It is in a variable such as
+/// `AI_AGENT=claude-code_2-1-358_harness`, which old versions do not set.
+fn calling_version() -> Option<Box<[u32]>> {
+    let agent = env::var("AI_AGENT").ok()?;
+    let version = agent.strip_prefix("claude-code_")?.split('_').next()?;
+    version.split('-').map(|part| part.parse().ok()).collect()
 }
 
 fn settings_in(folder: &Path) -> Option<SettingsFile> {

@@ -26,6 +26,9 @@ pub fn format(harness: &'static str) -> Format {
         typed_part: prompts::typed_part,
         calls: records::calls,
         acts: tools::acts,
+        call_signs: &["\"tool_use\""],
+        branch_key: Some("\"gitBranch\""),
+        is_mcp_tool: |name| name.starts_with("mcp__"),
     }
 }
 

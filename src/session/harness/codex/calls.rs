@@ -65,7 +65,9 @@ struct CodexFileChange {
 pub fn calls(record: &str) -> Option<Vec<ToolCall>> {
     let CodexCallRecord { payload } = serde_json::from_str(record).ok()?;
     let (id, tool, arguments) = match (payload.kind.as_str(), payload.item) {
-        ("item_completed", Some(item)) => (item.id, item.kind, item.command),
+        ("item_completed", Some(item)) if [COMMAND_ITEM, EDIT_ITEM].contains(&&*item.kind) => {
+            (item.id, item.kind, item.command)
+        }
         (kind, _) if KINDS.contains(&kind) => {
             let arguments = match &payload.arguments {
                 Some(json) => serde_json::from_str(json).ok()?,

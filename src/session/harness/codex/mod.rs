@@ -139,6 +139,8 @@ impl Harness for Codex {
             takes_notes_at_start: true,
             starts_after_compaction: true,
             loses_start_context_on_resume: false,
+            takes_context_before_tool: true,
+            hides_stop_hook_prompts: false,
         }
     }
 
@@ -152,6 +154,10 @@ impl Harness for Codex {
 
     fn denial(&self, reason: &str) -> Value {
         hooks::claude_style_denial(reason)
+    }
+
+    fn send_back(&self, words: String, _notice: String) -> Value {
+        hooks::claude_style_send_back(&words)
     }
 
     fn mcp_settings(&self) -> McpSettings {

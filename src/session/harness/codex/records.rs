@@ -29,6 +29,9 @@ pub fn format(harness: &'static str) -> Format {
         typed_part: prompts::user_part,
         calls: calls::calls,
         acts: calls::acts,
+        call_signs: &["_call\"", "\"item_completed\""],
+        branch_key: Some("\"branch\""),
+        is_mcp_tool: |name| name.starts_with("mcp__"),
     }
 }
 

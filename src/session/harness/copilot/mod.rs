@@ -121,6 +121,7 @@ impl Harness for Copilot {
                 (HookEvent::ToolCall, "preToolUse"),
                 // This is the first hook to run after a compaction in the middle of a turn.
                 (HookEvent::ToolDone, "postToolUse"),
+                (HookEvent::TurnEnd, "agentStop"),
             ],
             reflect_hook_files: REFLECT_NAMES.map(file).into(),
             reflect_plugin_state,
@@ -137,6 +138,8 @@ impl Harness for Copilot {
             takes_notes_at_start: true,
             starts_after_compaction: false,
             loses_start_context_on_resume: true,
+            takes_context_before_tool: true,
+            hides_stop_hook_prompts: false,
         }
     }
 
@@ -157,6 +160,10 @@ impl Harness for Copilot {
 
     fn denial(&self, reason: &str) -> Value {
         json!({"permissionDecision": "deny", "permissionDecisionReason": reason})
+    }
+
+    fn send_back(&self, words: String, _notice: String) -> Value {
+        hooks::claude_style_send_back(&words)
     }
 
     fn mcp_settings(&self) -> McpSettings {

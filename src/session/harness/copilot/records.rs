@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::tools;
-use crate::scrub::tags::RECALL_TAG;
 use crate::session::record::cursor::HarnessState;
 use crate::session::transcript::calls::ToolCall;
 use crate::session::transcript::questions::OpenQuestions;
@@ -21,6 +20,8 @@ const QUESTION_TOOL: &str = "ask_user";
 /// starts in autopilot, and so records no change of mode.
 const AUTOPILOT_ANSWER: &str = "user is not available";
 const DENIED_BY_HOOK: &str = "preToolUse hook";
+/// The start of our name, and of the tag that older transcripts have around our denials.
+const DENIED_BY_US: &str = "reflect-";
 const REASONS_REMEMBERED: usize = 8;
 const FEEDBACK_FOLLOWS: &str = "feedback:";
 
@@ -42,6 +43,10 @@ pub fn format(harness: &'static str) -> Format {
         typed_part: |text| authorship::user_part(text, false),
         calls,
         acts: tools::acts,
+        call_signs: &["\"toolRequests\""],
+        branch_key: Some("\"branch\""),
+        // An MCP tool is named `SERVER-tool`, and Copilot's own tools have no hyphen.
+        is_mcp_tool: |name| name.contains('-'),
     }
 }
 
@@ -284,7 +289,7 @@ impl CopilotReader {
         let error = content::optional::<ToolError>(data.error)?;
         let (refusal, feedback) = error.message.split_once(FEEDBACK_FOLLOWS)?;
         // A hook's denial has the same code, and its reason may hold any words.
-        let is_a_hooks = refusal.contains(DENIED_BY_HOOK) || refusal.contains(RECALL_TAG);
+        let is_a_hooks = refusal.contains(DENIED_BY_HOOK) || refusal.contains(DENIED_BY_US);
         if is_a_hooks || !matches!(error.code.as_str(), "denied" | "rejected") {
             return None;
         }

@@ -19,10 +19,8 @@ struct CopilotToolInput {
 }
 
 pub fn acts(tool: &str, arguments: &Value) -> Vec<ToolEffect> {
-    // Arguments given as a string are either encoded JSON or a bare patch.
-    let inner = arguments
-        .as_str()
-        .map(|text| serde_json::from_str(text).unwrap_or_else(|_| json!({"patch": text})));
+    // Arguments given as a string are a bare patch.
+    let inner = arguments.as_str().map(|text| json!({"patch": text}));
     let arguments = inner.as_ref().unwrap_or(arguments);
     let input = CopilotToolInput::deserialize(arguments).unwrap_or_default();
     match tool {

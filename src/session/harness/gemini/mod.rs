@@ -30,6 +30,7 @@ const EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionEnd, "SessionEnd"),
     (HookEvent::Prompt, "BeforeAgent"),
     (HookEvent::ToolCall, "BeforeTool"),
+    (HookEvent::ToolDone, "AfterTool"),
     (HookEvent::TurnEnd, "AfterAgent"),
 ];
 
@@ -160,6 +161,8 @@ impl Harness for Gemini {
             takes_notes_at_start: false,
             starts_after_compaction: false,
             loses_start_context_on_resume: false,
+            takes_context_before_tool: false,
+            hides_stop_hook_prompts: true,
         }
     }
 
@@ -174,6 +177,10 @@ impl Harness for Gemini {
 
     fn denial(&self, reason: &str) -> Value {
         json!({"decision": "deny", "reason": reason})
+    }
+
+    fn send_back(&self, words: String, notice: String) -> Value {
+        json!({"decision": "deny", "reason": words, "systemMessage": notice})
     }
 
     fn mcp_settings(&self) -> McpSettings {

@@ -35,6 +35,9 @@ pub fn format(harness: &'static str) -> Format {
         typed_part: prompts::typed_part,
         calls,
         acts: tools::acts,
+        call_signs: &["\"toolCalls\""],
+        branch_key: None,
+        is_mcp_tool: |name| name.starts_with("mcp_"),
     }
 }
 

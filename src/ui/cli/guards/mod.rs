@@ -1,23 +1,19 @@
 //! The `guards` commands: `list`, `add`, `remove`, `test` and `replay`.
 
 mod replay;
-
-use std::path::PathBuf;
+mod test;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::Context;
 use super::notes::{NoteIdsArgs, NoteScopeArgs, ProjectFilterArgs, draw};
-use super::screen::{self, Screen, Tone};
+use super::screen::{self, Screen};
 use crate::app::App;
-use crate::guard::patterns::{GuardAction, Patterns};
-use crate::guard::shell;
+use crate::guard::patterns::{Conditions, GuardAction, Patterns};
 use crate::notes::guard::guard_commands;
-use crate::notes::guard::listing::{self, GuardTestResult};
-use crate::session::tool_effect::ToolEffect;
+use crate::notes::guard::listing;
 use crate::sys::feature::Feature;
-use crate::sys::platform::resolve_user_folder;
 
 const NO_GUARDS_MESSAGE: &str = "No note has a guard. `guards add --help` shows how to give one.";
 
@@ -34,7 +30,7 @@ pub enum GuardsCommand {
     /// Take the guards off notes, whose rules stay
     #[command(after_help = "Example:\n  reflect-drain guards remove 5a5479")]
     Remove(NoteIdsArgs),
-    Test(TestGuardsArgs),
+    Test(test::TestGuardsArgs),
     Replay(replay::ReplayArgs),
 }
 
@@ -42,8 +38,12 @@ pub enum GuardsCommand {
 #[derive(Args)]
 #[command(after_help = "Examples:
   reflect-drain guards add 5a5479 --command 'git push --force*' --block
-  reflect-drain guards add --rule 'Log with the logger' --path '*.ts' --text 'console\\.log\\('")]
-#[command(group = ArgGroup::new("what").args(["command", "path", "text", "block", "remind"]).multiple(true).required(true))]
+  reflect-drain guards add --rule 'Log with the logger' --path '*.ts' --text 'console\\.log\\('
+  reflect-drain guards add --rule 'Test before you commit' --command 'git commit' --edited '*.rs' --unless-ran 'cargo test'")]
+#[command(group = ArgGroup::new("what").args([
+    "command", "path", "text", "tool", "finish", "except", "branch", "edited", "unless_ran",
+    "unless_edited", "block", "remind", "mention",
+]).multiple(true).required(true))]
 pub struct AddGuardArgs {
     /// The note's id, or a part of it
     #[arg(required_unless_present = "rule", conflicts_with_all = ["rule", "global", "project"])]
@@ -56,9 +56,12 @@ pub struct AddGuardArgs {
     /// Deny every matching call
     #[arg(long)]
     block: bool,
-    /// Deny only the first, as a new guard does
+    /// Deny a call until the agent repeats it, as a new guard does
     #[arg(long, conflicts_with = "block")]
     remind: bool,
+    /// Let the call run, and show the agent the rule
+    #[arg(long, conflicts_with_all = ["block", "remind"])]
+    mention: bool,
     #[command(flatten)]
     place: NoteScopeArgs,
 }
@@ -74,6 +77,27 @@ pub struct PatternArgs {
     /// A regex for the text that an edit adds
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     text: Vec<String>,
+    /// Any other tool's name, and globs for its arguments' values
+    #[arg(long, value_name = "PATTERN")]
+    tool: Vec<String>,
+    /// The end of the agent's turn; needs --edited
+    #[arg(long)]
+    finish: bool,
+    /// Not for this command, tool call or file
+    #[arg(long, value_name = "PATTERN")]
+    except: Vec<String>,
+    /// Only on this branch
+    #[arg(long, value_name = "GLOB")]
+    branch: Vec<String>,
+    /// Only after the session has edited such a file
+    #[arg(long, value_name = "GLOB")]
+    edited: Vec<String>,
+    /// Only if this command has not run since that edit, or since the start
+    #[arg(long, value_name = "PATTERN")]
+    unless_ran: Vec<String>,
+    /// Only if the session has edited no such file
+    #[arg(long, value_name = "GLOB")]
+    unless_edited: Vec<String>,
 }
 
 impl From<PatternArgs> for Patterns {
@@ -82,28 +106,17 @@ impl From<PatternArgs> for Patterns {
             command: typed.command,
             path: typed.path,
             text: typed.text,
+            tool: typed.tool,
+            finish: typed.finish,
+            conditions: Conditions {
+                except: typed.except,
+                branch: typed.branch,
+                edited: typed.edited,
+                unless_ran: typed.unless_ran,
+                unless_edited: typed.unless_edited,
+            },
         }
     }
-}
-
-/// Say what the guards would do with a command or an edit; nothing is run
-#[derive(Args)]
-#[command(after_help = "Examples:
-  reflect-drain guards test 'cd web && npm install'
-  reflect-drain guards test --path src/app.ts --text 'console.log(1)'")]
-pub struct TestGuardsArgs {
-    /// A shell line, as one argument
-    #[arg(required_unless_present_any = ["path", "text"], conflicts_with_all = ["path", "text"])]
-    command: Option<String>,
-    /// The file that an edit writes
-    #[arg(long, value_name = "FILE")]
-    path: Option<String>,
-    /// The text that it adds
-    #[arg(long, requires = "path", allow_hyphen_values = true)]
-    text: Option<String>,
-    /// The folder that the agent works in
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    project: PathBuf,
 }
 
 pub fn run(command: GuardsCommand, context: &mut Context) -> Result<()> {
@@ -127,7 +140,7 @@ pub fn run(command: GuardsCommand, context: &mut Context) -> Result<()> {
     match command {
         GuardsCommand::List(only) => draw::list(
             screen,
-            &listing::list(&app.notebook, &app.scrubber, only.project(app)?)?,
+            &listing::list(&app.state, &app.notebook, &app.scrubber, only.project(app)?)?,
             NO_GUARDS_MESSAGE,
         ),
         GuardsCommand::Add(arguments) => add(app, screen, arguments),
@@ -137,15 +150,16 @@ pub fn run(command: GuardsCommand, context: &mut Context) -> Result<()> {
             &guard_commands::remove(app.editor(), &notes.ids)?,
         ),
         GuardsCommand::Replay(arguments) => replay::run(app, screen, arguments),
-        GuardsCommand::Test(arguments) => test(app, screen, arguments),
+        GuardsCommand::Test(arguments) => test::run(app, screen, arguments),
     }
 }
 
 fn add(app: &App, screen: &mut Screen, arguments: AddGuardArgs) -> Result<()> {
     let patterns = arguments.patterns.into();
-    let action = match (arguments.block, arguments.remind) {
-        (true, _) => Some(GuardAction::Block),
-        (_, true) => Some(GuardAction::Remind),
+    let action = match (arguments.block, arguments.remind, arguments.mention) {
+        (true, _, _) => Some(GuardAction::Block),
+        (_, true, _) => Some(GuardAction::Remind),
+        (_, _, true) => Some(GuardAction::Mention),
         _ => None,
     };
     let changed = match &arguments.rule {
@@ -166,35 +180,4 @@ fn add(app: &App, screen: &mut Screen, arguments: AddGuardArgs) -> Result<()> {
     screen.report(&changed, |screen, changed| {
         draw::change(screen, "Guarded", changed)
     })
-}
-
-fn test(app: &App, screen: &mut Screen, arguments: TestGuardsArgs) -> Result<()> {
-    let act = match arguments.path {
-        Some(path) => ToolEffect::replacing(&path, "", &arguments.text.unwrap_or_default()),
-        None => ToolEffect::Shell(arguments.command.unwrap_or_default()),
-    };
-    let trial = listing::test(
-        app.matcher(),
-        &app.notebook,
-        &act,
-        &resolve_user_folder(&arguments.project)?,
-    )?;
-    draw::warn_of_skipped(&trial.skipped);
-    screen.report(&trial, draw_trial)
-}
-
-fn draw_trial(screen: &mut Screen, trial: &GuardTestResult) {
-    match (trial.action, trial.unread) {
-        (Some(GuardAction::Block), _) => screen.toned(Tone::Bad, "Denied every time."),
-        (Some(GuardAction::Remind), _) => screen.toned(Tone::Note, "Denied once, as a reminder."),
-        (None, Some(unread)) => screen.toned(Tone::Good, format!("It passes, since {unread}.")),
-        (None, None) => screen.toned(Tone::Good, "It passes."),
-    }
-    for note in &trial.notes {
-        screen.labelled(Tone::Faint, &format!("  {}: ", note.action), &note.rule);
-        screen.toned(Tone::Faint, format!("  {}", note.id));
-    }
-    for words in &trial.commands {
-        screen.labelled(Tone::Faint, "  command: ", shell::display_command(words));
-    }
 }

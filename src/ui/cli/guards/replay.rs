@@ -18,13 +18,13 @@ use crate::ui::cli::screen::{Screen, Tone};
 /// The most matching calls to print for each guard. `--json` lists more.
 const SHOWN_CALLS: usize = 5;
 
-/// Show what each guard would have stopped in past sessions
+/// Show what each guard would have done in past sessions
 #[derive(Args)]
 #[command(after_help = "Examples:
   reflect-drain guards replay --since 2w
   reflect-drain guards replay --command 'git push --force*'
 
-With --command, --path or --text it tries only those patterns, in every project, and stores nothing.")]
+Given patterns, it tries only those, in every project, and stores nothing.")]
 pub struct ReplayArgs {
     /// Read these transcripts or folders of them, whatever their age, and no others
     #[arg(value_name = "PATH", conflicts_with = "since")]
@@ -90,7 +90,13 @@ fn draw_one(screen: &mut Screen, guard: &ReplayedGuard) {
     }
     let calls = text::counted(guard.calls, "call");
     let sessions = text::counted(guard.sessions, "session");
-    screen.toned(Tone::Note, format!("  It matches {calls} in {sessions}:"));
+    screen.toned(
+        Tone::Note,
+        format!(
+            "  It matches {calls} in {sessions}, and would have fired at {}:",
+            guard.fired
+        ),
+    );
     for call in guard.newest.iter().take(SHOWN_CALLS) {
         let day = call
             .at

@@ -85,15 +85,16 @@ fn facts(screen: &mut Screen, note: &NoteView) {
     }
     if let Some(view) = &note.guard {
         guard(screen, view);
+        if let Some(counts) = note.events.filter(|_| note.standing == Standing::Live) {
+            screen.labelled(Tone::Faint, "  so far: ", notes::guard_record(&counts));
+        }
     }
     screen.toned(Tone::Faint, format!("  {}", note.id));
     screen.toned(Tone::Faint, format!("  {}", notes::facts(note).join(" · ")));
 }
 
 pub fn guard(screen: &mut Screen, guard: &GuardView) {
-    for (verb, calls) in notes::guard(guard) {
-        screen.labelled(Tone::Faint, &format!("  {verb}: "), calls);
-    }
+    screen.labelled(Tone::Faint, "  guard: ", notes::guard(guard));
 }
 
 /// Prints what the user needs to review a held note: the notes that it would change, and its

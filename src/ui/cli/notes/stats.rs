@@ -60,6 +60,10 @@ pub fn print_note_stats(note: &NoteView) {
         screen::progress("");
         screen::progress(&format!("Sessions: {happened}"));
     }
+    if let Some(guard) = &note.guard {
+        let record = notes::guard_record(&note.events.unwrap_or_default());
+        screen::progress(&format!("Guard: {} {record}", notes::guard(guard)));
+    }
     if let Some(offer) = guard_suggestion(note) {
         screen::progress(&offer);
     }

@@ -110,9 +110,9 @@ pub fn review_details(note: &NoteView) -> Markup {
                 dt { "and" }
                 dd { (note.targets.len() - TARGETS) " more, which its file names" }
             }
-            @for (verb, calls) in note.guard.iter().flat_map(notes::guard) {
-                dt { (verb) }
-                dd { (prose(&calls)) }
+            @if let Some(guard) = &note.guard {
+                dt { "guard" }
+                dd { (prose(&notes::guard(guard))) }
             }
             @for (label, ground) in notes::review_details(note) {
                 dt { (text::shorten(label, WORD_CHARS)) }

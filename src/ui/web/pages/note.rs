@@ -156,9 +156,10 @@ fn event_words(event: NoteEvent) -> &'static str {
     match event {
         NoteEvent::Taught => "Taught",
         NoteEvent::Given => "Given",
-        NoteEvent::Reminded => "Its guard stopped a call",
+        NoteEvent::Mentioned => "Its guard mentioned it",
+        NoteEvent::Reminded => "Its guard stopped the agent",
         NoteEvent::Heeded => "The agent heeded its guard",
-        NoteEvent::Ignored => "The agent ignored its guard",
+        NoteEvent::Ignored => "The agent overrode its guard",
         NoteEvent::Repeated => "You had to say it again",
         NoteEvent::Reversed => "Reversed",
     }

@@ -128,7 +128,7 @@ fn the_inbox_is_first_while_something_waits_and_gives_the_grounds_of_each_kind()
             &format!("retires{CORRECTION}"),
             "reasonit changed",
             "keepsRule a.mergesRule b.",
-            "guardsRule b.reminds atgit push",
+            "guardsRule b.guardReminds at git push.",
             "Write small commits.",
         ],
     );

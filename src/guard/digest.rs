@@ -1,0 +1,138 @@
+//! The digest of a session's tool calls, from which a writer chooses a guard's patterns. It has
+//! names only, and never an argument, a path or a file's content.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::shell::{ShellParser, SimpleCommand};
+use crate::config::commands::CommandLists;
+use crate::scrub::Scrubber;
+use crate::session::cascade::shown::CallDigest;
+use crate::session::harness::{Harness, transcripts};
+use crate::session::tool_effect::{ToolEffect, ToolUse};
+use crate::session::transcript::calls::CallFinder;
+use crate::session::transcript::{MAX_LINE_BYTES, compressed};
+use crate::sys::lines;
+
+const COMMANDS: usize = 14;
+const FILE_KINDS: usize = 8;
+const TOOLS: usize = 8;
+const MAX_WORD_BYTES: usize = 24;
+const MAX_TOOL_BYTES: usize = 64;
+
+/// Only the latest calls of a long session are read, so that it costs no more than a usual one.
+const MAX_CALLS: usize = 400;
+const MAX_BYTES: u64 = 8 << 20;
+
+/// Returns the digest of the calls in a range of a transcript's bytes.
+pub fn of(
+    transcript: &Path,
+    range: Range<u64>,
+    harness: &dyn Harness,
+    parser: &ShellParser<'_>,
+    scrubber: &Scrubber,
+) -> Result<CallDigest> {
+    let (file, _) = compressed::open(&transcripts::locate(transcript))?;
+    let format = harness.format();
+    let finder = CallFinder::new(&format);
+    let mut counts = Counts::default();
+    let start = range.start.max(range.end.saturating_sub(MAX_BYTES));
+    lines::backwards_in(&file, start..range.end, MAX_LINE_BYTES, |record| {
+        for call in finder.calls_in(record) {
+            if (format.is_mcp_tool)(&call.tool) && call.tool.len() <= MAX_TOOL_BYTES {
+                count(&mut counts.tools, call.tool.clone());
+            }
+            counts.add(&format.tool_use(call.tool, call.arguments), parser);
+        }
+        if counts.calls < MAX_CALLS {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
+    Ok(CallDigest {
+        commands: commonest(counts.commands, COMMANDS, scrubber),
+        edited: commonest(counts.file_kinds, FILE_KINDS, scrubber),
+        tools: commonest(counts.tools, TOOLS, scrubber),
+    })
+}
+
+#[derive(Default)]
+struct Counts {
+    calls: usize,
+    commands: BTreeMap<String, usize>,
+    file_kinds: BTreeMap<String, usize>,
+    tools: BTreeMap<String, usize>,
+}
+
+impl Counts {
+    fn add(&mut self, tool: &ToolUse, parser: &ShellParser<'_>) {
+        self.calls += 1;
+        for effect in &tool.effects {
+            match effect {
+                ToolEffect::Shell(line) => {
+                    for command in parser.commands(line).unwrap_or_default() {
+                        if let Some(name) = name_of(&command, parser.lists()) {
+                            count(&mut self.commands, name);
+                        }
+                    }
+                }
+                ToolEffect::Edit { path, .. } => {
+                    if let Some(kind) = kind_of(path) {
+                        count(&mut self.file_kinds, kind);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn count(counts: &mut BTreeMap<String, usize>, name: String) {
+    *counts.entry(name).or_default() += 1;
+}
+
+/// Returns the most frequent names. One that the scrubber would change is left out.
+fn commonest(counts: BTreeMap<String, usize>, limit: usize, scrubber: &Scrubber) -> Vec<String> {
+    let mut counted = Vec::from_iter(counts);
+    counted.sort_by_key(|(_, times)| Reverse(*times));
+    let names = counted.into_iter().map(|(name, _)| name);
+    let public = names.filter(|name| scrubber.clean(name) == *name);
+    public.take(limit).collect()
+}
+
+/// Returns a command's program with its subcommands, such as `gh pr create`.
+fn name_of(command: &SimpleCommand, lists: &CommandLists) -> Option<String> {
+    let mut name = command.program().to_owned();
+    if !is_word(&name, "._-+") || lists.plumbing.contains(&name) {
+        return None;
+    }
+    for word in command.arguments() {
+        let takes_a_word = lists.subcommands.contains(&name) || lists.tasks.contains(&name);
+        if !takes_a_word || !is_word(word, ":_-") {
+            break;
+        }
+        name = format!("{name} {word}");
+    }
+    Some(name)
+}
+
+/// Returns a glob for a file's kind: its extension, after the mark of a test if it has one.
+fn kind_of(path: &Path) -> Option<String> {
+    let extension = path.extension()?.to_str().filter(|it| is_word(it, ""))?;
+    let stem = path.file_stem()?.to_str()?;
+    let marks = ["_test", ".test", "_spec", ".spec"];
+    let mark = marks.into_iter().find(|mark| stem.ends_with(mark));
+    Some(format!("*{}.{extension}", mark.unwrap_or_default()))
+}
+
+/// Whether the text is short, begins with a letter, and has only letters, digits and `signs`.
+fn is_word(text: &str, signs: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || signs.contains(c);
+    text.len() <= MAX_WORD_BYTES
+        && text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(is_allowed)
+}
