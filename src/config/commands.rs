@@ -16,7 +16,6 @@ pub struct CommandLists {
 /// A command that runs the command which follows it, such as `sudo` or `uv run`.
 #[derive(Clone, Deserialize)]
 #[serde(from = "WrittenWrapper")]
-#[cfg_attr(not(feature = "guards"), expect(dead_code))]
 pub struct Wrapper {
     pub command: String,
     pub value_options: Vec<String>,

@@ -15,8 +15,8 @@ use super::settle::{self, EntryHistory, SettleInput, Settled};
 use super::{tidy, writer};
 use crate::app::App;
 use crate::config::Settings;
+use crate::config::commands::CommandLists;
 use crate::guard::digest;
-use crate::guard::shell::ShellParser;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::project::Project;
@@ -73,7 +73,7 @@ pub struct Examiner<'a> {
     app: &'a App,
     reader: SessionReader<'a>,
     counters: Counters,
-    parser: ShellParser<'a>,
+    command_lists: OnceCell<CommandLists>,
     open_index: fn(&Notebook) -> Result<Index>,
     /// The notes index, opened on first use. The cell holds `None` if the notes cannot be read;
     /// that error is reported when an answer is stored.
@@ -87,7 +87,7 @@ impl<'a> Examiner<'a> {
             app,
             reader: SessionReader::new(&app.config, &app.scrubber, &app.state, &app.exclusion)?,
             counters: app.state.counters.load()?,
-            parser: ShellParser::new(&app.config.commands),
+            command_lists: OnceCell::new(),
             open_index: Index::open_read_only,
             index: OnceCell::new(),
         })
@@ -349,7 +349,10 @@ impl<'a> Examiner<'a> {
         }
         let range = slice.report.start_offset..cursor.offset;
         let (transcript, harness) = (entry.subject.name(), harness::named(&name.0)?);
-        digest::of(transcript, range, harness, &self.parser, &self.app.scrubber).ok()
+        let lists = self
+            .command_lists
+            .get_or_init(|| self.app.config.commands.with_built_in());
+        digest::of(transcript, range, harness, lists, &self.app.scrubber).ok()
     }
 
     /// Returns the project in which the session began. The project that a hook recorded at the time

@@ -8,7 +8,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::shell::{ShellParser, SimpleCommand};
+use super::braces;
+use super::shell::program_name;
+use super::shell::wrappers::{self, Wrapped};
 use crate::config::commands::CommandLists;
 use crate::scrub::Scrubber;
 use crate::session::cascade::shown::CallDigest;
@@ -16,7 +18,7 @@ use crate::session::harness::{Harness, transcripts};
 use crate::session::tool_effect::{ToolEffect, ToolUse};
 use crate::session::transcript::calls::CallFinder;
 use crate::session::transcript::{MAX_LINE_BYTES, compressed};
-use crate::sys::lines;
+use crate::sys::{lines, text};
 
 const COMMANDS: usize = 14;
 const FILE_KINDS: usize = 8;
@@ -25,15 +27,28 @@ const MAX_WORD_BYTES: usize = 24;
 const MAX_TOOL_BYTES: usize = 64;
 
 /// Only the latest calls of a long session are read, so that it costs no more than a usual one.
-const MAX_CALLS: usize = 400;
-const MAX_BYTES: u64 = 8 << 20;
+const MAX_CALLS: usize = 200;
+const MAX_BYTES: u64 = 4 << 20;
+const MAX_LINE_CHARS: usize = 300;
+const MAX_WORDS: usize = 6;
+
+/// The words of the shell after which a command begins.
+const KEYWORDS: [&str; 9] = [
+    "!", "{", "do", "elif", "else", "if", "then", "until", "while",
+];
+
+/// After any of these, a separator of commands may be mere text.
+const NOT_PLAIN: [&str; 10] = ["<<", "$(", "${", "$'", "=(", "((", "[[", "`", "#", "case "];
+
+/// Stands for text that is not read. No name may contain it.
+const LEFT_OUT: char = '?';
 
 /// Returns the digest of the calls in a range of a transcript's bytes.
 pub fn of(
     transcript: &Path,
     range: Range<u64>,
     harness: &dyn Harness,
-    parser: &ShellParser<'_>,
+    lists: &CommandLists,
     scrubber: &Scrubber,
 ) -> Result<CallDigest> {
     let (file, _) = compressed::open(&transcripts::locate(transcript))?;
@@ -46,7 +61,7 @@ pub fn of(
             if (format.is_mcp_tool)(&call.tool) && call.tool.len() <= MAX_TOOL_BYTES {
                 count(&mut counts.tools, call.tool.clone());
             }
-            counts.add(&format.tool_use(call.tool, call.arguments), parser);
+            counts.add(&format.tool_use(call.tool, call.arguments), lists);
         }
         if counts.calls < MAX_CALLS {
             ControlFlow::Continue(())
@@ -70,15 +85,13 @@ struct Counts {
 }
 
 impl Counts {
-    fn add(&mut self, tool: &ToolUse, parser: &ShellParser<'_>) {
+    fn add(&mut self, tool: &ToolUse, lists: &CommandLists) {
         self.calls += 1;
         for effect in &tool.effects {
             match effect {
                 ToolEffect::Shell(line) => {
-                    for command in parser.commands(line).unwrap_or_default() {
-                        if let Some(name) = name_of(&command, parser.lists()) {
-                            count(&mut self.commands, name);
-                        }
+                    for words in plain_commands(line) {
+                        self.add_command(&words, lists);
                     }
                 }
                 ToolEffect::Edit { path, .. } => {
@@ -89,6 +102,55 @@ impl Counts {
             }
         }
     }
+
+    /// Counts a command and, if it is a wrapper, the commands that it runs.
+    fn add_command(&mut self, mut words: &[String], lists: &CommandLists) {
+        loop {
+            if let Some(name) = name_of(words, lists) {
+                count(&mut self.commands, name);
+            }
+            match wrappers::wrapped(words, lists) {
+                Wrapped::Command(inner) => words = inner,
+                Wrapped::Line(_) | Wrapped::Nothing => return,
+            }
+        }
+    }
+}
+
+/// Returns the first words of each command at the plain start of a line.
+///
+/// Parsing every line as Bash would take several times as long as the rest of a drain.
+fn plain_commands(line: &str) -> Vec<Vec<String>> {
+    let plain = plain_start(line).replace(">&", ">").replace(">|", ">");
+    let mut commands = Vec::new();
+    for command in plain.split([';', '&', '|', '\n']) {
+        let words = command.trim_start_matches([' ', '(']).split_whitespace();
+        let from_program = words.skip_while(|word| word.contains('=') || KEYWORDS.contains(word));
+        commands.push(from_program.take(MAX_WORDS).map(str::to_owned).collect());
+    }
+    commands
+}
+
+/// Returns a line up to anything that could make text look like a command, such as a here-document.
+///
+/// What is quoted or cut off leaves a mark, so that no argument moves into the place of a name.
+fn plain_start(line: &str) -> String {
+    let head = text::head(line, MAX_LINE_CHARS);
+    let ends = NOT_PLAIN.iter().filter_map(|it| head.find(it));
+    let end = ends.min().unwrap_or(head.len());
+    let mut plain = String::new();
+    let mut next_offset = 0;
+    for (offset, c) in braces::outside_quotes(&head[..end]) {
+        if offset > next_offset {
+            plain.push(LEFT_OUT);
+        }
+        plain.push(c);
+        next_offset = offset + c.len_utf8();
+    }
+    if next_offset < line.len() {
+        plain.push(LEFT_OUT);
+    }
+    plain
 }
 
 fn count(counts: &mut BTreeMap<String, usize>, name: String) {
@@ -105,12 +167,13 @@ fn commonest(counts: BTreeMap<String, usize>, limit: usize, scrubber: &Scrubber)
 }
 
 /// Returns a command's program with its subcommands, such as `gh pr create`.
-fn name_of(command: &SimpleCommand, lists: &CommandLists) -> Option<String> {
-    let mut name = command.program().to_owned();
+fn name_of(words: &[String], lists: &CommandLists) -> Option<String> {
+    let (program, arguments) = words.split_first()?;
+    let mut name = program_name(program).to_owned();
     if !is_word(&name, "._-+") || lists.plumbing.contains(&name) {
         return None;
     }
-    for word in command.arguments() {
+    for word in arguments {
         let takes_a_word = lists.subcommands.contains(&name) || lists.tasks.contains(&name);
         if !takes_a_word || !is_word(word, ":_-") {
             break;

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::Hook;
 use crate::guard::firing::Effect;
-use crate::notes::guard::enforce::{self, Caller, FiredGuard, Moment};
+use crate::notes::guard::checker::FiredGuard;
+use crate::notes::guard::enforce::{self, Caller, Moment};
 use crate::notes::guard::message;
 use crate::project::Project;
 use crate::session::record::guards::GuardRecord;

@@ -7,18 +7,14 @@ mod folders;
 mod nesting;
 #[cfg(feature = "guards")]
 mod parser;
-#[cfg(feature = "guards")]
 mod subcommand;
 #[cfg(feature = "guards")]
 mod walk;
 #[cfg(feature = "guards")]
 mod worker;
-#[cfg(feature = "guards")]
-mod wrappers;
+pub(super) mod wrappers;
 
-use std::cell::OnceCell;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde_with::SerializeDisplay;
 use strum::Display;
@@ -80,10 +76,10 @@ pub enum ShellParseError {
     NoMemory,
 }
 
-/// Parses shell lines. It loads its lists and starts its thread for the first line, and keeps both.
+/// Parses shell lines, on a thread that it starts for the first line and keeps.
 pub struct ShellParser<'a> {
+    #[cfg_attr(not(feature = "guards"), expect(dead_code))]
     users_lists: &'a CommandLists,
-    lists: OnceCell<Arc<CommandLists>>,
     #[cfg(feature = "guards")]
     worker: std::cell::Cell<Option<worker::Worker>>,
 }
@@ -92,33 +88,44 @@ impl<'a> ShellParser<'a> {
     pub fn new(users_lists: &'a CommandLists) -> Self {
         Self {
             users_lists,
-            lists: OnceCell::new(),
             #[cfg(feature = "guards")]
             worker: Default::default(),
         }
     }
+}
 
-    /// The built-in lists, with the user's additions.
-    pub fn lists(&self) -> &Arc<CommandLists> {
-        self.lists
-            .get_or_init(|| Arc::new(self.users_lists.with_built_in()))
+#[cfg(feature = "guards")]
+impl ShellParser<'_> {
+    /// Begins to parse a line, so that the caller can do other work before it asks for the commands.
+    pub fn begin(&self, line: &str) {
+        self.worker.set(self.worker_on(line).ok());
     }
 
-    #[cfg(feature = "guards")]
     pub fn commands(&self, line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
-        if line.len() > MAX_LINE_BYTES {
-            return Err(ShellParseError::TooLong);
-        }
-        let worker = match self.worker.take().filter(|it| it.has_stack_for(line)) {
-            Some(worker) => worker,
-            None => worker::Worker::start(line, Arc::clone(self.lists()))?,
-        };
-        let commands = worker.parse(line)?;
+        let mut worker = self.worker_on(line)?;
+        let commands = worker.wait()?;
         self.worker.set(Some(worker));
         commands
     }
 
-    #[cfg(not(feature = "guards"))]
+    /// Returns a worker that is parsing this line.
+    fn worker_on(&self, line: &str) -> Result<worker::Worker, ShellParseError> {
+        if line.len() > MAX_LINE_BYTES {
+            return Err(ShellParseError::TooLong);
+        }
+        let mut worker = match self.worker.take().filter(|it| it.can_take(line)) {
+            Some(worker) => worker,
+            None => worker::Worker::start(line, self.users_lists.clone())?,
+        };
+        worker.take(line);
+        Ok(worker)
+    }
+}
+
+#[cfg(not(feature = "guards"))]
+impl ShellParser<'_> {
+    pub fn begin(&self, _: &str) {}
+
     pub fn commands(&self, _: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
         Err(ShellParseError::Unparsed)
     }

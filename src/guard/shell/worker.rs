@@ -1,8 +1,8 @@
 //! The thread that parses shell lines. The parser recurses, backtracks and may panic, so it runs apart
 //! from its caller and under a time limit.
 
+use std::sync::Once;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Once};
 use std::time::Duration;
 use std::{panic, thread};
 
@@ -21,13 +21,15 @@ type Parsed = Result<Vec<SimpleCommand>, ShellParseError>;
 
 pub struct Worker {
     longest_line: usize,
+    /// The line whose result has not been fetched yet.
+    current_line: Option<String>,
     lines: Sender<String>,
     results: Receiver<Parsed>,
 }
 
 impl Worker {
     /// Starts a thread whose stack is large enough for this line. It ends when the worker is dropped.
-    pub fn start(line: &str, lists: Arc<CommandLists>) -> Result<Self, ShellParseError> {
+    pub fn start(line: &str, users_lists: CommandLists) -> Result<Self, ShellParseError> {
         static QUIET: Once = Once::new();
         QUIET.call_once(|| {
             let report = panic::take_hook();
@@ -41,6 +43,7 @@ impl Worker {
         let (lines, incoming) = mpsc::channel::<String>();
         let (outgoing, results) = mpsc::channel();
         let work = move || {
+            let lists = users_lists.with_built_in();
             for line in incoming {
                 let _ = outgoing.send(walk::commands(&line, &lists));
             }
@@ -52,19 +55,28 @@ impl Worker {
             .or(Err(ShellParseError::NoMemory))?;
         Ok(Self {
             longest_line,
+            current_line: None,
             lines,
             results,
         })
     }
 
-    pub fn has_stack_for(&self, line: &str) -> bool {
-        line.len() <= self.longest_line
+    /// Whether the stack is large enough for this line, and the worker is not busy with another.
+    pub fn can_take(&self, line: &str) -> bool {
+        line.len() <= self.longest_line && self.current_line.as_ref().is_none_or(|it| it == line)
+    }
+
+    /// Hands the line to the thread, unless the thread has it already.
+    pub fn take(&mut self, line: &str) {
+        if self.current_line.replace(line.to_owned()).is_none() {
+            let _ = self.lines.send(line.to_owned());
+        }
     }
 
     /// Returns the parser's result. The outer error means that the thread has panicked or is still
     /// busy, so this worker is of no more use.
-    pub fn parse(&self, line: &str) -> Result<Parsed, ShellParseError> {
-        let _ = self.lines.send(line.to_owned());
+    pub fn wait(&mut self) -> Result<Parsed, ShellParseError> {
+        self.current_line = None;
         match self.results.recv_timeout(TIME_LIMIT) {
             Ok(parsed) => Ok(parsed),
             Err(RecvTimeoutError::Timeout) => Err(ShellParseError::TooSlow),

@@ -7,7 +7,7 @@ use crate::config::commands::{CommandLists, Wrapper};
 /// What a wrapper runs: another command, a shell line, or nothing.
 pub enum Wrapped<'a> {
     Command(&'a [String]),
-    Line(String),
+    Line(#[cfg_attr(not(feature = "guards"), expect(dead_code))] String),
     Nothing,
 }
 
@@ -42,12 +42,12 @@ fn after_own_words<'a>(
     arguments: &'a [String],
     lists: &CommandLists,
 ) -> Option<&'a [String]> {
-    let mut own_words = wrapper.command.split_whitespace();
-    if own_words.next()? != program {
+    let own_words = wrapper.command.strip_prefix(program)?;
+    if !own_words.is_empty() && !own_words.starts_with(' ') {
         return None;
     }
     let mut rest = arguments;
-    for own in own_words {
+    for own in own_words.split_whitespace() {
         let position = rest.iter().position(|word| word == own)?;
         // Only options may come before the word, unless it is the `--` that ends all arguments.
         let last_place = subcommand::places(rest, lists).pop();

@@ -1,33 +1,28 @@
 //! Finds the guards in use that fire at a tool call or at the end of a turn, and keeps the session's
 //! record of them.
 
-use std::cell::OnceCell;
 use std::path::Path;
 use std::slice;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
-use serde::Serialize;
 
+use super::checker::{Checker, FiredGuard};
 use super::message;
-use super::places::{self, Branches, FolderReaches, Matcher, Reach, Reaches};
+use super::places::{self, Matcher};
 use crate::config::Config;
 use crate::guard::call::ParsedToolCall;
-use crate::guard::firing::{self, Effect, Match, MissingSteps, Watching};
-use crate::guard::observe::Places;
+use crate::guard::firing::{self, Effect, Match, Watching};
 use crate::guard::patterns::GuardAction;
 use crate::guard::shell::{ShellParseError, ShellParser};
-use crate::ids::NoteId;
 use crate::notes::Notebook;
-use crate::notes::for_agents::{or_pointer, sendable};
-use crate::notes::index::card::Standing;
-use crate::notes::index::database::{Database, Freshness, LiveGuard};
+use crate::notes::index::database::{Database, Freshness};
 use crate::project::Project;
 use crate::session::record::SessionRecord;
 use crate::session::record::events::NoteEvent;
 use crate::session::record::folder::SessionRecords;
 use crate::session::record::guards::GuardRecord;
-use crate::session::tool_effect::ToolUse;
+use crate::session::tool_effect::{ToolEffect, ToolUse};
 use crate::sys::clock;
 use crate::sys::feature::Feature;
 
@@ -65,21 +60,20 @@ pub enum Moment<'a> {
     },
 }
 
-/// A note whose guard fires.
-#[derive(Serialize)]
-pub struct FiredGuard {
-    pub id: NoteId,
-    /// The note's rule. It is scrubbed, as the patterns below are.
-    pub rule: String,
-    pub action: GuardAction,
-    /// The pattern that matched.
-    pub pattern: String,
-    pub missing: MissingSteps,
-    #[serde(skip)]
-    pub effect: Effect,
-    /// Whether the agent may be shown the rule, the patterns, and the id, which has the note's words.
-    #[serde(skip)]
-    pub may_be_told: bool,
+impl Moment<'_> {
+    pub(super) fn decide(
+        self,
+        watching: &[Watching<'_>],
+        context: &str,
+        record: &mut GuardRecord,
+    ) -> Vec<Match> {
+        match self {
+            Self::Call(_) => firing::at_call(watching, context, record),
+            Self::Finish { is_continuation } => {
+                firing::at_finish(watching, context, is_continuation, record)
+            }
+        }
+    }
 }
 
 /// Returns the reason why guards are off, or `None` if they are on.
@@ -107,9 +101,21 @@ pub fn fire(
         return Ok(Vec::new());
     }
     let deadline = Instant::now() + READING_TIME;
+    let parser = ShellParser::new(&matcher.config.commands);
+    if let Moment::Call(tool) = moment
+        && let [ToolEffect::Shell(line)] = &tool.effects[..]
+    {
+        parser.begin(line);
+    }
+    let session = LiveSession {
+        sessions,
+        caller,
+        moment,
+        parser,
+    };
     let with_index = |freshness| {
         Database::with(notebook, freshness, deadline, |database| {
-            fire_with(matcher, database, freshness, sessions, caller, moment)
+            session.fire(matcher, database, freshness)
         })
     };
     // A guard that was changed or removed by hand must not fire as the saved index has it.
@@ -119,96 +125,112 @@ pub fn fire(
     }
 }
 
-/// Does the work of [`fire`] with one version of the index. Returns `None`, and records nothing, if a
-/// guard would fire whose file has changed since the index was saved.
-fn fire_with(
-    matcher: Matcher<'_>,
-    database: &Database,
-    freshness: Freshness,
-    sessions: &SessionRecords,
-    caller: &dyn Caller,
-    moment: Moment<'_>,
-) -> Result<Option<Vec<FiredGuard>>> {
-    if !database.is_complete() {
-        caller.report(&anyhow!(
-            "not every note was read in time, so a guard may have been missed"
-        ));
-    }
-    let guards = database.guards()?;
-    if guards.is_empty() {
-        return Ok(Some(Vec::new()));
-    }
-    let folder = caller.folder().unwrap_or(Path::new("/"));
-    // A session keeps its project wherever the agent goes.
-    let saved = sessions.get(&caller.session());
-    let first_seen = saved.as_ref().and_then(|it| it.first_seen.as_ref());
-    let project = || first_seen.map_or_else(|| caller.project(), |seen| Some(&seen.project));
-    let checker = Checker::new(matcher, database, &guards, &project);
+/// One moment of a running session.
+struct LiveSession<'a> {
+    sessions: &'a SessionRecords,
+    caller: &'a dyn Caller,
+    moment: Moment<'a>,
+    parser: ShellParser<'a>,
+}
 
-    let watching = match moment {
-        Moment::Call(tool) => {
-            let began_in = first_seen.map_or(folder, |seen| &seen.folder);
-            let parser = ShellParser::new(&matcher.config.commands);
-            let call = ParsedToolCall::new(tool, &parser, folder, places::top_of(began_in));
-            if let Some(error @ (ShellParseError::NoMemory | ShellParseError::TooSlow)) =
-                call.parse_error
-            {
-                caller.report(&anyhow!("no guard has checked a shell line, since {error}"));
-            }
-            checker.watch_call(&call)
+impl LiveSession<'_> {
+    /// Does the work of [`fire`] with one version of the index. Returns `None`, and records nothing, if
+    /// a guard would fire whose file has changed since the index was saved.
+    fn fire(
+        &self,
+        matcher: Matcher<'_>,
+        database: &Database,
+        freshness: Freshness,
+    ) -> Result<Option<Vec<FiredGuard>>> {
+        let caller = self.caller;
+        if !database.is_complete() {
+            caller.report(&anyhow!(
+                "not every note was read in time, so a guard may have been missed"
+            ));
         }
-        Moment::Finish { .. } => match &saved {
-            Some(saved) => checker.watch_finish(folder, &saved.guards),
-            None => Vec::new(),
-        },
-    };
-    if watching.is_empty() {
-        return Ok(Some(Vec::new()));
-    }
-
-    let decide = |context: &str, record: &mut GuardRecord| match moment {
-        Moment::Call(_) => firing::at_call(&watching, context, record),
-        Moment::Finish { is_continuation } => {
-            firing::at_finish(&watching, context, is_continuation, record)
+        let guards = database.guards()?;
+        if guards.is_empty() {
+            return Ok(Some(Vec::new()));
         }
-    };
-    let locked = caller
-        .context_id()
-        .and_then(|context| Ok((context, sessions.lock(&caller.session())?)));
-    let failure = match locked {
-        Ok((context, mut locked)) => {
-            let matches = decide(context, &mut locked.record.guards);
-            let Some(fired) = checker.describe(&watching, &matches, freshness)? else {
-                return Ok(None);
-            };
-            record_events(&mut locked.record, &watching, &matches);
-            if caller.defers_mentions() && fired.iter().any(|it| it.effect == Effect::Mention) {
-                let waiting = &mut locked.record.guards.waiting_mentions;
-                waiting.push(message::mention(&fired));
-            }
-            match locked.save() {
-                Ok(()) => return Ok(Some(fired)),
-                Err(error) => error,
-            }
-        }
-        Err(error) => error,
-    };
-
-    // With no record, a retry would be denied again and no step would ever count. So only a block
-    // that asks for no step holds.
-    caller.report(&failure);
-    let mut matches = decide(
-        "",
-        &mut saved
+        let snapshot = self.sessions.snapshot(&caller.session());
+        // A session keeps its project wherever the agent goes.
+        let first_seen = snapshot
+            .record
             .as_ref()
-            .map(|it| it.guards.clone())
-            .unwrap_or_default(),
-    );
-    matches.retain(|found| {
-        let guard = watching[found.position].guard;
-        guard.action == GuardAction::Block && !guard.has_steps()
-    });
-    checker.describe(&watching, &matches, freshness)
+            .and_then(|it| it.first_seen.clone());
+        let project = || match &first_seen {
+            Some(seen) => Some(&seen.project),
+            None => caller.project(),
+        };
+        let checker = Checker::new(matcher, database, &guards, &project);
+        let watching = self.watch(&checker, snapshot.record.as_ref());
+        if watching.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+
+        let locked = caller.context_id().and_then(|context| {
+            Ok((
+                context,
+                self.sessions.lock_after(&caller.session(), snapshot)?,
+            ))
+        });
+        let failure = match locked {
+            Ok((context, mut locked)) => {
+                let matches = self
+                    .moment
+                    .decide(&watching, context, &mut locked.record.guards);
+                let Some(fired) = checker.describe(&watching, &matches, freshness)? else {
+                    return Ok(None);
+                };
+                record_events(&mut locked.record, &watching, &matches);
+                if caller.defers_mentions() && fired.iter().any(|it| it.effect == Effect::Mention) {
+                    let waiting = &mut locked.record.guards.waiting_mentions;
+                    waiting.push(message::mention(&fired));
+                }
+                match locked.save() {
+                    Ok(()) => return Ok(Some(fired)),
+                    Err(error) => error,
+                }
+            }
+            Err(error) => error,
+        };
+        caller.report(&failure);
+        checker.describe(&watching, &self.blocks_without_record(&watching), freshness)
+    }
+
+    fn watch<'a>(
+        &self,
+        checker: &Checker<'a>,
+        record: Option<&SessionRecord>,
+    ) -> Vec<Watching<'a>> {
+        let folder = self.caller.folder().unwrap_or(Path::new("/"));
+        let Moment::Call(tool) = self.moment else {
+            return record.map_or(Vec::new(), |it| checker.watch_finish(folder, &it.guards));
+        };
+        let first_seen = record.and_then(|it| it.first_seen.as_ref());
+        let top = places::top_of(first_seen.map_or(folder, |seen| &seen.folder));
+        let call = ParsedToolCall::new(tool, &self.parser, folder, top);
+        if let Some(error @ (ShellParseError::NoMemory | ShellParseError::TooSlow)) =
+            call.parse_error
+        {
+            self.caller
+                .report(&anyhow!("no guard has checked a shell line, since {error}"));
+        }
+        checker.watch_call(&call)
+    }
+
+    /// Returns the matches that hold when the record cannot be written. A retry would then be denied
+    /// again and no step would ever count, so these are the blocks that ask for no step.
+    fn blocks_without_record(&self, watching: &[Watching<'_>]) -> Vec<Match> {
+        let saved = self.sessions.get(&self.caller.session());
+        let mut record = saved.map(|it| it.guards).unwrap_or_default();
+        let mut matches = self.moment.decide(watching, "", &mut record);
+        matches.retain(|found| {
+            let guard = watching[found.position].guard;
+            guard.action == GuardAction::Block && !guard.has_steps()
+        });
+        matches
+    }
 }
 
 fn record_events(record: &mut SessionRecord, watching: &[Watching<'_>], matches: &[Match]) {
@@ -224,176 +246,5 @@ fn record_events(record: &mut SessionRecord, watching: &[Watching<'_>], matches:
         };
         record.guard_events.add(event, note);
         record.add_given(slice::from_ref(note), clock::now());
-    }
-}
-
-/// Checks the guards in use against what one session does. They come from the session's project, and
-/// from any repository that a call acts on.
-pub(super) struct Checker<'a> {
-    matcher: Matcher<'a>,
-    database: &'a Database,
-    guards: &'a [LiveGuard],
-    project: &'a dyn Fn() -> Option<&'a Project>,
-    in_session: OnceCell<Reaches>,
-    reaches: FolderReaches<'a>,
-    branches: Branches,
-    /// The branch to assume, in place of the one that is checked out.
-    pub assumed_branch: Option<&'a str>,
-}
-
-impl<'a> Checker<'a> {
-    pub fn new(
-        matcher: Matcher<'a>,
-        database: &'a Database,
-        guards: &'a [LiveGuard],
-        project: &'a dyn Fn() -> Option<&'a Project>,
-    ) -> Self {
-        let in_project =
-            move |project: Option<&Project>| reaches_in(matcher, database, guards, project);
-        Self {
-            matcher,
-            database,
-            guards,
-            project,
-            in_session: OnceCell::new(),
-            reaches: FolderReaches::new(matcher.repositories, in_project),
-            branches: Branches::default(),
-            assumed_branch: None,
-        }
-    }
-
-    /// Returns the guards that see anything in a call.
-    pub fn watch_call(&self, call: &ParsedToolCall<'_>) -> Vec<Watching<'a>> {
-        let mut watching = Vec::new();
-        for (position, LiveGuard { note, guard, .. }) in self.guards.iter().enumerate() {
-            let seen = guard.observe(call, &GuardPlaces(self, position));
-            if !seen.is_empty() {
-                watching.push(Watching { note, guard, seen });
-            }
-        }
-        watching
-    }
-
-    /// Returns the guards for the end of a turn that have seen an edit, and so apply to the session.
-    pub fn watch_finish(&self, folder: &Path, record: &GuardRecord) -> Vec<Watching<'a>> {
-        let mut watching = Vec::new();
-        for (position, LiveGuard { note, guard, .. }) in self.guards.iter().enumerate() {
-            if record.has_state(note) && self.matcher.config.problems.is_empty() {
-                let seen = guard.observe_finish(folder, &GuardPlaces(self, position));
-                if !seen.is_empty() {
-                    watching.push(Watching { note, guard, seen });
-                }
-            }
-        }
-        watching
-    }
-
-    fn reach_in_session(&self, position: usize) -> Reach {
-        let look_up = || self.reaches.in_project((self.project)());
-        self.in_session.get_or_init(look_up)[position]
-    }
-
-    /// Returns the matches that have an effect, with their rules, strictest first. Returns `None` if
-    /// the index is as it was saved and one of their files has changed.
-    pub fn describe(
-        &self,
-        watching: &[Watching<'_>],
-        matches: &[Match],
-        freshness: Freshness,
-    ) -> Result<Option<Vec<FiredGuard>>> {
-        let Matcher {
-            scrubber,
-            exclusion,
-            ..
-        } = self.matcher;
-        let clean = |list: &[String]| Vec::from_iter(list.iter().map(|it| scrubber.clean(it)));
-        let mut fired = Vec::new();
-        for found in matches {
-            let Watching { note, guard, .. } = watching[found.position];
-            let position = self.guards.iter().position(|it| it.note == *note);
-            let (Some(effect), Some(position)) = (found.effect, position) else {
-                continue;
-            };
-            let card = self
-                .database
-                .cards(&[self.guards[position].number])?
-                .remove(0);
-            if matches!(freshness, Freshness::Saved) && !self.database.is_unchanged(&card) {
-                return Ok(None);
-            }
-            let from_file = || Some(self.database.read_if_live(&card)?.instruction(scrubber));
-            let rule = card.instruction(scrubber).or_else(from_file);
-            let may_be_told = match effect {
-                // The exclusion may be newer than the edit that the guard has seen.
-                Effect::SendBack => !card.project.iter().any(|it| it.is_excluded(exclusion)),
-                Effect::Mention | Effect::Deny => {
-                    self.reach_in_session(position)
-                        .max(self.reaches.widest(position))
-                        == Reach::Full
-                }
-            };
-            if may_be_told || guard.action == GuardAction::Block {
-                fired.push(FiredGuard {
-                    rule: or_pointer(rule.unwrap_or_default(), note),
-                    id: card.id,
-                    action: guard.action,
-                    pattern: scrubber.clean(&found.trigger.pattern),
-                    missing: MissingSteps {
-                        unless_ran: clean(&found.missing.unless_ran),
-                        unless_edited: clean(&found.missing.unless_edited),
-                        edited: clean(&found.missing.edited),
-                    },
-                    effect,
-                    may_be_told,
-                });
-            }
-        }
-        fired.sort_by_key(|it| std::cmp::Reverse(it.action));
-        Ok(Some(fired))
-    }
-}
-
-/// Returns how each guard applies in a project.
-///
-/// A rule may not be shown if its project is excluded, or while an invalid setting may hide a secret
-/// pattern. Such a guard applies only if it blocks, since any other is useless without its rule.
-fn reaches_in(
-    matcher: Matcher<'_>,
-    database: &Database,
-    guards: &[LiveGuard],
-    project: Option<&Project>,
-) -> Reaches {
-    let in_use = database.select(project, |it| it.standing == Standing::Live && it.has_rule);
-    let sendable = sendable(database, project, Standing::Live, matcher.exclusion);
-    let reach = |live: &LiveGuard| {
-        let is_sendable = sendable.notes.binary_search(&live.number).is_ok();
-        if in_use.notes.binary_search(&live.number).is_err() {
-            Reach::None
-        } else if is_sendable && matcher.config.problems.is_empty() {
-            Reach::Full
-        } else if live.guard.action == GuardAction::Block {
-            Reach::WithoutWords
-        } else {
-            Reach::None
-        }
-    };
-    guards.iter().map(reach).collect()
-}
-
-/// The places of the checker's guard at one position.
-struct GuardPlaces<'a, 'b>(&'a Checker<'b>, usize);
-
-impl Places for GuardPlaces<'_, '_> {
-    fn applies_in_session(&self) -> bool {
-        self.0.reach_in_session(self.1) != Reach::None
-    }
-
-    fn applies_in(&self, folder: &Path) -> bool {
-        self.0.reaches.in_folder(folder)[self.1] != Reach::None
-    }
-
-    fn branch(&self, folder: &Path) -> Option<String> {
-        let assumed = self.0.assumed_branch.map(str::to_owned);
-        assumed.or_else(|| self.0.branches.of(folder))
     }
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::enforce::{self, Checker, FiredGuard, Moment};
+use super::checker::{Checker, FiredGuard};
+use super::enforce::{self, Moment};
 use super::key;
 use super::places::{self, Matcher};
 use crate::config::Config;
@@ -118,7 +119,6 @@ pub fn test(
     notebook: &Notebook,
     trial: &Trial<'_>,
 ) -> Result<GuardTestResult> {
-    const CONTEXT: &str = "test";
     let index = Index::open(notebook)?;
     let project = matcher.repositories.enter_project(trial.folder);
     let parser = ShellParser::new(&matcher.config.commands);
@@ -136,14 +136,11 @@ pub fn test(
         for tool in trial.earlier {
             firing::take_steps(&checker.watch_call(&parse(tool)), &mut record);
         }
-        let (watching, matches);
-        if let Some(call) = &call {
-            watching = checker.watch_call(call);
-            matches = firing::at_call(&watching, CONTEXT, &mut record);
-        } else {
-            watching = checker.watch_finish(trial.folder, &record);
-            matches = firing::at_finish(&watching, CONTEXT, false, &mut record);
-        }
+        let watching = match &call {
+            Some(call) => checker.watch_call(call),
+            None => checker.watch_finish(trial.folder, &record),
+        };
+        let matches = trial.moment.decide(&watching, "", &mut record);
         checker.describe(&watching, &matches, Freshness::Current)
     })?;
     let fired = fired.unwrap_or_default();

@@ -1,6 +1,6 @@
 //! What an agent reads when a guard fires.
 
-use super::enforce::FiredGuard;
+use super::checker::FiredGuard;
 use crate::guard::firing::MissingSteps;
 use crate::guard::patterns::GuardAction;
 use crate::notes::for_agents::pointer_to;

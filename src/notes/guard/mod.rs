@@ -2,6 +2,7 @@
 //! in a session, and the `guards` commands.
 
 pub mod arming;
+pub mod checker;
 pub mod enforce;
 pub mod guard_commands;
 pub mod key;

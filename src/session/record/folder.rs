@@ -32,6 +32,13 @@ pub struct LockedRecord {
     saved: Vec<u8>,
 }
 
+/// A session's record as it was read without its lock.
+#[derive(Default)]
+pub struct Snapshot {
+    pub record: Option<SessionRecord>,
+    bytes: Vec<u8>,
+}
+
 impl SessionRecords {
     pub fn new(root: &Path) -> Self {
         Self {
@@ -53,12 +60,11 @@ impl SessionRecords {
     }
 
     /// Reads a record without its lock, unless it seems damaged, as it does while it is being written.
-    fn load(&self, path: &Path, session: &str) -> Result<Option<SessionRecord>> {
-        let read = || {
-            self.parse(
-                session,
-                &disk::read(path, MAX_RECORD_BYTES)?.unwrap_or_default(),
-            )
+    fn load(&self, path: &Path, session: &str) -> Result<Snapshot> {
+        let read = || -> Result<Snapshot> {
+            let bytes = disk::read(path, MAX_RECORD_BYTES)?.unwrap_or_default();
+            let record = self.parse(session, &bytes)?;
+            Ok(Snapshot { record, bytes })
         };
         read().or_else(|error| {
             let file = disk::open(path)?.ok_or(error)?;
@@ -67,15 +73,20 @@ impl SessionRecords {
         })
     }
 
-    pub fn get(&self, session: &str) -> Option<SessionRecord> {
+    /// Reads a record, which counts as missing if it is damaged.
+    pub fn snapshot(&self, session: &str) -> Snapshot {
         self.load(&json::path_for(&self.folder, session), session)
-            .unwrap_or(None)
+            .unwrap_or_default()
+    }
+
+    pub fn get(&self, session: &str) -> Option<SessionRecord> {
+        self.snapshot(session).record
     }
 
     /// Whether a session's record is damaged, or was until a hook replaced it.
     pub fn is_damaged(&self, session: &str) -> bool {
         match self.load(&json::path_for(&self.folder, session), session) {
-            Ok(record) => record.is_some_and(|record| record.was_damaged),
+            Ok(read) => read.record.is_some_and(|record| record.was_damaged),
             Err(_) => true,
         }
     }
@@ -85,7 +96,7 @@ impl SessionRecords {
         let mut records: Vec<SessionRecord> = Vec::new();
         for file in disk::list(&self.folder).unwrap_or_default() {
             if let Some(session) = file.file_name().to_string_lossy().strip_suffix(".json") {
-                records.extend(self.load(&file.path(), session).unwrap_or(None));
+                records.extend(self.load(&file.path(), session).unwrap_or_default().record);
             }
         }
         records.sort_by(|a, b| (a.updated_at, &a.session).cmp(&(b.updated_at, &b.session)));
@@ -94,6 +105,11 @@ impl SessionRecords {
 
     /// Locks a session's record, which is new if there was none.
     pub fn lock(&self, session: &str) -> Result<LockedRecord> {
+        self.lock_after(session, Snapshot::default())
+    }
+
+    /// Like [`Self::lock`], but does not parse the file again if it is as it was in `earlier`.
+    pub fn lock_after(&self, session: &str, earlier: Snapshot) -> Result<LockedRecord> {
         let path = json::path_for(&self.folder, session);
         let file = disk::open_to_overwrite(&path)?;
         ensure!(
@@ -103,7 +119,11 @@ impl SessionRecords {
         );
         let saved = disk::read(&path, MAX_RECORD_BYTES)?.unwrap_or_default();
         let new = || SessionRecord::new(session, clock::now());
-        let record = match self.parse(session, &saved) {
+        let parsed = match earlier.record {
+            Some(record) if earlier.bytes == saved => Ok(Some(record)),
+            _ => self.parse(session, &saved),
+        };
+        let record = match parsed {
             Ok(record) => record.unwrap_or_else(new),
             Err(_) => SessionRecord {
                 was_damaged: true,

@@ -32,6 +32,14 @@ fn it_names_programs_subcommands_kinds_and_tools_and_no_argument() {
             ran("3", "git -C zebra status; ./zebra/deploy.sh zebra"),
             ran("4", "uv run pytest zebra; gh pr view zebra; make okapi"),
             ran("5", &format!("{GITHUB_TOKEN}; cat <<END\nzebra\nEND")),
+            ran(
+                "9",
+                "echo 'a; zebra' \"b\nzebra\" \\; zebra \\\n zebra # c; zebra",
+            ),
+            ran("10", "echo \"$(echo \"a; zebra \")\""),
+            ran("11", "for zebra in a; do names=(a\nzebra b); done"),
+            ran("12", "\"$EDITOR\" zebra; git 'a' zebra; echo >| zebra"),
+            ran("13", "case $a in a|zebra|b) ;; esac"),
             edit("/zebra/zebra.rs"),
             edit("/zebra/zebra_test.go"),
             edit("/zebra/zebra"),
@@ -41,7 +49,7 @@ fn it_names_programs_subcommands_kinds_and_tools_and_no_argument() {
         ],
     );
     #[rustfmt::skip]
-    let commands = ["npm run lint", "deploy.sh", "gh pr view", "git", "git checkout", "pytest", "uv run"];
+    let commands = ["git", "npm run lint", "deploy.sh", "gh pr view", "git checkout", "pytest", "uv run"];
     assert_eq!(facts["commands"], json!(commands));
     assert_eq!(facts["edited"], json!(["*.rs", "*_test.go"]));
     assert_eq!(facts["tools"], json!(["mcp__db__query"]));
