@@ -116,6 +116,56 @@ pub fn transcript(path: &Path, bytes: usize, seed: u64) -> Result<()> {
     Ok(file.flush()?)
 }
 
+/// A session of two prompts, in which the agent runs six shell lines and makes four edits.
+pub fn short_session(path: &Path, seed: u64) -> Result<()> {
+    let (mut file, mut random) = (create(path)?, Rng::with_seed(seed));
+    let words: Vec<_> = WORDS.split_whitespace().collect();
+    for step in 0..10 {
+        let id = format!("{seed}-{step}");
+        let (name, text) = (
+            words[random.usize(..words.len())],
+            prose(&mut random, &words, 300),
+        );
+        let (tool, input) = match (step % 5, random.u8(..3)) {
+            (1 | 2, _) => (
+                "Edit",
+                json!({"file_path": format!("/srv/app/src/{name}.ts"), "old_string": name, "new_string": text}),
+            ),
+            (0, _) => (
+                "Bash",
+                json!({"command": format!("grep -rn \"{name}\" src | head -{step}")}),
+            ),
+            (_, 0) => (
+                "Bash",
+                json!({"command": format!("npm test -- {name} 2>&1 | tail -20")}),
+            ),
+            (_, 1) => (
+                "Bash",
+                json!({"command": format!("git diff src/{name}.ts")}),
+            ),
+            _ => (
+                "Bash",
+                json!({"command": format!("git add -A && git commit -m \"Change {name} {seed}\"")}),
+            ),
+        };
+        let mut call = record(Kind::ToolUse, "", &id);
+        call["message"]["content"][0] =
+            json!({"type": "tool_use", "id": id, "name": tool, "input": input});
+        let mut records = vec![call, record(Kind::ToolResult, &text, &id)];
+        match step % 5 {
+            0 => records.insert(0, record(Kind::Prompt, &text, &id)),
+            4 => records.push(record(Kind::AgentText, &text, &id)),
+            _ => {}
+        }
+        for mut record in records {
+            record["cwd"] = json!("/srv/app");
+            record["timestamp"] = json!("2026-11-03T09:12:05.123Z");
+            writeln!(file, "{record}")?;
+        }
+    }
+    Ok(file.flush()?)
+}
+
 pub fn queue(path: &Path, transcripts: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     let mut file = create(&path.with_extension("new"))?;
     for transcript in transcripts {
