@@ -202,7 +202,7 @@ settings! {
         recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
         /// The model that matches notes by meaning: a folder, `off`, or `auto` for the one that `model fetch` downloads.
         search_model: SearchModel = "auto", "REFLECT_DRAIN_SEARCH_MODEL";
-        /// Deny the tool calls that a note's guard matches, whatever `recall` says.
+        /// Check tool calls and the ends of turns against the notes' guards, whatever `recall` says.
         guards: bool = "on", "REFLECT_DRAIN_GUARDS";
     }
 
