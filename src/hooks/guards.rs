@@ -62,8 +62,8 @@ pub(super) fn at_turn_end(hook: &Hook<'_>) -> Result<Option<String>> {
     if fired.is_empty() {
         return Ok(None);
     }
-    let (words, notice) = message::send_back(&fired);
-    Ok(Some(hook.harness.send_back(words, notice).to_string()))
+    let reply = hook.harness.send_back(&message::send_back(&fired));
+    Ok(Some(reply.to_string()))
 }
 
 fn fire(hook: &Hook<'_>, moment: Moment<'_>) -> Result<Vec<FiredGuard>> {

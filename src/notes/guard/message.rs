@@ -40,13 +40,10 @@ pub fn mention(fired: &[FiredGuard]) -> String {
     format!("<{RECALL_TAG}>\n{opening}\n{}</{RECALL_TAG}>", rules(fired))
 }
 
-/// The words that send an agent back, and a line for the user. Some harnesses record the words as a
-/// prompt, and their tag tells them from the user's.
-pub fn send_back(fired: &[FiredGuard]) -> (String, String) {
-    let words = format!("reflect-drain: not finished yet. {}", rules(fired));
-    let first_line = words.lines().next().unwrap_or_default().to_owned();
-    let tagged = format!("<{RECALL_TAG}>{words}{AFTER_SEND_BACK}\n</{RECALL_TAG}>");
-    (tagged, first_line)
+/// The words that send an agent back.
+pub fn send_back(fired: &[FiredGuard]) -> String {
+    let rules = rules(fired);
+    format!("reflect-drain: not finished yet. {rules}{AFTER_SEND_BACK}")
 }
 
 /// Returns a line for each rule, followed by what is missing and by the note's id.

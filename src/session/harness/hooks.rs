@@ -7,6 +7,7 @@ use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value, json};
 
 use super::{Harness, rules_file};
+use crate::scrub::tags::RECALL_TAG;
 use crate::sys::text;
 
 /// The timeout that our hooks are registered with. Without a timeout, Claude Code cancels a
@@ -227,7 +228,12 @@ pub(super) fn claude_style_denial(reason: &str) -> Value {
 
 /// Returns a stop hook's reply that makes the agent go on, in Claude Code's format.
 pub(super) fn claude_style_send_back(words: &str) -> Value {
-    json!({"decision": "block", "reason": words})
+    json!({"decision": "block", "reason": tagged_as_ours(words)})
+}
+
+/// Tags words that a harness records as a prompt, so that they are never taken for the user's.
+pub(super) fn tagged_as_ours(words: &str) -> String {
+    format!("<{RECALL_TAG}>{words}\n</{RECALL_TAG}>")
 }
 
 impl HookEvent {

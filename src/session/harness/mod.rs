@@ -86,8 +86,8 @@ pub trait Harness: Sync {
     fn denial(&self, reason: &str) -> Value;
 
     /// Builds the hook output that makes the agent go on with `words` when it was about to end its
-    /// turn. `notice` is for the user.
-    fn send_back(&self, words: String, notice: String) -> Value;
+    /// turn. The user sees at least their first line.
+    fn send_back(&self, words: &str) -> Value;
 
     fn mcp_settings(&self) -> McpSettings;
 

@@ -167,18 +167,17 @@ fn an_agent_is_sent_back_once_for_each_prompt_and_our_words_are_not_the_persons(
 
 #[test]
 fn only_a_claude_code_that_goes_on_with_context_is_spared_the_error() {
-    for (version, key) in [
-        ("2-1-99", "reason"),
-        ("2-1-358", "additionalContext"),
-        ("2-10-0", "additionalContext"),
+    for (version, opening) in [
+        ("2-1-99", r#""reason":"<reflect-private>reflect-drain"#),
+        ("2-1-358", r#""additionalContext":"reflect-drain"#),
+        ("2-10-0", r#""additionalContext":"reflect-drain"#),
     ] {
         let mut world = owing_world();
         world.set("AI_AGENT", &format!("claude-code_{version}_harness"));
         Session::new(&world, "claude").act(Edit("a.rs"));
-        assert_has(
-            &world.hook("TurnEnd", "s"),
-            &[&format!("\"{key}\":\"<"), TESTS],
-        );
+        let reply = world.hook("TurnEnd", "s");
+        assert_has(&reply, &[opening, TESTS]);
+        assert_lacks(&reply, &["systemMessage"]);
     }
 }
 

@@ -141,11 +141,11 @@ impl Harness for Claude {
     }
 
     /// A `block` is shown to the user as an error. Context is not, but an old Claude Code ignores it.
-    fn send_back(&self, words: String, notice: String) -> Value {
+    fn send_back(&self, words: &str) -> Value {
         if calling_version().is_some_and(|version| *version >= CONTINUES_ON_CONTEXT[..]) {
-            self.reply(HookEvent::TurnEnd, Some(words), Some(notice))
+            self.reply(HookEvent::TurnEnd, Some(words.to_owned()), None)
         } else {
-            hooks::claude_style_send_back(&words)
+            hooks::claude_style_send_back(words)
         }
     }
 

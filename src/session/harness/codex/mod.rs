@@ -156,8 +156,8 @@ impl Harness for Codex {
         hooks::claude_style_denial(reason)
     }
 
-    fn send_back(&self, words: String, _notice: String) -> Value {
-        hooks::claude_style_send_back(&words)
+    fn send_back(&self, words: &str) -> Value {
+        hooks::claude_style_send_back(words)
     }
 
     fn mcp_settings(&self) -> McpSettings {

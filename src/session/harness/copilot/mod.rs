@@ -162,8 +162,8 @@ impl Harness for Copilot {
         json!({"permissionDecision": "deny", "permissionDecisionReason": reason})
     }
 
-    fn send_back(&self, words: String, _notice: String) -> Value {
-        hooks::claude_style_send_back(&words)
+    fn send_back(&self, words: &str) -> Value {
+        hooks::claude_style_send_back(words)
     }
 
     fn mcp_settings(&self) -> McpSettings {

@@ -179,8 +179,9 @@ impl Harness for Gemini {
         json!({"decision": "deny", "reason": reason})
     }
 
-    fn send_back(&self, words: String, notice: String) -> Value {
-        json!({"decision": "deny", "reason": words, "systemMessage": notice})
+    fn send_back(&self, words: &str) -> Value {
+        let first_line = words.lines().next();
+        json!({"decision": "deny", "reason": hooks::tagged_as_ours(words), "systemMessage": first_line})
     }
 
     fn mcp_settings(&self) -> McpSettings {
