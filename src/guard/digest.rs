@@ -58,10 +58,13 @@ pub fn of(
     let start = range.start.max(range.end.saturating_sub(MAX_BYTES));
     lines::backwards_in(&file, start..range.end, MAX_LINE_BYTES, |record| {
         for call in finder.calls_in(record) {
-            if (format.is_mcp_tool)(&call.tool) && call.tool.len() <= MAX_TOOL_BYTES {
-                count(&mut counts.tools, call.tool.clone());
+            counts.calls += 1;
+            // An MCP tool's `command` may be any text.
+            if !(format.is_mcp_tool)(&call.tool) {
+                counts.add(&format.tool_use(call.tool, call.arguments), lists);
+            } else if call.tool.len() <= MAX_TOOL_BYTES {
+                count(&mut counts.tools, call.tool);
             }
-            counts.add(&format.tool_use(call.tool, call.arguments), lists);
         }
         if counts.calls < MAX_CALLS {
             ControlFlow::Continue(())
@@ -86,7 +89,6 @@ struct Counts {
 
 impl Counts {
     fn add(&mut self, tool: &ToolUse, lists: &CommandLists) {
-        self.calls += 1;
         for effect in &tool.effects {
             match effect {
                 ToolEffect::Shell(line) => {
@@ -109,10 +111,15 @@ impl Counts {
             if let Some(name) = name_of(words, lists) {
                 count(&mut self.commands, name);
             }
-            match wrappers::wrapped(words, lists) {
-                Wrapped::Command(inner) => words = inner,
-                Wrapped::Line(_) | Wrapped::Nothing => return,
+            let Wrapped::Command(inner) = wrappers::wrapped(words, lists) else {
+                return;
+            };
+            // The value of an option that we do not know would be taken for the program.
+            let is_option = |word: &String| word.starts_with('-') && word != "--" && word != "-m";
+            if words[..words.len() - inner.len()].iter().any(is_option) {
+                return;
             }
+            words = inner;
         }
     }
 }
@@ -121,12 +128,22 @@ impl Counts {
 ///
 /// Parsing every line as Bash would take several times as long as the rest of a drain.
 fn plain_commands(line: &str) -> Vec<Vec<String>> {
+    let mut line = line.trim_start();
+    while line.starts_with('#') {
+        line = line.split_once('\n').unwrap_or_default().1.trim_start();
+    }
     let plain = plain_start(line).replace(">&", ">").replace(">|", ">");
     let mut commands = Vec::new();
     for command in plain.split([';', '&', '|', '\n']) {
         let words = command.trim_start_matches([' ', '(']).split_whitespace();
         let from_program = words.skip_while(|word| word.contains('=') || KEYWORDS.contains(word));
-        commands.push(from_program.take(MAX_WORDS).map(str::to_owned).collect());
+        let up_to_redirection = from_program.take_while(|word| !word.contains(['<', '>']));
+        commands.push(
+            up_to_redirection
+                .take(MAX_WORDS)
+                .map(str::to_owned)
+                .collect(),
+        );
     }
     commands
 }
@@ -174,6 +191,7 @@ fn name_of(words: &[String], lists: &CommandLists) -> Option<String> {
         return None;
     }
     for word in arguments {
+        let word = word.trim_end_matches(')');
         let takes_a_word = lists.subcommands.contains(&name) || lists.tasks.contains(&name);
         if !takes_a_word || !is_word(word, ":_-") {
             break;

@@ -40,16 +40,18 @@ fn it_names_programs_subcommands_kinds_and_tools_and_no_argument() {
             ran("11", "for zebra in a; do names=(a\nzebra b); done"),
             ran("12", "\"$EDITOR\" zebra; git 'a' zebra; echo >| zebra"),
             ran("13", "case $a in a|zebra|b) ;; esac"),
+            ran("14", "# a; zebra\n(cd a && go vet) &>a/zebra; <a/zebra wc"),
+            ran("15", "npx --unknown zebra a"),
             edit("/zebra/zebra.rs"),
             edit("/zebra/zebra_test.go"),
             edit("/zebra/zebra"),
-            call("6", "mcp__db__query", json!({"sql": "zebra"})),
+            call("6", "mcp__db__query", json!({"command": "zebra"})),
             call("7", "mcp__okapi__query", json!({})),
             call("8", "Read", json!({"file_path": "zebra.txt"})),
         ],
     );
     #[rustfmt::skip]
-    let commands = ["git", "npm run lint", "deploy.sh", "gh pr view", "git checkout", "pytest", "uv run"];
+    let commands = ["git", "npm run lint", "deploy.sh", "gh pr view", "git checkout", "go vet", "npx", "pytest", "uv run"];
     assert_eq!(facts["commands"], json!(commands));
     assert_eq!(facts["edited"], json!(["*.rs", "*_test.go"]));
     assert_eq!(facts["tools"], json!(["mcp__db__query"]));
