@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::edit::{EditedFile, FileEdit};
 use super::shell::{ShellParseError, ShellParser, SimpleCommand};
+use crate::project::git;
 use crate::session::tool_effect::{ToolEffect, ToolUse};
 use crate::sys::platform;
 
@@ -64,21 +65,41 @@ impl<'a> ParsedToolCall<'a> {
 
     /// Returns the branch that the line has switched to before its command at `position`, if it has.
     pub fn branch_switched_to(&self, position: usize) -> Option<&str> {
-        let folder = &self.commands[position].folder;
+        let checkout_of = |command| {
+            let folder = self.folder_of(command);
+            git::checkout_around(&folder).unwrap_or(&folder).to_owned()
+        };
         for earlier in self.commands[..position].iter().rev() {
-            if earlier.program() != "git" || earlier.folder != *folder {
-                continue;
-            }
-            // A plain `git checkout NAME` may name a file.
-            match Vec::from_iter(earlier.arguments().iter().map(String::as_str))[..] {
-                [.., "checkout", "-b" | "-B", branch]
-                | [.., "checkout", "-b" | "-B", branch, _]
-                | [.., "switch", "-c" | "-C", branch]
-                | [.., "switch", "-c" | "-C", branch, _] => return Some(branch),
-                [.., "switch", branch] if !branch.starts_with('-') => return Some(branch),
-                _ => {}
+            if let Some(branch) = self.branch_named_by(earlier)
+                && checkout_of(earlier) == checkout_of(&self.commands[position])
+            {
+                return Some(branch);
             }
         }
         None
+    }
+
+    /// Returns the branch that a `git switch` or a `git checkout` goes to.
+    fn branch_named_by<'b>(&self, command: &'b SimpleCommand) -> Option<&'b str> {
+        if command.program() != "git" {
+            return None;
+        }
+        let arguments = command.arguments();
+        let mut places = command.subcommand_places.iter().flatten();
+        let place = *places.find(|it| matches!(&*arguments[**it], "switch" | "checkout"))?;
+        let is_option = |word: &&String| word.len() > 1 && word.starts_with('-');
+        let (options, names): (Vec<_>, Vec<_>) = arguments[place + 1..].iter().partition(is_option);
+        let name = *names.first()?;
+        let creates = |it: &&String| !it.starts_with("--") && it.ends_with(['b', 'B']);
+        // Unless it creates a branch, `git checkout` may restore files and stay where it is.
+        let names_files = || {
+            names.len() > 1
+                || options.iter().any(|it| *it == "--")
+                || name.contains('*')
+                || self.folder_of(command).join(name).exists()
+        };
+        let is_switch =
+            arguments[place] == "switch" || options.iter().any(creates) || !names_files();
+        is_switch.then_some(name)
     }
 }

@@ -109,6 +109,11 @@ impl EditedFile {
         self.in_checkout.get_or_init(find).as_ref()
     }
 
+    /// Whether the file is in the session's project or in any working tree.
+    pub fn is_in_a_project(&self) -> bool {
+        self.in_session.is_some() || self.in_checkout().is_some()
+    }
+
     pub fn name(&self) -> &str {
         let relative = self.in_session.as_ref().or_else(|| self.in_checkout());
         relative.unwrap_or(&self.absolute)
@@ -147,9 +152,13 @@ impl PathPattern {
         })
     }
 
+    pub fn is_absolute(&self) -> bool {
+        self.glob.starts_with(['/', '~'])
+    }
+
     /// Whether the file matches. A relative glob matches only inside a project where its note applies.
     pub fn matches(&self, file: &EditedFile, places: &dyn Places) -> bool {
-        if self.glob.starts_with(['/', '~']) {
+        if self.is_absolute() {
             let glob = platform::expand_home(&self.glob);
             return is_at_or_below(&glob.to_string_lossy(), &file.absolute)
                 && (places.applies_in_session() || places.applies_in(file.folder()));
@@ -218,15 +227,18 @@ impl TextPattern {
         })
     }
 
-    pub fn matches(&self, added: &str) -> bool {
+    /// Returns the line in which the first match begins.
+    pub fn matching_line<'a>(&self, added: &'a str) -> Option<&'a str> {
         let is_in = |opening: &Vec<u8>| memchr::memmem::find(added.as_bytes(), opening).is_some();
         if let Some(openings) = &self.openings
             && !openings.iter().any(is_in)
         {
-            return false;
+            return None;
         }
         let regex = self.regex.get_or_init(|| compile(&self.written).ok());
-        regex.as_ref().is_some_and(|regex| regex.is_match(added))
+        let start = regex.as_ref()?.find(added)?.start();
+        let line_start = added[..start].rfind('\n').map_or(0, |it| it + 1);
+        added[line_start..].split('\n').next()
     }
 }
 

@@ -192,6 +192,11 @@ impl Guard {
         }
     }
 
+    /// Whether the guard stops the agent, as a reminder or a block.
+    pub fn interrupts(&self) -> bool {
+        self.action != GuardAction::Mention
+    }
+
     /// Whether the guard asks for a step: a command to run, or a file to edit.
     pub fn has_steps(&self) -> bool {
         !self.unless_ran.is_empty() || !self.unless_edited.is_empty()
@@ -234,7 +239,10 @@ impl Exception {
         let call = is_for_calls.then(|| CallPattern::new(written));
         let file = is_for_files.then(|| PathPattern::new(written));
         match (call, file) {
-            (Some(Err(problem)), None) | (None | Some(Err(_)), Some(Err(problem))) => Err(problem),
+            (Some(Err(problem)), None) => Err(format!(
+                "{problem}; only a guard with `path`, `text` or `edited` can except a file"
+            )),
+            (None | Some(Err(_)), Some(Err(problem))) => Err(problem),
             (call, file) => Ok(Self {
                 written: written.to_owned(),
                 call: call.and_then(Result::ok),

@@ -106,7 +106,7 @@ impl Guard {
         }
         // A patch that changes both the schema and its migration is fine, in either order.
         for edit in &call.edits {
-            if let Some(pattern) = first_matching(&self.unless_edited, &edit.target, places) {
+            if let Some(pattern) = first_matching_step(&self.unless_edited, &edit.target, places) {
                 seen.push(Observation::Excused(excused_key(pattern)));
             }
         }
@@ -199,21 +199,22 @@ impl Guard {
         if exceptions.any(|it| it.matches(file, &Everywhere)) {
             return;
         }
-        let trigger = |pattern: &str| {
+        // A retry is known by its file and its offending line, since an agent may reword the rest.
+        let trigger = |(pattern, line): (&str, &str)| {
             self.is_on_branch(|| places.branch(file.folder())).then(|| {
                 Observation::Trigger(Trigger {
-                    key: MatchKey::of("edit", &file.path.to_string_lossy()),
+                    key: MatchKey::of(&file.path.to_string_lossy(), line.trim()),
                     pattern: pattern.to_owned(),
                     what: format!("an edit of {}", file.name()),
                 })
             })
         };
-        seen.extend(self.matching_edit_pattern(edit, places).and_then(trigger));
-        if let Some(pattern) = first_matching(&self.edited, file, places) {
+        seen.extend(self.match_edit(edit, places).and_then(trigger));
+        if let Some(pattern) = first_matching_step(&self.edited, file, places) {
             seen.push(Observation::Edited(edited_key(pattern)));
             // Nothing can be mentioned at the end of a turn, so the edit that leads there gets it.
             if self.finish && self.action == GuardAction::Mention {
-                seen.extend(trigger(pattern));
+                seen.extend(trigger((pattern, "")));
             }
         }
     }
@@ -222,17 +223,23 @@ impl Guard {
         !self.paths.is_empty() || !self.texts.is_empty()
     }
 
-    /// Returns the `text` pattern, or else the `path` pattern, by which an edit matches.
-    fn matching_edit_pattern(&self, edit: &FileEdit<'_>, places: &dyn Places) -> Option<&str> {
+    /// Returns the `text` pattern by which an edit matches, with the line that it matches. A guard that
+    /// has no `text` gives its `path` pattern and an empty line.
+    fn match_edit<'a>(
+        &'a self,
+        edit: &'a FileEdit<'_>,
+        places: &dyn Places,
+    ) -> Option<(&'a str, &'a str)> {
         let path = first_matching(&self.paths, &edit.target, places);
         if self.texts.is_empty() || (path.is_none() && !self.paths.is_empty()) {
-            return path;
+            return path.map(|pattern| (pattern, ""));
         }
-        let text = self.texts.iter().find(|it| it.matches(edit.added()))?;
+        let mut texts = self.texts.iter();
+        let found = texts.find_map(|it| Some((&*it.written, it.matching_line(edit.added())?)))?;
         let applies = path.is_some()
             || places.applies_in_session()
             || places.applies_in(edit.target.folder());
-        applies.then_some(&text.written)
+        applies.then_some(found)
     }
 
     fn is_on_branch(&self, current: impl FnOnce() -> Option<String>) -> bool {
@@ -248,7 +255,9 @@ impl Guard {
         }
         PROBE_FILES.iter().any(|name| {
             let edit = FileEdit::new(EditedFile::new(name.as_ref(), root, root), "", PROBE_TEXT);
-            self.matching_edit_pattern(&edit, &Everywhere).is_some()
+            self.match_edit(&edit, &Everywhere).is_some()
+                || (self.finish
+                    && first_matching(&self.edited, &edit.target, &Everywhere).is_some())
         })
     }
 }
@@ -259,5 +268,18 @@ fn first_matching<'a>(
     places: &dyn Places,
 ) -> Option<&'a str> {
     let pattern = patterns.iter().find(|it| it.matches(file, places))?;
+    Some(&pattern.written)
+}
+
+/// Like [`first_matching`], but a scratch file outside every project counts only for an absolute glob.
+fn first_matching_step<'a>(
+    patterns: &'a [PathPattern],
+    file: &EditedFile,
+    places: &dyn Places,
+) -> Option<&'a str> {
+    let counts = |it: &PathPattern| it.is_absolute() || file.is_in_a_project();
+    let pattern = patterns
+        .iter()
+        .find(|it| it.matches(file, places) && counts(it))?;
     Some(&pattern.written)
 }

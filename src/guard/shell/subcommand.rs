@@ -5,7 +5,8 @@ use crate::config::commands::CommandLists;
 /// Returns the positions of the arguments that may be the subcommand.
 ///
 /// That is the first plain word. If it follows an option, it may be that option's value, so the next
-/// plain word counts too: `git -C web push` gives `web` and `push`.
+/// plain word counts too: `git -C web push` gives `web` and `push`. A variable may stand for options, so
+/// it does not end the search either.
 pub fn places(arguments: &[String], lists: &CommandLists) -> Vec<usize> {
     let mut places = Vec::new();
     let mut may_be_a_value = false;
@@ -16,7 +17,7 @@ pub fn places(arguments: &[String], lists: &CommandLists) -> Vec<usize> {
             continue;
         }
         places.push(position);
-        if !may_be_a_value {
+        if !may_be_a_value && !word.starts_with(['$', '`']) {
             break;
         }
         may_be_a_value = false;

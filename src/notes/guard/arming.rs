@@ -92,13 +92,17 @@ fn examine(
 ) -> Result<Option<(Guard, NewGuard)>, String> {
     let revision = reviser.revision;
     let said = revision.said(&proposal.evidence);
-    let (mut patterns, action) = proposal.written.read()?;
+    let (mut patterns, mut action) = proposal.written.read()?;
     let key = GuardKey::of(&found.note);
     let was_removed = matches!(key, GuardKey::Off);
     if matches!(key, GuardKey::Broken(_)) {
         return Err("the guard that the note has cannot be read".into());
     }
     let old = key.into_valid();
+    // A guard has one action, so what is added to a guard that interrupts will interrupt too.
+    if old.as_ref().is_some_and(Guard::interrupts) {
+        action = GuardAction::Remind;
+    }
     // A writer may name only what is to be added, such as one more step.
     if let Some(old) = old.as_ref().map(Guard::patterns) {
         if !patterns.has_trigger() {
@@ -145,23 +149,38 @@ fn split_by_session(
     new: &Guard,
     old: Option<&Guard>,
 ) -> (Option<Guard>, Option<Guard>) {
-    let old_reminder = old.filter(|old| old.action != GuardAction::Mention);
-    if new.action == GuardAction::Mention && old_reminder.is_none() {
+    if !new.interrupts() {
+        return (None, Some(new.clone()));
+    }
+    let armed = old.filter(|old| old.interrupts() || old.author.stepped_down().is_some());
+    if armed.is_none()
+        && let Some(Ok(whole)) = old.map(|old| old.merged(new))
+    {
+        // The old mention's triggers would interrupt too, and no session has matched them yet.
+        if seen_in_session(revision, &whole.triggers(), &[]).contains(&false) {
+            return (Some(new.clone()), None);
+        }
         return (None, Some(new.clone()));
     }
     let parts = new.triggers();
-    let transcript = &revision.provenance.transcript;
-    let mut is_seen = replay::match_session(revision.matcher.config, transcript, &parts);
-    let armed = old_reminder.map(Guard::triggers).unwrap_or_default();
-    for (part, is_seen) in parts.iter().zip(&mut is_seen) {
-        // Every session ends a turn.
-        *is_seen |= part.finish || armed.iter().any(|it| it.patterns() == part.patterns());
-    }
+    let armed = armed.map(Guard::triggers).unwrap_or_default();
+    let is_seen = seen_in_session(revision, &parts, &armed);
     let half = |wanted: bool| {
         let chosen = parts.iter().zip(&is_seen).filter(|(_, it)| **it == wanted);
         new.with_triggers_of(chosen.map(|(part, _)| part))
     };
     (half(false), half(true))
+}
+
+/// Returns, for each part of a guard, whether it matches in the teaching session or is `armed` already.
+fn seen_in_session(revision: &Revision<'_>, parts: &[Guard], armed: &[Guard]) -> Vec<bool> {
+    let transcript = &revision.provenance.transcript;
+    let mut is_seen = replay::match_session(revision.matcher.config, transcript, parts);
+    for (part, is_seen) in parts.iter().zip(&mut is_seen) {
+        // Every session ends a turn.
+        *is_seen |= part.finish || armed.iter().any(|it| it.patterns() == part.patterns());
+    }
+    is_seen
 }
 
 /// Whether a reminder that asks for no step would have interrupted the latest sessions too often.

@@ -62,6 +62,7 @@ fn a_plain_first_word_is_the_subcommand() {
         "git -C web push",
         "git -c a=b --no-pager push",
         "npm -w web install",
+        "git $OPTIONS \"${more[@]}\" push",
     ] {
         assert_eq!(verdict(&world, line), "block", "{line}");
     }
@@ -85,6 +86,9 @@ fn runners_and_wrappers_are_looked_through() {
         "setsid",
         "flock x",
         "corepack",
+        "python3.12 -m",
+        "coverage run --source a -m",
+        "uv run --with-requirements a.txt",
     ] {
         session.play(&[(Run(&format!("{wrapper} git push --force")), Deny)]);
     }
@@ -166,6 +170,10 @@ fn a_guard_that_could_not_work_is_refused_and_leaves_no_note() {
         (&["--finish", "--edited", "*.rs", "--block"], "cannot block"),
         (&["--unless-ran", "make"], "needs a `command`"),
         (&["--command", "ls", "--except", "a | b"], "one command"),
+        (
+            &["--command", "ls", "--except", "tests/**"],
+            "can except a file",
+        ),
         (&["--tool", "*"], "plain name"),
         (&["--command", "ls", "--branch", "[a"], "bad pattern `[a`"),
     ] {

@@ -30,6 +30,7 @@ fn a_commit_needs_each_step_since_the_last_edit() {
             (Run(COMMIT), Pass),
             (Edit("README.md"), Pass),
             (Edit("build.rs"), Pass),
+            (Edit("../scratch.rs"), Pass),
             (Run(COMMIT), Pass),
             (Run("cargo fmt; cargo test"), Pass),
             (Edit("src/a.rs"), Pass),
@@ -99,6 +100,21 @@ fn a_reminder_denies_until_a_retry_and_is_then_quiet_until_the_persons_prompt() 
             (Edit("./a.lock"), Pass),
         ]);
     }
+}
+
+#[test]
+fn another_offending_line_in_the_same_file_is_no_retry() {
+    let world = World::new();
+    guard(&world, "Use the logger", &["--text", "console\\.log"]);
+    let session = Session::new(&world, "claude");
+    let write = |content| {
+        session
+            .call("Write", json!({"file_path": "a.ts", "content": content}))
+            .0
+    };
+    assert_eq!(write("// One.\nconsole.log(a)"), Deny);
+    assert_eq!(write("// One.\nconsole.log(b)"), Deny);
+    assert_eq!(write("// Reworded.\n  console.log(a)\n"), Pass);
 }
 
 #[test]
@@ -317,6 +333,7 @@ fn the_branch_is_that_of_the_folder_which_the_call_acts_on() {
     ]);
     let head = |folder: &str, content: &str| write(world.home.join(folder).join("HEAD"), content);
     head("shop/.git", "ref: refs/heads/main\n");
+    write(world.home.join("shop/a.rs"), "");
     head("shop/.git/worktrees/topic", "ref: refs/heads/topic\n");
     write(
         world.home.join("topic/.git"),
@@ -330,7 +347,20 @@ fn the_branch_is_that_of_the_folder_which_the_call_acts_on() {
         (Edit("../topic/a.rs"), Pass),
         (Run("git -C ../topic commit"), Pass),
         (Run("git checkout -b fix && git add . && git commit"), Pass),
+        (
+            Run("git checkout -qb fix main && cd src && git commit"),
+            Pass,
+        ),
+        (Run("git switch --create fix -q && git commit"), Pass),
+        (Run("git checkout topic && git commit"), Pass),
         (Run("git checkout a.rs && git commit"), Deny),
+        (Run("git checkout topic gone.rs && git commit"), Deny),
+        (Run("git checkout -- gone.rs && git commit"), Deny),
+        (
+            Run("git checkout -b fix; git checkout main; git commit"),
+            Deny,
+        ),
+        (Run("git -C ../topic switch fix && git commit"), Deny),
         (Run("cd ../topic && git switch main && git commit"), Deny),
     ]);
     for (content, outcome) in [
@@ -526,7 +556,7 @@ fn guards_test_and_guards_replay_decide_as_the_hook_does() {
     assert_has(
         &owing,
         &[
-            "Denied once",
+            "Denied until it is retried",
             "pattern: git commit",
             "missing: `{cargo test,",
         ],

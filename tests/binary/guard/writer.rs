@@ -109,6 +109,7 @@ fn one_that_is_bad_secret_or_for_everything_is_dropped_and_costs_no_note() {
             json!({"command": ["npm install"], "path": ["**"]}),
             "every edit",
         ),
+        (json!({"finish": true, "edited": ["**"]}), "every edit"),
         (
             json!({"command": ["npm install"], "text": [".*"]}),
             "every edit",
@@ -318,7 +319,24 @@ fn an_update_widens_the_writers_own_guard_and_a_narrower_one_waits() {
     assert_eq!(guard_in_use(&world), widened);
     assert_has(
         &world.run(&["notes", "review"]),
-        &["it would narrow the note's guard", "no call in its session"],
+        &[
+            "it would narrow the note's guard",
+            "no call in its session",
+            "Reminds at `yarn`",
+        ],
+    );
+}
+
+#[test]
+fn a_mention_becomes_a_reminder_only_if_all_its_triggers_match() {
+    let world = World::new();
+    let id = &taught(&world, json!({"command": "git push", "action": "mention"}));
+    let reminder = json!({"command": "npm install", "action": "remind"});
+    correct(&world, "s1", &[update_with(id, reminder)]);
+    assert_eq!(verdict(&world, "git push"), "mention");
+    assert_eq!(
+        held(&world)[0]["held_because"],
+        "no call in its session matches it"
     );
 }
 

@@ -94,7 +94,7 @@ fn draw_result(screen: &mut Screen, result: &GuardTestResult) {
     let strictest = result.notes.first().map(|it| (it.action, it.effect));
     match (strictest, result.unread) {
         (Some((GuardAction::Block, _)), _) => screen.toned(Tone::Bad, "Denied every time."),
-        (Some((_, Effect::Deny)), _) => screen.toned(Tone::Note, "Denied once, as a reminder."),
+        (Some((_, Effect::Deny)), _) => screen.toned(Tone::Note, "Denied until it is retried."),
         (Some((_, Effect::SendBack)), _) => screen.toned(Tone::Note, "Sent back once."),
         (Some((_, Effect::Mention)), _) => screen.toned(Tone::Good, "It passes, with a mention."),
         (None, Some(unread)) => screen.toned(Tone::Good, format!("It passes, since {unread}.")),
