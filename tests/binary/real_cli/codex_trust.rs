@@ -79,6 +79,17 @@ fn codex_hooks(world: &World) -> Vec<Value> {
         .as_array()
         .unwrap()
         .clone();
-    assert_eq!(hooks.len(), 6);
+    let mut events = Vec::from_iter(hooks.iter().map(|hook| hook["eventName"].as_str().unwrap()));
+    events.sort();
+    let installed = [
+        "preCompact",
+        "preToolUse",
+        "sessionEnd",
+        "sessionStart",
+        "stop",
+        "subagentStart",
+        "userPromptSubmit",
+    ];
+    assert_eq!(events, installed);
     hooks
 }
