@@ -81,7 +81,7 @@ impl<'a> ParsedToolCall<'a> {
 
     /// Returns the branch that a `git switch` or a `git checkout` goes to.
     fn branch_named_by<'b>(&self, command: &'b SimpleCommand) -> Option<&'b str> {
-        if command.program() != "git" {
+        if command.program != "git" {
             return None;
         }
         let arguments = command.arguments();

@@ -93,7 +93,7 @@ impl Alternative {
     }
 
     fn matches_command(&self, command: &SimpleCommand) -> bool {
-        if !self.has_name(command.program()) {
+        if !self.has_name(&command.program) {
             return false;
         }
         let arguments = command.arguments();

@@ -186,6 +186,13 @@ impl PathPattern {
 /// Whether the glob matches `path` or any folder above it. Some frameworks put brackets into file
 /// names, so the glob is also compared as plain text.
 fn is_at_or_below(glob: &str, path: &str) -> bool {
+    // A name at any depth, the usual glob, is quicker to match against each name in the path.
+    if let Some(name) = glob.strip_prefix("**/")
+        && !name.contains(['/', '!'])
+    {
+        let mut names = path.split('/');
+        return names.any(|it| fast_glob::glob_match(name, it));
+    }
     let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
     let mut places = folders.chain([path]);
     places.any(|place| place == glob || fast_glob::glob_match(glob, place))

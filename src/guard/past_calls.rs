@@ -47,6 +47,15 @@ pub struct PastEvent {
     pub moment: Moment,
 }
 
+impl PastEvent {
+    pub fn shell_line(&self) -> Option<&str> {
+        match &self.moment {
+            Moment::Call { tool, .. } => tool.shell_line(),
+            Moment::Prompt | Moment::Finish => None,
+        }
+    }
+}
+
 pub enum Moment {
     Prompt,
     /// A forked session repeats the `id` of each call that it has copied.
@@ -143,7 +152,8 @@ impl PastSession {
 
 /// Returns the last string that a JSON record has under this quoted key, without parsing the record.
 fn text_under<'a>(key: &str, record: &'a [u8]) -> Option<&'a str> {
-    let after_key = &record[memmem::rfind(record, key.as_bytes())? + key.len()..];
+    // Only the forward search uses SIMD.
+    let after_key = &record[memmem::find_iter(record, key).last()? + key.len()..];
     let value = after_key.strip_prefix(b":")?.trim_ascii_start();
     let value = value.strip_prefix(b"\"")?;
     str::from_utf8(&value[..memchr::memchr(b'"', value)?]).ok()

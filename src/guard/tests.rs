@@ -287,6 +287,21 @@ fn a_line_past_a_limit_is_not_read() {
 }
 
 #[test]
+fn lines_that_are_begun_together_each_get_their_own_commands() {
+    let (long, too_long) = ("ls; ".repeat(1 << 10), "ls; ".repeat(1 << 18));
+    let lines = ["git push", &too_long, "if (", &long, "git push", "make"];
+    let lists = CommandLists::default();
+    let parser = ShellParser::new(&lists);
+    for order in [[0, 1, 2, 3, 4, 5], [0, 5, 3, 3, 2, 1], [5, 4, 3, 2, 1, 0]] {
+        parser.begin(&lines);
+        for position in order {
+            let line = lines[position];
+            assert_eq!(parser.commands(line), commands(line), "{order:?}");
+        }
+    }
+}
+
+#[test]
 fn an_edit_matches_by_its_file_and_the_text_that_it_adds() {
     for (glob, path, expected) in [
         ("**/*.generated.ts", "api.generated.ts", true),

@@ -29,6 +29,14 @@ impl ToolUse {
         }
     }
 
+    /// Returns the shell line that the call runs, if it runs one.
+    pub fn shell_line(&self) -> Option<&str> {
+        match &self.effects[..] {
+            [ToolEffect::Shell(line)] => Some(line),
+            _ => None,
+        }
+    }
+
     /// Whether any string, number or boolean in the arguments, at any depth, passes `test`.
     pub fn has_value(&self, test: &dyn Fn(&str) -> bool) -> bool {
         has_value(&self.arguments, test)

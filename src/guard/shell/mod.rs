@@ -19,6 +19,8 @@ use std::path::PathBuf;
 use serde_with::SerializeDisplay;
 use strum::Display;
 
+#[cfg(feature = "guards")]
+use self::worker::Worker;
 use crate::config::commands::CommandLists;
 
 #[cfg(feature = "guards")]
@@ -31,6 +33,8 @@ pub type CommandWords = Vec<String>;
 #[derive(Debug, PartialEq)]
 pub struct SimpleCommand {
     pub words: CommandWords,
+    /// The program's name, without its folder or version.
+    pub program: String,
     /// The command's working folder: absolute, or relative to the folder that its line starts in.
     pub folder: PathBuf,
     /// The positions of the arguments that may be the subcommand, if the program has subcommands.
@@ -40,10 +44,6 @@ pub struct SimpleCommand {
 }
 
 impl SimpleCommand {
-    pub fn program(&self) -> &str {
-        self.words.first().map_or("", |word| program_name(word))
-    }
-
     pub fn arguments(&self) -> &[String] {
         self.words.get(1..).unwrap_or_default()
     }
@@ -81,7 +81,7 @@ pub struct ShellParser<'a> {
     #[cfg_attr(not(feature = "guards"), expect(dead_code))]
     users_lists: &'a CommandLists,
     #[cfg(feature = "guards")]
-    worker: std::cell::Cell<Option<worker::Worker>>,
+    worker: std::cell::Cell<Option<Worker>>,
 }
 
 impl<'a> ShellParser<'a> {
@@ -96,35 +96,49 @@ impl<'a> ShellParser<'a> {
 
 #[cfg(feature = "guards")]
 impl ShellParser<'_> {
-    /// Begins to parse a line, so that the caller can do other work before it asks for the commands.
-    pub fn begin(&self, line: &str) {
-        self.worker.set(self.worker_on(line).ok());
+    /// Begins to parse lines, so that the caller can do other work before it asks for their commands in
+    /// this order.
+    pub fn begin(&self, lines: &[&str]) {
+        let lines = lines.iter().filter(|line| line.len() <= MAX_LINE_BYTES);
+        if let Some(longest) = lines.clone().max_by_key(|line| line.len())
+            && let Ok(mut worker) = self.free_worker(self.worker.take(), longest)
+        {
+            for line in lines {
+                worker.send(line);
+            }
+            self.worker.set(Some(worker));
+        }
     }
 
     pub fn commands(&self, line: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
-        let mut worker = self.worker_on(line)?;
+        if line.len() > MAX_LINE_BYTES {
+            return Err(ShellParseError::TooLong);
+        }
+        let mut worker = match self.worker.take() {
+            Some(worker) if worker.is_next(line) => worker,
+            kept => {
+                let mut worker = self.free_worker(kept, line)?;
+                worker.send(line);
+                worker
+            }
+        };
         let commands = worker.wait()?;
         self.worker.set(Some(worker));
         commands
     }
 
-    /// Returns a worker that is parsing this line.
-    fn worker_on(&self, line: &str) -> Result<worker::Worker, ShellParseError> {
-        if line.len() > MAX_LINE_BYTES {
-            return Err(ShellParseError::TooLong);
+    /// Returns the kept worker if it can take this line now, and otherwise a new one.
+    fn free_worker(&self, kept: Option<Worker>, line: &str) -> Result<Worker, ShellParseError> {
+        match kept {
+            Some(worker) if worker.is_free_for(line) => Ok(worker),
+            _ => Worker::start(line, self.users_lists.clone()),
         }
-        let mut worker = match self.worker.take().filter(|it| it.can_take(line)) {
-            Some(worker) => worker,
-            None => worker::Worker::start(line, self.users_lists.clone())?,
-        };
-        worker.take(line);
-        Ok(worker)
     }
 }
 
 #[cfg(not(feature = "guards"))]
 impl ShellParser<'_> {
-    pub fn begin(&self, _: &str) {}
+    pub fn begin(&self, _: &[&str]) {}
 
     pub fn commands(&self, _: &str) -> Result<Vec<SimpleCommand>, ShellParseError> {
         Err(ShellParseError::Unparsed)

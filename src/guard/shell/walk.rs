@@ -186,10 +186,11 @@ impl Walk<'_> {
             let Some((program, arguments)) = words.split_first() else {
                 return Ok(());
             };
-            let mut with_subcommands = self.lists.subcommands.iter();
-            let has_subcommands = with_subcommands.any(|it| it == program_name(program));
+            let program = program_name(program);
+            let has_subcommands = self.lists.subcommands.iter().any(|it| it == program);
             self.found.push(SimpleCommand {
                 words: words.to_vec(),
+                program: program.to_owned(),
                 folder: folders::folder_after_options(&folder, words),
                 subcommand_places: has_subcommands
                     .then(|| subcommand::places(arguments, self.lists)),

@@ -1,6 +1,7 @@
 //! The thread that parses shell lines. The parser recurses, backtracks and may panic, so it runs apart
 //! from its caller and under a time limit.
 
+use std::collections::VecDeque;
 use std::sync::Once;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
@@ -21,8 +22,8 @@ type Parsed = Result<Vec<SimpleCommand>, ShellParseError>;
 
 pub struct Worker {
     longest_line: usize,
-    /// The line whose result has not been fetched yet.
-    current_line: Option<String>,
+    /// The lines whose results have not been fetched yet, oldest first.
+    pending: VecDeque<String>,
     lines: Sender<String>,
     results: Receiver<Parsed>,
 }
@@ -45,7 +46,9 @@ impl Worker {
         let work = move || {
             let lists = users_lists.with_built_in();
             for line in incoming {
-                let _ = outgoing.send(walk::commands(&line, &lists));
+                if outgoing.send(walk::commands(&line, &lists)).is_err() {
+                    break;
+                }
             }
         };
         thread::Builder::new()
@@ -55,28 +58,31 @@ impl Worker {
             .or(Err(ShellParseError::NoMemory))?;
         Ok(Self {
             longest_line,
-            current_line: None,
+            pending: VecDeque::new(),
             lines,
             results,
         })
     }
 
-    /// Whether the stack is large enough for this line, and the worker is not busy with another.
-    pub fn can_take(&self, line: &str) -> bool {
-        line.len() <= self.longest_line && self.current_line.as_ref().is_none_or(|it| it == line)
+    /// Whether the thread has no lines left, and its stack is large enough for this one.
+    pub fn is_free_for(&self, line: &str) -> bool {
+        self.pending.is_empty() && line.len() <= self.longest_line
     }
 
-    /// Hands the line to the thread, unless the thread has it already.
-    pub fn take(&mut self, line: &str) {
-        if self.current_line.replace(line.to_owned()).is_none() {
-            let _ = self.lines.send(line.to_owned());
-        }
+    /// Whether the next result will be this line's.
+    pub fn is_next(&self, line: &str) -> bool {
+        self.pending.front().is_some_and(|it| it == line)
     }
 
-    /// Returns the parser's result. The outer error means that the thread has panicked or is still
+    pub fn send(&mut self, line: &str) {
+        self.pending.push_back(line.to_owned());
+        let _ = self.lines.send(line.to_owned());
+    }
+
+    /// Returns the oldest line's result. The outer error means that the thread has panicked or is still
     /// busy, so this worker is of no more use.
     pub fn wait(&mut self) -> Result<Parsed, ShellParseError> {
-        self.current_line = None;
+        self.pending.pop_front();
         match self.results.recv_timeout(TIME_LIMIT) {
             Ok(parsed) => Ok(parsed),
             Err(RecvTimeoutError::Timeout) => Err(ShellParseError::TooSlow),

@@ -22,7 +22,7 @@ use crate::session::record::SessionRecord;
 use crate::session::record::events::NoteEvent;
 use crate::session::record::folder::SessionRecords;
 use crate::session::record::guards::GuardRecord;
-use crate::session::tool_effect::{ToolEffect, ToolUse};
+use crate::session::tool_effect::ToolUse;
 use crate::sys::clock;
 use crate::sys::feature::Feature;
 
@@ -103,9 +103,9 @@ pub fn fire(
     let deadline = Instant::now() + READING_TIME;
     let parser = ShellParser::new(&matcher.config.commands);
     if let Moment::Call(tool) = moment
-        && let [ToolEffect::Shell(line)] = &tool.effects[..]
+        && let Some(line) = tool.shell_line()
     {
-        parser.begin(line);
+        parser.begin(&[line]);
     }
     let session = LiveSession {
         sessions,

@@ -211,7 +211,11 @@ impl Player<'_> {
         let folder = &session.folder;
         let top = places::top_of(folder);
         let mut replays = Vec::from_iter(self.guards.iter().map(|it| GuardReplay::new(it)));
-        for event in session.events()? {
+        let events = session.events()?;
+        // Handing the lines to the parser's thread one by one would wake it for each.
+        let shell_lines = Vec::from_iter(events.iter().filter_map(PastEvent::shell_line));
+        self.parser.begin(&shell_lines);
+        for event in events {
             let call = match &event.moment {
                 Moment::Call { tool, .. } => {
                     Some(ParsedToolCall::new(tool, &self.parser, folder, top))
