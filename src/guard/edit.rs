@@ -176,7 +176,7 @@ impl PathPattern {
             // project is matched by its name alone.
             (None, None) => {
                 let name = file.absolute.rsplit('/').next().unwrap_or_default();
-                self.glob.starts_with("**/") && fast_glob::glob_match(&self.glob, name)
+                self.glob.starts_with("**/") && is_at_or_below(&self.glob, name)
             }
         };
         is_match && places.applies_in(file.folder())
@@ -191,7 +191,7 @@ fn is_at_or_below(glob: &str, path: &str) -> bool {
         && !name.contains(['/', '!'])
     {
         let mut names = path.split('/');
-        return names.any(|it| fast_glob::glob_match(name, it));
+        return names.any(|it| it == name || fast_glob::glob_match(name, it));
     }
     let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
     let mut places = folders.chain([path]);

@@ -321,6 +321,10 @@ fn an_edit_matches_by_its_file_and_the_text_that_it_adds() {
         ("./src/*.rs", "web/../src/a.rs", true),
         ("src/*.rs", "web/src/a.rs", false),
         ("app/[id]/page.tsx", "app/[id]/page.tsx", true),
+        ("[id].tsx", "pages/[id].tsx", true),
+        ("[id].tsx", "/elsewhere/[id].tsx", true),
+        ("[id]", "app/[id]/page.tsx", true),
+        ("[id].tsx", "pages/[slug].tsx", false),
         ("/etc/**", "/etc/hosts", true),
     ] {
         let guard = guard(&[], &[glob], &[]).unwrap();
