@@ -1,8 +1,9 @@
-//! Which calls a guard is for: exceptions, subcommands, wrappers and the bounds of its project.
+//! Which calls a guard is for: exceptions, subcommands, wrappers, tools, branches and its project.
 
 use super::session::Act::*;
 use super::session::Outcome::*;
-use super::session::Session;
+use super::session::{HARNESSES, Session};
+use super::steps::COMMIT;
 use super::{guard, verdict};
 use crate::support::*;
 
@@ -184,4 +185,75 @@ fn a_guard_that_could_not_work_is_refused_and_leaves_no_note() {
         assert_has(&said, &[cause]);
     }
     assert!(!world.learnings("documents").exists());
+}
+
+#[test]
+fn any_other_tool_matches_by_its_name_and_its_values() {
+    for harness in HARNESSES {
+        let world = World::new();
+        #[rustfmt::skip]
+        guard(&world, "Ask first", &[
+            "--tool", "mcp__*__drop_table", "--tool", "Skill deploy*", "--except", "mcp__db* tmp_*",
+            "--unless-ran", "mcp__db__backup",
+        ]);
+        Session::new(&world, harness).play(&[
+            (Tool("mcp__db__list", "orders"), Pass),
+            (Tool("mcp__db__drop_table", "tmp_1"), Pass),
+            (Tool("Skill", "review"), Pass),
+            (Tool("Skill", "deploy/staging"), Deny),
+            (Tool("mcp__db__drop_table", "orders"), Deny),
+            (Tool("mcp__db__drop_table", "users"), Deny),
+            (Tool("mcp__db__backup", ""), Pass),
+            (Tool("mcp__db__drop_table", "carts"), Pass),
+        ]);
+    }
+}
+
+#[test]
+fn the_branch_is_that_of_the_folder_which_the_call_acts_on() {
+    let world = World::new();
+    #[rustfmt::skip]
+    guard(&world, "Work on a branch", &[
+        "--command", "git commit", "--path", "**", "--branch", "main", "--branch", "release/*", "--block",
+    ]);
+    let head = |folder: &str, content: &str| write(world.home.join(folder).join("HEAD"), content);
+    head("shop/.git", "ref: refs/heads/main\n");
+    write(world.home.join("shop/a.rs"), "");
+    head("shop/.git/worktrees/topic", "ref: refs/heads/topic\n");
+    write(
+        world.home.join("topic/.git"),
+        "gitdir: ../shop/.git/worktrees/topic\n",
+    );
+    let session = Session::new(&world, "claude");
+    session.play(&[
+        (Run(COMMIT), Deny),
+        (Edit("a.rs"), Deny),
+        (Edit("../plan.md"), Pass),
+        (Edit("../topic/a.rs"), Pass),
+        (Run("git -C ../topic commit"), Pass),
+        (Run("git checkout -b fix && git add . && git commit"), Pass),
+        (
+            Run("git checkout -qb fix main && cd src && git commit"),
+            Pass,
+        ),
+        (Run("git switch --create fix -q && git commit"), Pass),
+        (Run("git checkout topic && git commit"), Pass),
+        (Run("git checkout a.rs && git commit"), Deny),
+        (Run("git checkout topic gone.rs && git commit"), Deny),
+        (Run("git checkout -- gone.rs && git commit"), Deny),
+        (
+            Run("git checkout -b fix; git checkout main; git commit"),
+            Deny,
+        ),
+        (Run("git -C ../topic switch fix && git commit"), Deny),
+        (Run("cd ../topic && git switch main && git commit"), Deny),
+    ]);
+    for (content, outcome) in [
+        ("ref: refs/heads/release/2/1\r\n", Deny),
+        ("ref: refs/heads/mainline\n", Pass),
+        ("0123456789012345678901234567890123456789\n", Pass),
+    ] {
+        head("shop/.git", content);
+        session.play(&[(Run(COMMIT), outcome)]);
+    }
 }

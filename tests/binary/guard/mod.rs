@@ -3,11 +3,15 @@
 mod blocks;
 mod digest;
 mod events;
+mod finish;
 pub mod hook;
 mod matching;
+mod quiet;
+mod record;
 mod replay;
 mod session;
 mod steps;
+mod views;
 mod writer;
 
 use crate::recall::contexts::add;
