@@ -186,7 +186,8 @@ impl PathPattern {
 /// Whether the glob matches `path` or any folder above it. Some frameworks put brackets into file
 /// names, so the glob is also compared as plain text.
 fn is_at_or_below(glob: &str, path: &str) -> bool {
-    // A name at any depth, the usual glob, is quicker to match against each name in the path.
+    // Most globs are `**/NAME`, and it is quicker to match NAME against each name in the path.
+    // A `!` at the start of NAME would then negate it, so a name with `!` takes the general way.
     if let Some(name) = glob.strip_prefix("**/")
         && !name.contains(['/', '!'])
     {

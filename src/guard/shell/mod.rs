@@ -33,7 +33,7 @@ pub type CommandWords = Vec<String>;
 #[derive(Debug, PartialEq)]
 pub struct SimpleCommand {
     pub words: CommandWords,
-    /// The program's name, without its folder or version.
+    /// The program's name, without its folder or version. It is stored because every guard compares it.
     pub program: String,
     /// The command's working folder: absolute, or relative to the folder that its line starts in.
     pub folder: PathBuf,

@@ -46,6 +46,7 @@ impl Worker {
         let work = move || {
             let lists = users_lists.with_built_in();
             for line in incoming {
+                // Once the worker is dropped, nobody waits for the remaining lines.
                 if outgoing.send(walk::commands(&line, &lists)).is_err() {
                     break;
                 }
