@@ -31,13 +31,14 @@ pub fn related(
     given: &[NoteId],
 ) -> Vec<KnownNote> {
     // Building a database, and a query from a whole dialogue, is expensive.
-    let is_candidate = |card: &Card| matches!(card.standing, Standing::Live | Standing::Retired);
+    let is_candidate = |card: &Card| card.standing == Standing::Live || card.standing.is_rejected();
     if !index.cards().iter().any(is_candidate) {
         return Vec::new();
     }
     let closest = index.with_database(|database| {
-        let [in_use, retired] = [Standing::Live, Standing::Retired]
+        let [in_use, retired, refused] = [Standing::Live, Standing::Retired, Standing::Refused]
             .map(|standing| sendable(database, project, standing, &app.exclusion).notes);
+        let retired = [retired, refused].concat();
         if in_use.is_empty() && retired.is_empty() {
             return Ok(Vec::new());
         }

@@ -175,7 +175,7 @@ impl<'a> Syncer<'a> {
             let mut new = newcomers::files(&self.known);
             new.retain(|file| !outbound.excluded.contains(file));
             let mut notes = Operations::open(&app.notebook, &lock)?;
-            twins::merge_duplicates(&mut notes, &received.arrived, |card| {
+            twins::merge_duplicates(&mut notes, &app.scrubber, &received.arrived, |card| {
                 new.contains(&card.file)
             })?;
             twins::break_merge_cycles(&mut notes, &received.arrived)?;

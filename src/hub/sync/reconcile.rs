@@ -3,20 +3,22 @@
 
 use crate::ids::NoteId;
 use crate::notes::edit::accept::rule_hash;
-use crate::notes::edit::operations::{ConfirmedValues, RetiredBy, Retirement};
+use crate::notes::edit::merge::union;
+use crate::notes::edit::proofs::ConfirmedValues;
+use crate::notes::edit::retirement::{Ending, Retirement};
+use crate::notes::file::history::{self, QUOTES_KEY};
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys;
-use crate::notes::file::set_keys::Yaml::{Plain, Text, Texts};
+use crate::notes::file::set_keys::Yaml::{Plain, Quotes, Text, Texts};
 use crate::notes::index::card::Standing;
 use crate::notes::learn::draft::file_stem;
 use crate::notes::{ARCHIVED, REVIEW, stem_of};
-use crate::sys::clock;
 
 /// Why the edit that lost waits for review.
 const CONFLICT: &str = "another machine changed the same note at the same time";
 
-/// Returns the winner of a conflict with the loser's extra proofs added, confirmed if the loser is,
+/// Returns the winner of a conflict with the loser's extra proofs and quotes added, confirmed if the loser is,
 /// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
 pub fn merge_into_winner(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
     let mut sessions = winner.front.sessions();
@@ -24,7 +26,15 @@ pub fn merge_into_winner(winner: &Note, loser: &Note, is_pinned: bool) -> Option
     gained.retain(|session| !sessions.contains(session));
     let proofs = winner.front.proofs().saturating_add(gained.len() as u64);
     let confirmed = ConfirmedValues::of(winner);
+    let quotes = history::later_quotes_with(winner, loser.front.later_quotes.clone());
+    let repeated_in = union(&winner.front.repeated_in, &loser.front.repeated_in);
     let mut changes = Vec::new();
+    if quotes.len() > winner.front.later_quotes.len() {
+        changes.push((QUOTES_KEY, Quotes(&quotes)));
+    }
+    if repeated_in != winner.front.repeated_in {
+        changes.push(("repeated_in", Texts(&repeated_in)));
+    }
     if !gained.is_empty() {
         sessions.append(&mut gained);
         changes.push(("proof_count", Plain(&proofs)));
@@ -45,11 +55,7 @@ pub fn merge_into_winner(winner: &Note, loser: &Note, is_pinned: bool) -> Option
 /// Returns a copy of the note with the retirement keys set, or `None` if its front matter cannot be
 /// edited line by line.
 pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
-    let retirement = Retirement {
-        by: RetiredBy::Person,
-        reason,
-        at: clock::now(),
-    };
+    let retirement = Retirement::now(Ending::Retired, reason);
     retirement.apply_to(note, &NoteId(note.front.id.clone()))
 }
 

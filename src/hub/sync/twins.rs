@@ -5,17 +5,19 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use crate::notes::edit::merge;
-use crate::notes::edit::operations::{Operations, RetiredBy, Retirement};
+use crate::notes::edit::operations::Operations;
+use crate::notes::edit::retirement::{Ending, Retirement};
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
-use crate::sys::clock;
+use crate::scrub::Scrubber;
 
 /// Merges each new local note into an incoming one with the same rule and project. `is_new` selects
 /// the notes that no other machine has yet, and `arrived` lists the files just received. A merged
 /// note is retired, and `notes accept` restores it.
 pub fn merge_duplicates(
     notes: &mut Operations<'_>,
+    scrubber: &Scrubber,
     arrived: &HashSet<String>,
     is_new: impl Fn(&Card) -> bool,
 ) -> Result<()> {
@@ -32,13 +34,10 @@ pub fn merge_duplicates(
         let is_one_more_proposal =
             ours.standing == Standing::Held && theirs.standing.is_live_or_held();
         if is_mergeable && (ours.standing, theirs.standing) == (Standing::Live, Standing::Live) {
-            merge::merge(notes, &mut theirs, vec![ours])?;
+            merge::merge(notes, &mut theirs, vec![ours], scrubber)?;
         } else if is_retired_since || (is_mergeable && is_one_more_proposal) {
-            let retirement = Retirement {
-                by: RetiredBy::Merge(&theirs.id),
-                reason: "another machine has the same note",
-                at: clock::now(),
-            };
+            let reason = "another machine has the same note";
+            let retirement = Retirement::now(Ending::Merged(&theirs.id), reason);
             notes.retire(&ours.id, ours.note, &retirement)?;
         }
     }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::merge;
-use super::operations::{Operations, RetiredBy, Retirement};
+use super::operations::Operations;
+use super::retirement::{Ending, Retirement};
+use super::{merge, successors};
 use crate::ids::NoteId;
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
@@ -14,6 +15,7 @@ use crate::notes::guard::key::{self, GuardKey};
 use crate::notes::index::card::{NoteProject, Standing};
 use crate::notes::index::{Index, IndexedNote};
 use crate::notes::stem_of;
+use crate::scrub::Scrubber;
 use crate::sys::text;
 
 /// The result of accepting a note: its new path, and the notes that were retired.
@@ -23,17 +25,22 @@ pub struct Accepted {
     pub retired: Vec<NoteId>,
 }
 
-pub fn accept(notes: &mut Operations<'_>, mut found: IndexedNote) -> Result<Accepted> {
+pub fn accept(
+    notes: &mut Operations<'_>,
+    mut found: IndexedNote,
+    scrubber: &Scrubber,
+) -> Result<Accepted> {
     let mut retired = Vec::new();
     let path = match found.standing {
         Standing::Merged => merge::undo(notes, found)?,
         Standing::Live => notes.put_into_use(found.note)?,
         _ => {
-            retired = apply_proposal(notes, &mut found)?;
+            retired.extend(successors::retire_successor(notes, &found.id)?);
+            retired.extend(apply_proposal(notes, &mut found, scrubber)?);
             if found.note.front.has_rule() {
                 notes.put_into_use(found.note)?
             } else {
-                let retirement = Retirement::now(RetiredBy::Acceptance, "carried out");
+                let retirement = Retirement::now(Ending::Applied, "carried out");
                 notes.retire(&found.id, found.note, &retirement)?
             }
         }
@@ -42,7 +49,11 @@ pub fn accept(notes: &mut Operations<'_>, mut found: IndexedNote) -> Result<Acce
 }
 
 /// Applies a proposal to its target notes, and returns the ids of those that were taken out of use.
-fn apply_proposal(notes: &mut Operations<'_>, proposal: &mut IndexedNote) -> Result<Vec<NoteId>> {
+fn apply_proposal(
+    notes: &mut Operations<'_>,
+    proposal: &mut IndexedNote,
+    scrubber: &Scrubber,
+) -> Result<Vec<NoteId>> {
     let is_another_edit = !proposal.note.front.replaces_rule.is_empty();
     let mut targets = if is_another_edit {
         Vec::from_iter(replaced_by(notes.index(), &proposal.note)?)
@@ -65,13 +76,14 @@ fn apply_proposal(notes: &mut Operations<'_>, proposal: &mut IndexedNote) -> Res
     };
     let ids = targets.iter().map(|target| target.id.clone()).collect();
     if let Some(kept) = kept {
-        merge::merge(notes, kept, targets)?;
+        merge::merge(notes, kept, targets, scrubber)?;
     } else {
         for target in targets {
-            let retirement = Retirement::now(
-                RetiredBy::Answer(&proposal.note.front.attempt_id),
-                &proposal.note.front.reason,
-            );
+            let front = &proposal.note.front;
+            let retirement = Retirement {
+                successor: Some(&proposal.id).filter(|_| front.has_rule()),
+                ..Retirement::now(Ending::Reversed(&front.attempt_id), &front.reason)
+            };
             notes.retire(&target.id, target.note, &retirement)?;
         }
     }

@@ -7,13 +7,16 @@ use anyhow::{Result, bail, ensure};
 
 use super::operations::Operations;
 use crate::notes::file::front_matter::{Confidence, PERSON};
+use crate::notes::file::history::{WORDINGS_KEY, Wording};
 use crate::notes::file::lesson::{Lesson, ProposalKind, Scope};
 use crate::notes::file::note::{self, Note};
-use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
+use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts, Wordings};
 use crate::notes::file::{render, set_keys};
 use crate::notes::guard::key::GuardKey;
 use crate::project::Project;
-use crate::sys::{clock, text};
+use crate::scrub::Scrubber;
+use crate::sys::clock::{self, Time};
+use crate::sys::text;
 
 /// New text for a note's fields, each one scrubbed line. A field that is `None` is left unchanged.
 #[derive(Default, PartialEq)]
@@ -104,43 +107,22 @@ fn moved_from_after_refile(note: &Note, project: &Project) -> Vec<String> {
     [front.moved_from.clone(), left].concat()
 }
 
-/// Changes the note's rule, title or `applies_when`. A title, insight or body that only repeated
-/// the old rule is updated to match.
-pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording) -> Result<()> {
-    let old = &note.front.lesson;
-    let mut title = words.title.clone();
-    let mut text = note.text.clone();
-    let mut changes = Vec::new();
-    if let Some(rule) = &words.rule {
-        ensure!(
-            note.front.has_rule(),
-            "{} only changes other notes, and has no rule to edit",
-            note.front.id
-        );
-        changes.push(("rule", Text(rule)));
-        if old.key_insight == old.rule || old.key_insight == old.title {
-            changes.push(("key_insight", Text(rule)));
-        }
-        if old.title == old.rule || old.title == Lesson::of_rule(&old.rule).title {
-            title.get_or_insert(Lesson::of_rule(rule).title);
-        }
-        if !old.rule.is_empty() {
-            let new = Lesson {
-                rule: rule.clone(),
-                ..old.clone()
-            };
-            text = text.replacen(&render::solution(old), &render::solution(&new), 1);
-        }
-    }
-    if let Some(title) = &title {
-        changes.push(("title", Text(title)));
-    }
-    if let Some(applies_when) = &words.applies_when {
-        changes.push(("applies_when", Text(applies_when)));
-    }
-    let time = clock::stamp(clock::now());
-    changes.extend(user_edit_keys(&time));
-    let Some(edited) = set_keys::with_keys(&Note::parse(&note.path, text)?, &changes) else {
+/// Changes the note's rule, title or `applies_when`, as the user's own edit.
+pub fn reword(
+    notes: &mut Operations<'_>,
+    note: &Note,
+    words: &Rewording,
+    scrubber: &Scrubber,
+) -> Result<()> {
+    ensure!(
+        words.rule.is_none() || note.front.has_rule(),
+        "{} only changes other notes, and has no rule to edit",
+        note.front.id
+    );
+    let now = clock::now();
+    let edited = reworded(note, words, now, scrubber)
+        .and_then(|it| set_keys::with_keys(&it, &user_edit_keys(&clock::stamp(now))));
+    let Some(edited) = edited else {
         bail!(
             "{} cannot be edited line by line; edit it as a whole",
             note.path.display()
@@ -149,9 +131,76 @@ pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Rewording) -> Res
     notes.write(&edited)
 }
 
+/// Returns a copy of the note with new words, or `None` if it cannot be edited line by line.
+///
+/// A new rule gives the note its title, unless `words` has one, and the old rule is kept as an earlier
+/// wording. An insight or a body that only repeated the old rule is updated to match.
+pub fn reworded(note: &Note, words: &Rewording, at: Time, scrubber: &Scrubber) -> Option<Note> {
+    let old = &note.front.lesson;
+    let mut title = words.title.clone();
+    let mut text = note.text.clone();
+    let wordings = wordings_with(note, note, at, scrubber);
+    let mut changes = Vec::new();
+    if let Some(rule) = words.rule.as_ref().filter(|rule| **rule != old.rule) {
+        changes.push(("rule", Text(rule)));
+        changes.push((WORDINGS_KEY, Wordings(&wordings)));
+        if old.key_insight == old.rule || old.key_insight == old.title {
+            changes.push(("key_insight", Text(rule)));
+        }
+        title.get_or_insert(Lesson::of_rule(rule).title);
+        text = with_rule_in_body(note, rule);
+    }
+    if let Some(title) = &title {
+        changes.push(("title", Text(title)));
+    }
+    if let Some(applies_when) = &words.applies_when {
+        changes.push(("applies_when", Text(applies_when)));
+    }
+    set_keys::with_keys(&Note::parse(&note.path, text).ok()?, &changes)
+}
+
+/// Returns the earlier wordings of `note`, with the wording of its version `before` added.
+fn wordings_with(note: &Note, before: &Note, at: Time, scrubber: &Scrubber) -> Vec<Wording> {
+    let mut wordings = note.front.earlier_wordings.clone();
+    wordings.push(Wording::of(before, at, scrubber));
+    wordings
+}
+
+/// Returns the note's text with `rule` in place of the body's copy of the old rule. That copy is how
+/// a hand edit is told from ours, so a note of ours that had no rule gains one.
+fn with_rule_in_body(note: &Note, rule: &str) -> String {
+    let old = &note.front.lesson;
+    let new = Lesson {
+        rule: rule.to_owned(),
+        ..old.clone()
+    };
+    let (front, body) = note.text.split_at(note.body_start);
+    let new_solution = render::solution(&new);
+    let Some(copy) = note.rule_in_body() else {
+        if note.front.writer.is_empty() || note.has_hand_edited_rule() {
+            return note.text.clone();
+        }
+        return format!("{front}\n{new_solution}{}", body.trim_start());
+    };
+    let mut text = front.to_owned();
+    for line in body.split_inclusive('\n') {
+        match new_solution.lines().nth(1) {
+            Some(new_copy) if line.trim_end() == copy => text += &line.replacen(copy, new_copy, 1),
+            _ => text += line,
+        }
+    }
+    text
+}
+
 /// Replaces a note's whole file. Fails if `text` is not a valid note, or if the file's content is
 /// no longer `before`.
-pub fn rewrite(notes: &mut Operations<'_>, path: &Path, before: &str, text: String) -> Result<()> {
+pub fn rewrite(
+    notes: &mut Operations<'_>,
+    path: &Path,
+    before: &str,
+    text: String,
+    scrubber: &Scrubber,
+) -> Result<()> {
     if !note::read_text(path).is_ok_and(|current| current == before) {
         bail!(StaleEdit(path.to_owned()));
     }
@@ -159,8 +208,8 @@ pub fn rewrite(notes: &mut Operations<'_>, path: &Path, before: &str, text: Stri
     if let GuardKey::Broken(flaw) = GuardKey::of(&note) {
         bail!("{}: {flaw}", path.display());
     }
-    let had_a_project =
-        Note::parse(path, before.to_owned()).is_ok_and(|it| it.front.project().is_some());
+    let old = Note::parse(path, before.to_owned()).ok();
+    let had_a_project = old.as_ref().is_some_and(|it| it.front.project().is_some());
     ensure!(
         !had_a_project
             || note.front.project_name().is_some()
@@ -168,10 +217,24 @@ pub fn rewrite(notes: &mut Operations<'_>, path: &Path, before: &str, text: Stri
         "the note has lost its project and would apply in all; keep its `project_` lines, or write `scope: global`"
     );
     // A file without front matter already counts as the user's, so no keys are added to it.
-    let mut signed = None;
-    if note.yaml.is_some() {
-        signed = set_keys::with_keys(&note, &user_edit_keys(&clock::stamp(clock::now())));
+    if note.yaml.is_none() {
+        return notes.write(&note);
     }
+    let now = clock::now();
+    let (time, title) = (
+        clock::stamp(now),
+        Lesson::of_rule(&note.front.lesson.rule).title,
+    );
+    let wordings;
+    let mut changes = Vec::from(user_edit_keys(&time));
+    if let Some(old) = old.filter(|old| old.rule_key() != note.rule_key()) {
+        wordings = wordings_with(&note, &old, now, scrubber);
+        changes.push((WORDINGS_KEY, Wordings(&wordings)));
+        if old.title() == note.title() && !title.is_empty() {
+            changes.push(("title", Text(&title)));
+        }
+    }
+    let signed = set_keys::with_keys(&note, &changes);
     notes.write(&signed.unwrap_or(note))
 }
 

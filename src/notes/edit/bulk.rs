@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::amend::StaleEdit;
-use super::commands::{self, REFUSED, RETIRED_BY_HAND};
+use super::commands::{self, RETIRED_BY_HAND};
 use super::locked::{Editor, LockedNotes, NoteRef, with_locked_notes};
+use super::successors;
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::guard::guard_commands;
 use crate::notes::index::Index;
@@ -61,6 +62,13 @@ impl BulkAction {
             Self::Restore => !card.standing.is_live_or_held() && card.standing != Standing::Applied,
             Self::Unguard => is_a_rule && (card.guard().is_some() || card.guard_flaw().is_some()),
         }
+    }
+
+    /// Whether the action may be applied to this note as one of several.
+    pub fn applies_among_others(self, index: &Index, card: &Card) -> bool {
+        self != Self::Restore
+            || card.standing == Standing::Quarantined
+            || successors::is_restored_with_others(index, card)
     }
 
     /// Whether the action would restore a proposal, and so also apply its changes to other notes.
@@ -119,12 +127,11 @@ impl BulkAction {
         let project = particulars.project.as_ref();
         match self {
             Self::Accept | Self::Restore => commands::accept_all(locked, notes).map(drop),
-            Self::Refuse => commands::retire_all(locked, notes, REFUSED).map(drop),
             Self::Pin => commands::pin_all(locked, notes, true).map(drop),
             Self::Unpin => commands::pin_all(locked, notes, false).map(drop),
             Self::Move => commands::refile_all(locked, notes, project).map(drop),
             Self::Merge => commands::merge_all(locked, notes).map(drop),
-            Self::Retire => commands::retire_all(locked, notes, reason).map(drop),
+            Self::Retire | Self::Refuse => commands::retire_all(locked, notes, reason).map(drop),
             Self::Unguard => guard_commands::remove_all(locked, notes).map(drop),
         }
     }

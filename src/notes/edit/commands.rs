@@ -10,8 +10,9 @@ use serde::Serialize;
 use super::accept::{self, Accepted};
 pub use super::locked::ChangedNote;
 use super::locked::{Editor, LockedNotes, NoteRef, with_locked_notes};
-use super::operations::{RetiredBy, Retirement};
+use super::retirement::{Ending, Retirement};
 use super::{amend, merge};
+use crate::notes::file::front_matter::REFUSED;
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
@@ -19,10 +20,8 @@ use crate::notes::report;
 use crate::project::Project;
 use crate::sys::disk;
 
-/// The reason recorded for a retired note when the user gives none. `REFUSED` is its counterpart
-/// for a held note.
+/// The reason recorded for a retired note when the user gives none.
 pub const RETIRED_BY_HAND: &str = "retired by hand";
-pub const REFUSED: &str = "refused in review";
 
 /// Puts held or retired notes into use, and carries out what they propose.
 pub fn accept(editor: Editor<'_>, names: &[String]) -> Result<Vec<ChangedNote>> {
@@ -38,7 +37,7 @@ pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec
         if card.standing != Standing::Live && card.has_rule {
             new_in_use.push(card.id.clone());
         }
-        changes_others |= card.standing == Standing::Merged || !card.links().targets.is_empty();
+        changes_others |= card.standing.has_ended() || !card.links().targets.is_empty();
     }
     locked.schedule_handoff(new_in_use)?;
     if changes_others {
@@ -49,7 +48,8 @@ pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec
     for named in notes {
         let found = locked.read(named)?;
         let id = found.id.clone();
-        let Accepted { path, retired } = accept::accept(&mut locked.notes, found)?;
+        let Accepted { path, retired } =
+            accept::accept(&mut locked.notes, found, locked.editor.scrubber)?;
         let mut report = locked.report(&path)?;
         report.note.id = id;
         report.retired = retired;
@@ -74,7 +74,6 @@ pub fn retire_all(
     notes: &[NoteRef],
     reason: &str,
 ) -> Result<Vec<ChangedNote>> {
-    let retirement = Retirement::now(RetiredBy::Person, reason);
     let mut changed = Vec::new();
     for named in notes {
         let found = locked.read(named)?;
@@ -87,6 +86,13 @@ pub fn retire_all(
         if changed.is_empty() {
             locked.schedule_reindex()?;
         }
+        let retirement = match found.standing {
+            Standing::Held | Standing::Refused if reason == RETIRED_BY_HAND => {
+                Retirement::now(Ending::Refused, REFUSED)
+            }
+            Standing::Held | Standing::Refused => Retirement::now(Ending::Refused, reason),
+            _ => Retirement::now(Ending::Retired, reason),
+        };
         let path = locked.notes.retire(&found.id, found.note, &retirement)?;
         let mut report = locked.report(&path)?;
         report.note.id = found.id;
@@ -200,7 +206,7 @@ pub fn merge_all(locked: &mut LockedNotes<'_>, group: &[NoteRef]) -> Result<Chan
     let mut kept = notes.remove(0);
     let retired = notes.iter().map(|found| found.id.clone()).collect();
     locked.schedule_reindex()?;
-    merge::merge(&mut locked.notes, &mut kept, notes)?;
+    merge::merge(&mut locked.notes, &mut kept, notes, locked.editor.scrubber)?;
     Ok(ChangedNote {
         retired,
         ..locked.report(&kept.note.path)?

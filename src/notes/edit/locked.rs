@@ -40,7 +40,7 @@ pub struct Editor<'a> {
 
 /// The notes, opened for changes while the queue lock is held.
 pub struct LockedNotes<'a> {
-    editor: Editor<'a>,
+    pub editor: Editor<'a>,
     lock: &'a QueueLock<'a>,
     pub notes: Operations<'a>,
 }

@@ -9,5 +9,8 @@ pub mod locked;
 pub mod merge;
 pub mod operations;
 pub mod own_words;
+pub mod proofs;
 #[cfg(feature = "mcp")]
 pub mod propose;
+pub mod retirement;
+pub mod successors;

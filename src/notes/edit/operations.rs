@@ -11,28 +11,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+use super::proofs::ConfirmedValues;
+use super::retirement::{Retirement, unretire_keys};
 use crate::ids::NoteId;
-use crate::notes::file::front_matter::{
-    BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Confidence, SPECULATIVE,
-};
-use crate::notes::file::lesson::Provenance;
 use crate::notes::file::note::Note;
-use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
+use crate::notes::file::set_keys::Yaml::{self, Plain};
 use crate::notes::file::{render, set_keys};
+use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::index::coverage::Coverage;
-use crate::notes::index::{Index, IndexedNote};
 use crate::notes::learn::draft::Draft;
 use crate::notes::learn::trust::DistrustReason;
 use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
 use crate::project::Project;
 use crate::store::journal::QueueLock;
-use crate::sys::clock::{self, Time};
 use crate::sys::disk::Durability::ContentSynced;
 use crate::sys::disk::{self, Unsynced};
-use crate::sys::{fault, text};
-
-const REASON_CHARS: usize = 600;
+use crate::sys::fault;
 
 /// The time that a hook or a drain may spend updating notes' project keys. The next one continues
 /// with the rest.
@@ -40,66 +35,6 @@ pub const PROJECT_KEYS_TIME_LIMIT: Duration = Duration::from_millis(250);
 
 /// The length limit for a file stem, which leaves room for an extension within 255 bytes.
 const MAX_STEM_BYTES: usize = 230;
-
-/// The result of adding a proof to a note.
-#[derive(PartialEq)]
-pub enum ProofOutcome {
-    Added,
-    /// The session had been counted before.
-    AlreadyCounted,
-    /// The note's YAML is laid out in a way that cannot be edited line by line.
-    NotEditable,
-}
-
-/// Who or what retires a note.
-#[derive(Clone, Copy)]
-pub enum RetiredBy<'a> {
-    Person,
-    /// The writer's answer with this attempt key reversed the note.
-    Answer(&'a str),
-    /// The note was merged into the note with this id.
-    Merge(&'a NoteId),
-    /// The note is a proposal that has been accepted and applied.
-    Acceptance,
-}
-
-pub struct Retirement<'a> {
-    pub by: RetiredBy<'a>,
-    /// Why the note is retired. The caller must have scrubbed this text.
-    pub reason: &'a str,
-    pub at: Time,
-}
-
-impl<'a> Retirement<'a> {
-    pub fn now(by: RetiredBy<'a>, reason: &'a str) -> Self {
-        let at = clock::now();
-        Self { by, reason, at }
-    }
-
-    /// Returns a copy of the note with the retirement keys set, or `None` if its front matter
-    /// cannot be edited line by line.
-    pub fn apply_to(&self, note: &Note, id: &NoteId) -> Option<Note> {
-        let (by, detail) = match self.by {
-            RetiredBy::Person => ("user", None),
-            RetiredBy::Answer(key) => (BY_WRITER, Some(("attempt_id", Text(key)))),
-            RetiredBy::Merge(into) => (BY_MERGE, Some(("merged_into", Text(&into.0)))),
-            RetiredBy::Acceptance => (BY_ACCEPTANCE, None),
-        };
-        let time = clock::stamp(self.at);
-        let reason = text::shorten(&text::one_line(self.reason), REASON_CHARS);
-        let mut changes = vec![
-            ("status", Plain(&"archived")),
-            ("retired_by", Plain(&by)),
-            ("retired_at", Plain(&time)),
-            ("retired_reason", Text(&reason)),
-        ];
-        changes.extend(detail);
-        if id.0 != note.front.id {
-            changes.push(("retired_as", Text(&id.0)));
-        }
-        set_keys::with_keys(note, &changes)
-    }
-}
 
 /// Write access to the notes under the queue's lock. It keeps the index up to date.
 pub struct Operations<'a> {
@@ -168,57 +103,6 @@ impl<'a> Operations<'a> {
         Ok(())
     }
 
-    /// Counts a session as proof of a note, once. A speculative note is confirmed by another
-    /// session, or by its own once that has ended.
-    pub fn add_proof(
-        &mut self,
-        found: &mut IndexedNote,
-        at: Time,
-        provenance: &Provenance,
-    ) -> Result<ProofOutcome> {
-        let front = &found.note.front;
-        let mut sessions = front.sessions();
-        let is_new_session = !sessions.contains(&provenance.session);
-        let confirms = front.is_speculative() && (is_new_session || !provenance.speculative);
-        let is_repeated_after_a_crash = front.attempt_id == provenance.key;
-        if !is_new_session && !confirms && !is_repeated_after_a_crash {
-            return Ok(ProofOutcome::AlreadyCounted);
-        }
-
-        let proofs = front.proofs() + 1;
-        let confirmed = ConfirmedValues::of(&found.note);
-        let time = clock::stamp(at.max(found.updated));
-        let mut changes = Vec::new();
-        if is_new_session {
-            sessions.push(provenance.session.clone());
-            changes.push(("proof_count", Plain(&proofs)));
-            changes.push(("source_sessions", Texts(&sessions)));
-        }
-        if confirms {
-            changes.extend(confirmed.keys());
-        }
-        changes.push(("updated", Plain(&time)));
-        changes.push(("attempt_id", Text(&provenance.key)));
-        let was_edited = self.set_keys(&mut found.note, &changes)?;
-        Ok(if was_edited {
-            ProofOutcome::Added
-        } else {
-            ProofOutcome::NotEditable
-        })
-    }
-
-    /// Pins a note whose rule the user had to repeat although the agent had been given it. The note
-    /// gains no proof, but is confirmed, and is given before any other from now on.
-    pub fn pin_as_failed(&mut self, found: &mut IndexedNote, at: Time) -> Result<()> {
-        let confirmed = ConfirmedValues::of(&found.note);
-        let time = clock::stamp(at.max(found.updated));
-        let mut changes = vec![("pinned", Plain(&true)), ("updated", Plain(&time))];
-        if found.note.front.is_speculative() {
-            changes.extend(confirmed.keys());
-        }
-        self.set_keys(&mut found.note, &changes).map(drop)
-    }
-
     /// Confirms the speculative notes of a session that has ended.
     pub fn confirm(&mut self, session: &str) -> Result<()> {
         let mut notes = Vec::new();
@@ -271,6 +155,9 @@ impl<'a> Operations<'a> {
         if note.front.is_retired() {
             changes.extend(unretire_keys());
             changes.push(("superseded_by", Plain(&"null")));
+        }
+        if !note.front.replaced_by.is_empty() {
+            changes.push(("replaced_by", Plain(&"null")));
         }
         if !changes.is_empty() {
             self.require_keys(&mut note, &changes)?;
@@ -385,43 +272,6 @@ pub fn rename_with_sidecar(from: &Path, to: &Path) -> Result<()> {
     }
     fault::kill_point("sidecar-moved");
     disk::rename(from, to)
-}
-
-/// The keys that undo a retirement.
-fn unretire_keys() -> [(&'static str, Yaml<'static>); 4] {
-    [
-        ("status", Plain(&"active")),
-        ("retired_by", Plain(&"null")),
-        ("retired_at", Plain(&"null")),
-        ("retired_reason", Plain(&"null")),
-    ]
-}
-
-/// The tags and confidence that a speculative note gets when it is confirmed.
-pub struct ConfirmedValues {
-    tags: Vec<String>,
-    confidence: Option<(f64, Confidence)>,
-}
-
-impl ConfirmedValues {
-    pub fn of(note: &Note) -> Self {
-        let mut tags = note.front.lesson.tags.clone();
-        tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
-        let number = note.front.confirmed_confidence;
-        Self {
-            tags,
-            confidence: number.map(|number| (number, Confidence::of_number(number))),
-        }
-    }
-
-    pub fn keys(&self) -> Vec<(&'static str, Yaml<'_>)> {
-        let mut keys = vec![("tags", Texts(&self.tags))];
-        if let Some((number, word)) = &self.confidence {
-            keys.push(("confidence", Plain(word)));
-            keys.push(("confidence_num", Plain(number)));
-        }
-        keys
-    }
 }
 
 /// The name that a note with this id gets in `archived/`, without `.md`.

@@ -141,7 +141,7 @@ pub fn reword(
             bail!(StaleEdit(note.path));
         }
         locked.schedule_reindex()?;
-        amend::reword(&mut locked.notes, &note, &words)?;
+        amend::reword(&mut locked.notes, &note, &words, editor.scrubber)?;
         locked.report(&note.path)
     })
 }
@@ -165,7 +165,13 @@ pub fn open(notebook: &Notebook, name: &str) -> Result<OpenedNote> {
 pub fn save(editor: Editor<'_>, opened: &OpenedNote, text: String) -> Result<ChangedNote> {
     with_locked_notes(editor, |locked| {
         locked.schedule_reindex()?;
-        amend::rewrite(&mut locked.notes, &opened.path, &opened.text, text)?;
+        amend::rewrite(
+            &mut locked.notes,
+            &opened.path,
+            &opened.text,
+            text,
+            editor.scrubber,
+        )?;
         locked.report(&opened.path)
     })
 }

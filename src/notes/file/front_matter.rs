@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_with::SerializeDisplay;
+use serde_with::{As, DefaultOnError, Same, SerializeDisplay, VecSkipError};
 use strum::{Display, EnumString};
 
+use super::history::{Quote, Wording};
 use super::lesson::{Lesson, ProposalKind, Scope};
 use crate::ids::NoteId;
 use crate::project::{self, Project, remote};
@@ -14,11 +15,8 @@ use crate::sys::{lenient, platform, text};
 
 pub const DEFAULT_CONFIDENCE: f64 = 0.6;
 pub const SPECULATIVE: &str = "speculative";
-/// The values of `retired_by` for a note that a session reversed, a note that was merged into
-/// another, and a proposal that was applied.
-pub const BY_WRITER: &str = "writer";
-pub const BY_MERGE: &str = "merge";
-pub const BY_ACCEPTANCE: &str = "acceptance";
+/// The `retired_reason` of a note that was refused in review.
+pub const REFUSED: &str = "refused in review";
 /// The value of `writer` or `edited_by` when the user wrote or edited the note.
 pub const PERSON: &str = "person";
 /// The values of `writer` for a note from `notes import`, and for one offered by a hub member.
@@ -63,17 +61,26 @@ pub struct Front {
     pub session_id: String,
     #[serde(deserialize_with = "lenient::texts")]
     source_sessions: Vec<String>,
+    /// The sessions that had been given the note, and in which the user had to repeat its rule.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub repeated_in: Vec<String>,
+    #[serde(deserialize_with = "As::<DefaultOnError<VecSkipError<Same>>>::deserialize")]
+    pub later_quotes: Vec<Quote>,
+    #[serde(deserialize_with = "As::<DefaultOnError<VecSkipError<Same>>>::deserialize")]
+    pub earlier_wordings: Vec<Wording>,
     pub created: String,
     pub updated: String,
     status: String,
     pub superseded_by: String,
     quarantine: String,
     source: String,
-    pub retired_by: String,
+    retired_by: String,
     retired_at: String,
     pub retired_reason: String,
     /// The id that the index had assigned the note when it was retired, if that differed from `id`.
     pub retired_as: String,
+    /// The id of the note that took this one's place when it was taken out of use.
+    pub replaced_by: String,
     /// The idempotency key of the change that last wrote the note.
     pub attempt_id: String,
     /// The id of the wider note that this exception overrides in its project.
@@ -166,6 +173,15 @@ impl Front {
         is_on(&self.pinned)
     }
 
+    /// Who or what took the note out of use, or `None` if the note does not say.
+    pub fn retired_by(&self) -> Option<RetiredBy> {
+        match self.retired_by.parse().ok()? {
+            // Earlier releases told a refusal only by its reason.
+            RetiredBy::User if self.retired_reason == REFUSED => Some(RetiredBy::Review),
+            by => Some(by),
+        }
+    }
+
     pub fn retired_at(&self) -> Option<Time> {
         clock::parse(&self.retired_at)
     }
@@ -194,6 +210,11 @@ impl Front {
 
     pub fn proofs(&self) -> u64 {
         self.proof_count.max(1)
+    }
+
+    /// How often the note's lesson was taught: its proofs, and the times that it had to be repeated.
+    pub fn times_taught(&self) -> u64 {
+        self.proofs() + self.repeated_in.len() as u64
     }
 
     /// The sessions that have been counted as proof.
@@ -254,6 +275,20 @@ fn is_path(written: &str) -> bool {
 
 fn is_on(switch: &str) -> bool {
     matches!(switch.to_lowercase().as_str(), "true" | "yes" | "on" | "1")
+}
+
+/// Who or what took a note out of use: the value of `retired_by:`.
+#[derive(Clone, Copy, PartialEq, Display, EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum RetiredBy {
+    User,
+    /// The user refused the note while it was held.
+    Review,
+    /// A session reversed the note.
+    Writer,
+    Merge,
+    /// The note is a proposal that has been accepted and applied.
+    Acceptance,
 }
 
 /// A confidence level: the value of `confidence:`.

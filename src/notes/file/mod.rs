@@ -2,6 +2,7 @@
 
 pub mod flaw;
 pub mod front_matter;
+pub mod history;
 pub mod lesson;
 pub mod note;
 pub mod render;

@@ -128,16 +128,18 @@ impl Note {
     /// Whether the rule was edited by hand, so that it differs from the copy that we wrote into the
     /// body.
     pub fn has_hand_edited_rule(&self) -> bool {
-        let lesson = &self.front.lesson;
-        if self.front.writer.is_empty() || !self.front.edited_by.is_empty() {
-            return false;
-        }
-        let solution = render::solution(lesson);
-        let Some(line) = solution.lines().nth(1) else {
-            return false;
-        };
-        let is_it = |other: &str| other == line || other.replace(render::IN_MARKDOWN, "<|") == line;
-        !self.body().lines().any(is_it)
+        !self.front.writer.is_empty()
+            && self.front.edited_by.is_empty()
+            && !render::solution(&self.front.lesson).is_empty()
+            && self.rule_in_body().is_none()
+    }
+
+    /// Returns the line of the body that repeats the rule, as we write it.
+    pub fn rule_in_body(&self) -> Option<&str> {
+        let solution = render::solution(&self.front.lesson);
+        let copy = solution.lines().nth(1)?;
+        let is_it = |line: &&str| *line == copy || line.replace(render::IN_MARKDOWN, "<|") == copy;
+        self.body().lines().find(is_it)
     }
 
     /// When the note was last taught or edited, to the second.

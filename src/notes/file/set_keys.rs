@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::note::Note;
+use super::history::{Quote, Wording};
+use super::note::{MAX_NOTE_BYTES, Note};
 use super::yaml;
 use crate::guard::patterns::{ACTION_KEY, FINISH_KEY};
 use crate::guard::{Author, Guard};
@@ -22,13 +23,15 @@ pub enum Yaml<'a> {
     /// A keyword of ours, a number or a time, which needs no quotes.
     Plain(&'a dyn fmt::Display),
     Guard(&'a Guard),
+    Quotes(&'a [Quote]),
+    Wordings(&'a [Wording]),
 }
 
 impl Yaml<'_> {
     /// Serializes this value under `key`, as one or more lines of YAML.
     pub fn under(&self, key: &str) -> String {
         match self {
-            Self::Guard(_) => format!("{key}:{self}\n"),
+            Self::Guard(_) | Self::Quotes(_) | Self::Wordings(_) => format!("{key}:{self}\n"),
             _ => format!("{key}: {self}\n"),
         }
     }
@@ -43,6 +46,8 @@ impl fmt::Display for Yaml<'_> {
                 write!(f, "[{}]", items.join(", "))
             }
             Self::Plain(value) => value.fmt(f),
+            Self::Quotes(quotes) => write_records(f, quotes.iter().map(Quote::fields)),
+            Self::Wordings(wordings) => write_records(f, wordings.iter().map(Wording::fields)),
             Self::Guard(guard) => {
                 for (key, list) in guard.patterns().lists() {
                     if !list.is_empty() {
@@ -66,6 +71,26 @@ impl fmt::Display for Yaml<'_> {
     }
 }
 
+/// Writes a list of mappings, without their empty fields.
+fn write_records<'a>(
+    f: &mut fmt::Formatter<'_>,
+    records: impl ExactSizeIterator<Item = Vec<(&'static str, &'a str)>>,
+) -> fmt::Result {
+    if records.len() == 0 {
+        return f.write_str(" []");
+    }
+    for fields in records {
+        let mut mark = '-';
+        for (key, value) in fields {
+            if !value.is_empty() {
+                write!(f, "\n  {mark} {key}: {}", quoted(value))?;
+                mark = ' ';
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Serializes `value` as a one-line quoted YAML string. reflect ends front matter at any `---`,
 /// even between quotes, so that is escaped too.
 fn quoted(value: &str) -> String {
@@ -83,7 +108,7 @@ fn quoted_pattern(pattern: &str) -> String {
 }
 
 /// Returns a copy of the note with these keys set, or `None` if its YAML cannot safely be edited
-/// line by line.
+/// line by line, or if the note would become too large to read.
 pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
     let newline = if note.text.contains("\r\n") {
         "\r\n"
@@ -109,6 +134,9 @@ pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
     };
     // YAML that is one flow mapping ends at its `}`, and a parser may ignore the lines after that.
     if lines.iter().any(|line| line.starts_with('{')) {
+        return None;
+    }
+    if edited.len() as u64 > MAX_NOTE_BYTES {
         return None;
     }
     let edited = Note::parse(&note.path, edited).ok()?;

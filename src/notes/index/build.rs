@@ -1,5 +1,6 @@
 //! Builds a version of the index, in memory, from the cards of all notes.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
@@ -83,7 +84,7 @@ pub fn build(
             _ => {}
         }
     }
-    for (term, postings) in postings(&cards) {
+    for (term, postings) in postings(&cards, &head.merges) {
         insert(Table::Postings, term, postings.as_flattened())?;
     }
     insert(
@@ -115,18 +116,36 @@ fn groups(cards: &[&Card]) -> Vec<NoteGroup> {
 }
 
 /// Returns each term's postings. A weight is the part of BM25 that does not depend on the query.
-fn postings(cards: &[&Card]) -> BTreeMap<Term, Vec<Posting>> {
+///
+/// A note also gets the postings of the notes that were merged into it, so that it matches whatever
+/// they matched.
+fn postings(cards: &[&Card], merges: &[(NoteNumber, NoteNumber)]) -> BTreeMap<Term, Vec<Posting>> {
     let total: usize = cards.iter().map(|card| card.terms().len()).sum();
     let mean_length = total as f32 / cards.len() as f32;
-    let mut postings = HashMap::<Term, Vec<Posting>>::new();
-    for (number, card) in cards.iter().enumerate() {
+    let weights = |note: NoteNumber| {
+        let card = cards[note as usize];
         let length = card.terms().len() as f32;
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
-        let [a, b, c, d] = (number as NoteNumber).to_le_bytes();
-        for (term, count) in card.terms() {
+        card.terms().map(move |(term, count)| {
             let count = f32::from(count);
             let weight = count * (SATURATION + 1.0) / (count + damping);
-            let hundredths = (weight * 100.0).ceil() as u8;
+            (term, (weight * 100.0).ceil() as u8)
+        })
+    };
+    let mut merged_into = HashMap::<NoteNumber, Vec<NoteNumber>>::new();
+    for (merged, survivor) in merges {
+        merged_into.entry(*survivor).or_default().push(*merged);
+    }
+    let mut postings = HashMap::<Term, Vec<Posting>>::new();
+    for note in 0..cards.len() as NoteNumber {
+        let mut terms = Vec::from_iter(weights(note));
+        if let Some(merged) = merged_into.get(&note) {
+            terms.extend(merged.iter().copied().flat_map(weights));
+            terms.sort_unstable_by_key(|&(term, weight)| (term, Reverse(weight)));
+            terms.dedup_by_key(|(term, _)| *term);
+        }
+        let [a, b, c, d] = note.to_le_bytes();
+        for (term, hundredths) in terms {
             postings
                 .entry(term)
                 .or_default()

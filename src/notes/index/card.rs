@@ -9,7 +9,7 @@ use strum::Display;
 use crate::guard::Guard;
 use crate::ids::NoteId;
 use crate::notes::edit::operations::archived_stem;
-use crate::notes::file::front_matter::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
+use crate::notes::file::front_matter::{Front, RetiredBy};
 use crate::notes::file::lesson::{ProposalKind, Scope};
 use crate::notes::file::note::Note;
 use crate::notes::file::render;
@@ -38,8 +38,10 @@ pub enum Standing {
     Quarantined,
     /// Retired because a session went against it. A later session may bring it back.
     Reversed,
-    /// Retired by the user, or refused in review.
+    /// Retired by the user.
     Retired,
+    /// Refused by the user in review, and so never in use.
+    Refused,
     /// Merged into another note.
     Merged,
     /// A proposal that has been accepted and applied.
@@ -51,26 +53,28 @@ impl Standing {
         matches!(self, Self::Live | Self::Held)
     }
 
-    /// Whether the note was reversed, retired, merged or applied, as opposed to being in use or not
-    /// yet in use.
+    /// Whether the note is out of use for good, as opposed to being in use or not yet in use.
     pub fn has_ended(self) -> bool {
-        matches!(
-            self,
-            Self::Reversed | Self::Retired | Self::Merged | Self::Applied
-        )
+        self >= Self::Reversed
+    }
+
+    /// Whether the user has said no to the note's rule.
+    pub fn is_rejected(self) -> bool {
+        matches!(self, Self::Retired | Self::Refused)
     }
 
     /// Derives a note's status from its folder and front matter. `file` is relative to the
     /// knowledge base.
     pub fn of(file: &Path, front: &Front) -> Self {
         if is_in_retired_folder(file) || (front.is_retired() && !was_moved_back(file, front)) {
-            match front.retired_by.as_str() {
-                BY_WRITER => Self::Reversed,
-                BY_MERGE => Self::Merged,
+            match front.retired_by() {
+                Some(RetiredBy::Writer) => Self::Reversed,
+                Some(RetiredBy::Review) => Self::Refused,
+                Some(RetiredBy::Merge) => Self::Merged,
+                Some(RetiredBy::Acceptance) => Self::Applied,
                 // An unmerge was interrupted: it clears `merged_into` last.
-                "" if !front.merged_into.is_empty() => Self::Merged,
-                BY_ACCEPTANCE => Self::Applied,
-                _ => Self::Retired,
+                None if !front.merged_into.is_empty() => Self::Merged,
+                Some(RetiredBy::User) | None => Self::Retired,
             }
         } else if file.starts_with(REVIEW) || !front.has_rule() {
             Self::Held
@@ -113,6 +117,8 @@ pub struct Card {
     /// The projects where the note was learned or filed before it was made global or moved.
     pub former_projects: Box<[NoteProject]>,
     pub proofs: u64,
+    /// The proofs, and the times that the user had to repeat the rule.
+    pub times_taught: u64,
     pub confidence: f64,
     pub speculative: bool,
     pub pinned: bool,
@@ -148,6 +154,7 @@ pub struct Links {
     pub targets: Vec<NoteId>,
     pub merged_into: Option<NoteId>,
     pub superseded_by: Option<NoteId>,
+    pub replaced_by: Option<NoteId>,
     /// For a speculative note, the session whose end will confirm it.
     pub unconfirmed_in: Option<String>,
     /// The reason given for a proposal.
@@ -161,6 +168,7 @@ impl Links {
             targets: front.targets(),
             merged_into: text::non_empty(front.merged_into.clone()).map(NoteId),
             superseded_by: text::non_empty(front.superseded_by.clone()).map(NoteId),
+            replaced_by: text::non_empty(front.replaced_by.clone()).map(NoteId),
             unconfirmed_in: front.is_speculative().then(|| front.session_id.clone()),
             reason: text::non_empty(front.reason.clone()),
         };
@@ -282,6 +290,7 @@ impl Card {
             project: NoteProject::of(front),
             former_projects: NoteProject::all_former(front),
             proofs: front.proofs(),
+            times_taught: front.times_taught(),
             confidence: front.confidence(),
             speculative: front.is_speculative(),
             pinned: front.is_pinned(),
@@ -367,6 +376,7 @@ impl Card {
             targets: Vec::new(),
             merged_into: None,
             superseded_by: None,
+            replaced_by: None,
             unconfirmed_in: None,
             reason: None,
         };

@@ -180,7 +180,7 @@ pub fn file_stem(title: &str, body: &str) -> String {
     format!("{}-{digest}", text::head(&slug, SLUG_CHARS))
 }
 
-fn clean_line(text: &str, limit: usize, scrubber: &Scrubber) -> String {
+pub fn clean_line(text: &str, limit: usize, scrubber: &Scrubber) -> String {
     text::shorten(&text::one_line(&scrubber.clean(text)), limit)
 }
 

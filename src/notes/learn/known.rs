@@ -9,7 +9,7 @@ use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
 use crate::notes::file::lesson::Scope;
 use crate::notes::index::Index;
-use crate::notes::index::card::{Card, Standing};
+use crate::notes::index::card::Card;
 use crate::scrub::Scrubber;
 use crate::sys::text;
 
@@ -32,7 +32,7 @@ pub fn describe(
         date: card.updated.date_naive(),
         guard: None,
         given: false,
-        retired: card.standing == Standing::Retired,
+        retired: card.standing.is_rejected(),
     })
 }
 

@@ -30,9 +30,8 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     let coverage = Coverage::new(index, draft.provenance.project.as_ref());
     let could_be_it = |card: &Card| {
         // A note for one project is not a duplicate of a global rule.
-        let is_narrower = lesson.scope == Scope::Global
-            && card.project.is_some()
-            && card.standing != Standing::Retired;
+        let is_narrower =
+            lesson.scope == Scope::Global && card.project.is_some() && !card.standing.is_rejected();
         card.has_rule && coverage.covers(card) && !is_narrower && !except.contains(&&card.id)
     };
     let claim = NormalizedRule::of(lesson);
@@ -42,7 +41,7 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     let mut past = RuleHistory::None;
     for card in most_similar(index, &words, could_be_it) {
         // Most candidates are ruled out without reading their files.
-        if card.standing != Standing::Retired
+        if !card.standing.is_rejected()
             && card
                 .stated_rule()
                 .is_some_and(|rule| !claim.may_repeat(rule))
@@ -125,8 +124,8 @@ fn most_similar<'a>(
 pub(super) fn history_of(found: &IndexedNote, said_at: Time) -> RuleHistory {
     let was_later = said_at < found.note.front.retired_at().unwrap_or(found.updated);
     match found.standing {
-        Standing::Retired if was_later => RuleHistory::RetiredLater,
-        Standing::Retired => RuleHistory::RetiredEarlier,
+        Standing::Retired | Standing::Refused if was_later => RuleHistory::RetiredLater,
+        Standing::Retired | Standing::Refused => RuleHistory::RetiredEarlier,
         Standing::Reversed if was_later => RuleHistory::ReversedLater,
         _ => RuleHistory::None,
     }

@@ -44,7 +44,11 @@ pub fn outdated(
         return Ok(Vec::new());
     }
 
-    let ended = database.cards(&select(&[Standing::Retired, Standing::Reversed]))?;
+    let ended = database.cards(&select(&[
+        Standing::Retired,
+        Standing::Refused,
+        Standing::Reversed,
+    ]))?;
     let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|card| &card.id));
     let written = Exports::new(state_folder).load();
     let mut outdated = Vec::new();

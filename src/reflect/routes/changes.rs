@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use strum::Display;
 
-use crate::notes::edit::amend;
 use crate::notes::edit::commands::{RETIRED_BY_HAND, accept_all, retire_all};
 use crate::notes::edit::locked::{Editor, LockedNotes, with_locked_notes};
+use crate::notes::edit::{amend, successors};
 use crate::notes::file::front_matter::Confidence;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::{Card, Standing};
@@ -122,6 +122,7 @@ pub fn restore(editor: Editor<'_>, id: &str) -> Result<()> {
                 note = Note::read(&changed.note.path)?;
             }
         }
+        successors::retire_successor(&mut locked.notes, &found.id)?;
         locked.notes.move_to_documents(note, &stem_of(&path))
     })
 }

@@ -3,6 +3,7 @@
 pub mod commands;
 pub mod export;
 pub mod files;
+pub mod history;
 pub mod ids;
 pub mod import;
 pub mod index;

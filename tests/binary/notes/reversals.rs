@@ -1,14 +1,11 @@
 //! The rows of the trust table for reversals and exceptions, through the drain.
 
 use super::commands::{add, field_of};
+use super::history::delete;
 use super::listed;
 use super::trust::{CHANGE, NEWER, OLDER, OLDEST, decide, drain_at, held, taught};
 use crate::recall::{context_in, rules_in};
 use crate::support::*;
-
-fn delete(id: &Value, evidence: &str) -> Value {
-    json!({"action": "DELETE", "target_id": id, "evidence": evidence, "reason": "it changed"})
-}
 
 /// Drains a session in which the person takes the note back.
 fn reverse(world: &World, session: &str, time: &str, id: &Value) {

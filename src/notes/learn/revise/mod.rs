@@ -5,7 +5,7 @@ mod reversal;
 
 use anyhow::Result;
 
-use super::draft::{Draft, MAX_RULE_CHARS, ProposedChange, SENTENCE_CHARS};
+use super::draft::{self, Draft, MAX_RULE_CHARS, ProposedChange, SENTENCE_CHARS};
 use super::mentions::{self, Mention};
 use super::originals::{self, Originals};
 use super::quote::{Attribution, Speaker};
@@ -14,7 +14,9 @@ use crate::config::Review;
 use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
-use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT, ProofOutcome};
+use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT};
+use crate::notes::edit::proofs::{self, ProofOutcome, Teaching};
+use crate::notes::file::history::Quote;
 use crate::notes::file::lesson::{Answer, Lesson, ProposalKind, Provenance, Scope, WriterAction};
 use crate::notes::guard::arming::{self, ProposedGuard};
 use crate::notes::guard::places::Matcher;
@@ -118,6 +120,23 @@ impl<'a> Revision<'a> {
     pub fn draft(&self, lesson: &Lesson, change: ProposedChange) -> Option<Draft<'a>> {
         let said = self.said(&lesson.evidence);
         Draft::new(lesson, said, change, self.provenance, self.matcher.scrubber)
+    }
+
+    /// Describes this session's teaching of a known lesson in the words `evidence`.
+    fn teaching(&self, evidence: &str) -> Teaching<'a> {
+        let said = self.said(evidence);
+        let quote = Quote {
+            quote: draft::clean_line(evidence, SENTENCE_CHARS, self.matcher.scrubber),
+            by: said.by.to_string(),
+            said_in: self.provenance.session.clone(),
+            at: clock::stamp(said.at),
+            merged_from: String::new(),
+        };
+        Teaching {
+            provenance: self.provenance,
+            at: said.at,
+            quote: Some(quote).filter(|_| said.by != Speaker::Nobody),
+        }
     }
 
     /// Returns the trust decision for a lesson whose quote is by `speaker`.
@@ -240,7 +259,7 @@ impl<'a> Reviser<'a> {
             Some(original) if !matches!(decision, Decision::Drop(_)) => {
                 self.notes.restore_sidecar(draft)?;
                 self.queue_guard(&original.id, &draft.lesson.guard, &draft.lesson.evidence);
-                self.count_as_repeat(original, draft.said)
+                self.count_as_repeat(original, draft)
             }
             _ => self.store(draft, decision),
         }
@@ -289,7 +308,7 @@ impl<'a> Reviser<'a> {
             return self.store(draft, Decision::Use);
         }
         if !self.has_created(&held, draft.said) {
-            self.prove(&mut held, draft.said, true)?;
+            self.prove(&mut held, &draft.lesson.evidence, true)?;
         }
         self.notes.put_into_use(held.note)?;
         self.queue_guard(&held.id, &draft.lesson.guard, &draft.lesson.evidence);
@@ -299,9 +318,10 @@ impl<'a> Reviser<'a> {
     }
 
     /// Counts a CREATE as a proof of the existing note that it repeats.
-    fn count_as_repeat(&mut self, mut original: IndexedNote, said: Attribution) -> Result<()> {
+    fn count_as_repeat(&mut self, mut original: IndexedNote, draft: &Draft<'_>) -> Result<()> {
+        let said = draft.said;
         if !self.has_created(&original, said) {
-            return self.prove(&mut original, said, true);
+            return self.prove(&mut original, &draft.lesson.evidence, true);
         }
         self.record_teaching(&original.id, said);
         self.record_new(original.id, original.standing == Standing::Held);
@@ -319,9 +339,11 @@ impl<'a> Reviser<'a> {
     fn prove(
         &mut self,
         found: &mut IndexedNote,
-        said: Attribution,
+        evidence: &str,
         claims_a_quote: bool,
     ) -> Result<()> {
+        let said = self.revision.said(evidence);
+        let teaching = self.revision.teaching(evidence);
         let id = found.id.clone();
         let proposed = Proposed::Proof {
             speaker: said.by,
@@ -336,15 +358,12 @@ impl<'a> Reviser<'a> {
             step_down::restore(&mut self.notes, &mut found.note)?;
         }
         if said.by == Speaker::Person && self.revision.shown.was_given_before(&id, said.at) {
-            self.notes.pin_as_failed(found, said.at)?;
+            proofs::pin_as_failed(&mut self.notes, found, &teaching)?;
             record(&mut self.applied.changes.repeated, id);
             return Ok(());
         }
         self.record_teaching(&id, said);
-        match self
-            .notes
-            .add_proof(found, said.at, self.revision.provenance)?
-        {
+        match proofs::add_proof(&mut self.notes, found, &teaching)? {
             ProofOutcome::Added => record(&mut self.applied.changes.updated, id),
             ProofOutcome::AlreadyCounted => {}
             ProofOutcome::NotEditable => self.record_dropped(format!(
@@ -380,11 +399,10 @@ impl<'a> Reviser<'a> {
         }
         match found.standing {
             Standing::Live => {
-                let said = self.revision.said(evidence);
                 self.queue_guard(target, guard, evidence);
-                self.prove(&mut found, said, !evidence.trim().is_empty())
+                self.prove(&mut found, evidence, !evidence.trim().is_empty())
             }
-            Standing::Retired => self.teach_again(found, evidence),
+            Standing::Retired | Standing::Refused => self.teach_again(found, evidence),
             _ => Ok(()),
         }
     }

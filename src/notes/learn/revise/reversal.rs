@@ -9,7 +9,7 @@ use super::{Reviser, Revision, record};
 use crate::guard::patterns::GuardAction;
 use crate::ids::NoteId;
 use crate::notes::ARCHIVED;
-use crate::notes::edit::operations::{RetiredBy, Retirement};
+use crate::notes::edit::retirement::{Ending, Retirement};
 use crate::notes::file::lesson::{Deletion, Lesson, ProposalKind, Scope};
 use crate::notes::guard::key::GuardKey;
 use crate::notes::index::IndexedNote;
@@ -24,6 +24,24 @@ use crate::notes::learn::trust::{Decision, Proposed};
 pub struct Reversed<'a> {
     deletion: &'a Deletion,
     found: IndexedNote,
+    /// The lesson that takes the note's place.
+    replacement: Option<&'a Lesson>,
+}
+
+impl<'a> Reversed<'a> {
+    fn new(
+        deletion: &'a Deletion,
+        found: IndexedNote,
+        lessons: &[&'a Lesson],
+        revision: &Revision<'_>,
+    ) -> Self {
+        let replacement = replacement(deletion, &found, lessons, revision).map(|at| lessons[at]);
+        Self {
+            deletion,
+            found,
+            replacement,
+        }
+    }
 }
 
 /// Decides on a DELETE, and returns the note if it is to be retired. Otherwise writes any exception
@@ -34,7 +52,12 @@ pub(super) fn decide<'a>(
     lessons: &mut Vec<&'a Lesson>,
 ) -> Result<Option<Reversed<'a>>> {
     if let Some(found) = reversed_before_a_crash(reviser, &deletion.target) {
-        return Ok(Some(Reversed { deletion, found }));
+        return Ok(Some(Reversed::new(
+            deletion,
+            found,
+            lessons,
+            reviser.revision,
+        )));
     }
     let found = match reviser.shown_target("DELETE", &deletion.target) {
         Some(found) if found.standing == Standing::Live => found,
@@ -54,7 +77,12 @@ pub(super) fn decide<'a>(
     });
     let is_exception = !is_own && !is_everywhere;
     if decision == Decision::Use && !is_exception {
-        return Ok(Some(Reversed { deletion, found }));
+        return Ok(Some(Reversed::new(
+            deletion,
+            found,
+            lessons,
+            reviser.revision,
+        )));
     }
 
     let replacement = replacement(deletion, &found, lessons, revision).map(|at| lessons.remove(at));
@@ -198,12 +226,19 @@ fn propose(reviser: &mut Reviser<'_>, draft: &Draft<'_>, decision: Decision) -> 
 }
 
 pub(super) fn retire(reviser: &mut Reviser<'_>, reversed: Reversed<'_>) -> Result<()> {
-    let Reversed { deletion, found } = reversed;
+    let Reversed {
+        deletion,
+        found,
+        replacement,
+    } = reversed;
     let revision = reviser.revision;
     let file = reviser.notes.index().relative(&found.note.path);
     if !file.starts_with(ARCHIVED) {
+        let draft = replacement.and_then(|it| revision.draft(it, ProposedChange::default()));
+        let successor = draft.and_then(|it| reviser.originals(&it).duplicate);
         let retirement = Retirement {
-            by: RetiredBy::Answer(&revision.provenance.key),
+            ending: Ending::Reversed(&revision.provenance.key),
+            successor: successor.as_ref().map(|it| &it.id),
             reason: &revision.matcher.scrubber.clean(&deletion.reason),
             at: revision.said(&deletion.evidence).at,
         };

@@ -113,7 +113,8 @@ fn history(
         steps.push(step(front.retired_at(), HistoryEvent::Retired { reason }));
     }
     let links = card.links();
-    if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
+    let successors = [&links.merged_into, &links.superseded_by, &links.replaced_by];
+    if let Some(id) = successors.into_iter().flatten().next() {
         steps.push(step(None, HistoryEvent::ReplacedBy(id.clone())));
     }
     steps

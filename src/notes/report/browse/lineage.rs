@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::library::Library;
-use crate::notes::file::lesson::ProposalKind;
+use crate::notes::edit::successors::successor;
 use crate::notes::index::card::{Card, Standing};
 
 /// The longest chain of successors that is followed, since hand edits could create a cycle.
@@ -64,17 +64,8 @@ fn successors(library: &Library) -> Successors<'_> {
         let links = card.links();
         if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
             successors.insert(&card.file, by_id.get(id).copied());
-        } else if card.standing == Standing::Reversed {
-            successors.entry(&card.file).or_default();
-        }
-        // An accepted reversal links to the notes that it retired, but they do not link back.
-        if links.kind == ProposalKind::Reversal && card.has_rule && card.standing != Standing::Held
-        {
-            for target in links.targets.iter().filter_map(|id| by_id.get(id)) {
-                if target.standing == Standing::Reversed {
-                    successors.insert(&target.file, Some(card));
-                }
-            }
+        } else if card.standing == Standing::Reversed || links.replaced_by.is_some() {
+            successors.insert(&card.file, successor(&library.index, card));
         }
     }
     successors

@@ -75,7 +75,8 @@ fn review_note(app: &App, screen: &mut Screen, path: &str) -> Result<ReviewChoic
             ReviewChoice::Skip | ReviewChoice::Quit => return Ok(choice),
             ReviewChoice::Accept => commands::accept(app.editor(), &names).map(|_| "Accepted."),
             ReviewChoice::Refuse => {
-                commands::retire(app.editor(), &names, commands::REFUSED).map(|_| "Refused.")
+                commands::retire(app.editor(), &names, commands::RETIRED_BY_HAND)
+                    .map(|_| "Refused.")
             }
             ReviewChoice::Edit => editor::edit(app, path).map(|_| ""),
         };

@@ -68,7 +68,8 @@ impl<'a> SelectedNotes<'a> {
         };
         cards.retain(|card| asked.action.applies_to(card));
         if selected > 1 {
-            cards.retain(|card| !asked.action.revives_a_proposal(card));
+            let index = &visit.library.index;
+            cards.retain(|card| asked.action.applies_among_others(index, card));
         }
         Ok(Self {
             unaffected: selected.saturating_sub(cards.len()),
