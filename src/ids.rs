@@ -45,6 +45,17 @@ impl NoteId {
     pub fn of_stem(stem: &str) -> Self {
         Self(format!("{}{stem}", Self::PREFIX))
     }
+
+    /// The hash that ends the id, if it has one.
+    pub fn ending_hash(&self) -> Option<&str> {
+        ending_hash(&self.0)
+    }
+}
+
+/// Returns the six hex digits that end the id of a note that we or reflect named.
+pub fn ending_hash(id: &str) -> Option<&str> {
+    let (_, hash) = id.rsplit_once('-')?;
+    (hash.len() == 6 && hash.bytes().all(|it| it.is_ascii_hexdigit())).then_some(hash)
 }
 
 /// The length to which a session's id is truncated wherever it is stored.

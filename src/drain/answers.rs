@@ -1,5 +1,7 @@
 //! Stores the notes of a writer's answer. Doing so twice, as after a crash, changes nothing.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use tracing::info;
 
@@ -13,6 +15,7 @@ use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::{Answer, Provenance};
 use crate::notes::index::Index;
 use crate::notes::learn::revise::{self, Applied, Revision};
+use crate::project::checkout::Checkout;
 use crate::store::State;
 use crate::store::attempt::{Attempt, SentSlice, Work};
 use crate::store::journal::QueueLock;
@@ -63,6 +66,7 @@ fn store_lessons(
     {
         app.state.repositories.enter_project(&project.root);
     }
+    let began_in = sent.advance.cursor.reader.folders.first();
     let provenance = Provenance {
         key: attempt.id.clone(),
         at: attempt.started,
@@ -70,10 +74,11 @@ fn store_lessons(
         session: attempt.entry.session.clone().unwrap_or_default(),
         transcript: attempt.entry.subject.name().to_owned(),
         project: sent.project.clone(),
+        checkout: Checkout::of(sent.project.as_ref(), began_in.map(PathBuf::as_path)),
         speculative: sent.speculative,
     };
     let revision = Revision {
-        answer,
+        answer: &answer.with_full_ids(&sent.shown.note_ids),
         shown: &sent.shown,
         provenance: &provenance,
         // The submitting machine may have another `review` setting. The stricter one applies.

@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::ids::{self, WriterName};
 use crate::notes::index::Index;
+use crate::notes::learn::known::KnownLines;
 use crate::notes::learn::prompt::{Prompt, SessionFacts};
 use crate::project::Project;
 use crate::recall::known;
@@ -74,20 +75,18 @@ impl Job {
             entry, mut excerpt, ..
         } = prepared;
         let project = excerpt.project.as_ref();
-        let mut known = Vec::new();
-        if writer.properties().reads_known_notes
-            && let Some(index) = index()
-        {
-            known = known::related(app, index, &excerpt.dialogue, project, &excerpt.shown.given);
-        }
         let name =
             |project: &Project| text::shorten(&app.scrubber.clean(&project.id), PROJECT_CHARS);
         let facts = SessionFacts {
             project: project.map(name),
-            calls: excerpt.call_digest,
+            calls: excerpt.call_digest.clone(),
             date: excerpt.shown.last_time.map(|time| time.date_naive()),
         };
-        let prompt = Prompt::new(&excerpt.dialogue, &facts, &known, excerpt.prompt_cap);
+        let known = |room| match writer.properties().reads_known_notes.then(&index).flatten() {
+            Some(index) => known::lines(app, index, &excerpt, room),
+            None => KnownLines::default(),
+        };
+        let prompt = Prompt::new(&excerpt.dialogue, &facts, known, excerpt.prompt_cap);
         excerpt.shown.note_ids = prompt.offered;
         let session = entry.session.as_deref().unwrap_or_default();
         let profile = Logins::of(writer, &app.state).and_then(|it| {

@@ -208,6 +208,12 @@ fn describe_changes(writer: &WriterName, applied: &Applied) -> String {
     if !changes.repeated.is_empty() {
         line += &format!(" | had to be repeated: {}", changes.repeated.len());
     }
+    if !changes.reworded.is_empty() {
+        line += &format!(" | reworded: {}", changes.reworded.len());
+    }
+    if !changes.candidates.is_empty() {
+        line += &format!(" | candidates: {}", changes.candidates.len());
+    }
     if !applied.dropped.is_empty() {
         line += &format!(" | errors: {}", applied.dropped.join("; "));
     }

@@ -1,9 +1,10 @@
 //! Which notes may be sent to an agent, and the text that it is given for each.
 
-use super::index::card::Standing;
+use super::index::card::{Card, Standing};
 use super::index::database::{Database, NoteSelection};
 use crate::ids::NoteId;
 use crate::project::Project;
+use crate::project::checkout::Checkout;
 use crate::project::exclusion::Exclusion;
 use crate::sys::text;
 
@@ -24,6 +25,22 @@ pub fn pointer_to(id: &NoteId) -> String {
     let id = text::one_line(&id.0);
     let id = shlex::try_quote(&id).unwrap_or_default();
     format!("A long rule applies too. Read it with `reflect-drain notes show {id}`")
+}
+
+/// Returns what an agent in `checkout` is told after a note's rule about files that have gone: nothing,
+/// or a remark. The error has the files, if the note is not to be given there.
+pub fn remark_on_files(card: &Card, checkout: &Checkout) -> Result<String, Vec<String>> {
+    let gone = card.gone_files(checkout);
+    if gone.is_empty() {
+        Ok(String::new())
+    } else if card.lapses_with_its_files() {
+        Err(gone)
+    } else {
+        Ok(format!(
+            " (this checkout has no {})",
+            text::one_line(&gone.join(" and no "))
+        ))
+    }
 }
 
 /// Selects the notes with this standing whose rules apply in a project and may be sent to a model.

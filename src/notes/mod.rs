@@ -7,6 +7,7 @@ pub mod for_agents;
 pub mod guard;
 pub mod index;
 pub mod learn;
+pub mod named_files;
 pub mod report;
 pub mod search;
 pub mod share;
@@ -27,6 +28,7 @@ use search::meaning::folder::ModelFolder;
 
 pub const DOCUMENTS: &str = "documents";
 pub const REVIEW: &str = "review";
+pub const CANDIDATES: &str = "candidates";
 pub const ARCHIVED: &str = "archived";
 /// The subfolder of `documents/` into which reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
@@ -76,8 +78,8 @@ impl Notebook {
     }
 
     /// Every folder that holds notes.
-    pub fn folders(&self) -> [PathBuf; 3] {
-        [DOCUMENTS, REVIEW, ARCHIVED].map(|name| self.root.join(name))
+    pub fn folders(&self) -> [PathBuf; 4] {
+        [DOCUMENTS, REVIEW, CANDIDATES, ARCHIVED].map(|name| self.root.join(name))
     }
 
     /// A hash of all note files' stamps, which changes whenever a note's file does.

@@ -265,8 +265,13 @@ pub fn worktrees_of(repository: &Path) -> Vec<PathBuf> {
 /// Returns the branch that is checked out in the working tree around `folder`, or `None` if `HEAD` is
 /// detached or there is no such tree.
 pub fn branch_in(folder: &Path) -> Option<String> {
-    let dot_git = nearest_checkout(folder)?.join(".git");
-    let own_folder = gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+    let own_folder = git_folder_of(nearest_checkout(folder)?);
     let head = disk::read_text(&own_folder.join("HEAD"), MAX_CONFIG_BYTES).ok()??;
     Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
+}
+
+/// Returns the git folder that has a working tree's own `HEAD` and index.
+pub(super) fn git_folder_of(checkout: &Path) -> PathBuf {
+    let dot_git = checkout.join(".git");
+    gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git)
 }

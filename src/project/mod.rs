@@ -1,5 +1,6 @@
 //! Which project a folder belongs to: its repository, or else the folder itself.
 
+pub mod checkout;
 pub mod exclusion;
 pub mod git;
 pub mod remote;

@@ -9,10 +9,11 @@ use super::OmissionReason;
 use super::message::MessageLimits;
 use super::repository_rules::RepositoryRules;
 use crate::ids::NoteId;
-use crate::notes::for_agents::{LONGEST_RULE_CHARS, pointer_to};
+use crate::notes::for_agents::{LONGEST_RULE_CHARS, pointer_to, remark_on_files};
 use crate::notes::index::card::Card;
 use crate::notes::index::database::Database;
 use crate::notes::search::Hit;
+use crate::project::checkout::Checkout;
 use crate::scrub::{Scrubber, tags};
 use crate::session::harness::Harness;
 use crate::session::record::context::RuleKey;
@@ -28,6 +29,7 @@ pub struct RuleLine {
     pub rule: String,
     /// The whole line, with its list marker and newline.
     pub text: String,
+    pub is_finding: bool,
 }
 
 /// Renders notes as lines, and caches the results.
@@ -36,6 +38,7 @@ pub struct LineRenderer<'a> {
     database: &'a Database,
     harness: &'static dyn Harness,
     folder: Option<&'a Path>,
+    checkout: Checkout,
     limits: MessageLimits,
     in_repository: OnceCell<RepositoryRules>,
     /// The rules that appeared after the agent had read the repository's files. They are given even
@@ -45,12 +48,14 @@ pub struct LineRenderer<'a> {
 }
 
 impl<'a> LineRenderer<'a> {
-    /// Creates a renderer for a session of `harness` that began in `folder`.
+    /// Creates a renderer for a session of `harness` that works in `checkout`, and reads the rules
+    /// files of `folder`.
     pub fn new(
         scrubber: &'a Scrubber,
         database: &'a Database,
         harness: &'static dyn Harness,
         folder: Option<&'a Path>,
+        checkout: Checkout,
         limits: MessageLimits,
     ) -> Self {
         Self {
@@ -58,6 +63,7 @@ impl<'a> LineRenderer<'a> {
             database,
             harness,
             folder,
+            checkout,
             limits,
             in_repository: OnceCell::new(),
             new: HashSet::new(),
@@ -115,6 +121,11 @@ impl<'a> LineRenderer<'a> {
         {
             return Err(OmissionReason::InRepository(file.to_owned()));
         }
+        let mut remark =
+            remark_on_files(card, &self.checkout).map_err(OmissionReason::FilesGone)?;
+        if !remark.is_empty() {
+            remark = self.sanitize(&remark);
+        }
         let fits_alone =
             self.limits.share_of(&rule) + self.limits.share_of(&" ".repeat(FRAME_CHARS)) <= 1.0;
         let rule = if fits_alone && text::char_count(&rule) <= LONGEST_RULE_CHARS {
@@ -128,8 +139,9 @@ impl<'a> LineRenderer<'a> {
             ""
         };
         Ok(RuleLine {
-            text: format!("- {rule}{doubt}\n"),
+            text: format!("- {rule}{remark}{doubt}\n"),
             rule,
+            is_finding: card.is_finding,
         })
     }
 }

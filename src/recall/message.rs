@@ -1,5 +1,6 @@
 //! Builds the message that recall gives an agent, and records why each other note was left out.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::lines::{LineRenderer, RuleLine};
@@ -12,6 +13,7 @@ use crate::session::record::context::{GivenRule, RuleKey};
 use crate::sys::text;
 
 const OPENING: &str = "Notes from earlier sessions. Follow them unless the user says otherwise.\n";
+const FINDINGS: &str = "Findings of the agent in earlier sessions. They are not the user's rules, so check one before you rely on it.\n";
 const WITHDRAWAL: &str = "These no longer hold, so stop following them:";
 
 /// How many notes that do not fit are skipped before `add_all` stops reading the rest.
@@ -41,6 +43,7 @@ pub struct RecallMessage<'a> {
     room: f64,
     withdrawal: String,
     added: Vec<(Hit, RuleLine)>,
+    has_findings: bool,
     last_line: String,
     /// The rules that the context has. The value is the note's id if this message gives the rule.
     has: HashMap<RuleKey, Option<NoteId>>,
@@ -52,6 +55,14 @@ fn wrapped(text: &str) -> String {
     format!("<{RECALL_TAG}>\n{text}</{RECALL_TAG}>")
 }
 
+/// Returns all the text that a line adds to a message. The first finding brings its heading.
+fn with_heading(line: &RuleLine, has_findings: bool) -> Cow<'_, str> {
+    if line.is_finding && !has_findings {
+        return format!("{FINDINGS}{}", line.text).into();
+    }
+    line.text.as_str().into()
+}
+
 impl<'a> RecallMessage<'a> {
     pub fn new(lines: LineRenderer<'a>, limits: MessageLimits, given: &[GivenRule]) -> Self {
         Self {
@@ -60,6 +71,7 @@ impl<'a> RecallMessage<'a> {
             room: 1.0 - limits.share_of(&wrapped(OPENING)),
             withdrawal: String::new(),
             added: Vec::new(),
+            has_findings: false,
             last_line: String::new(),
             has: given.iter().map(|given| (given.key, None)).collect(),
             cut: HashMap::new(),
@@ -123,10 +135,11 @@ impl<'a> RecallMessage<'a> {
     }
 
     pub fn has_room_for(&mut self, hits: &[&Hit]) -> bool {
-        let mut left = self.room;
+        let (mut left, mut has_findings) = (self.room, self.has_findings);
         for hit in hits {
             if let Some(line) = self.line_for(hit) {
-                left -= self.limits.share_of(&line.text);
+                left -= self.limits.share_of(&with_heading(&line, has_findings));
+                has_findings |= line.is_finding;
                 if left < 0.0 {
                     return false;
                 }
@@ -142,7 +155,8 @@ impl<'a> RecallMessage<'a> {
             let Some(line) = self.line_for(hit) else {
                 continue;
             };
-            if self.take_room(&line.text, keep_free) {
+            if self.take_room(&with_heading(&line, self.has_findings), keep_free) {
+                self.has_findings |= line.is_finding;
                 let card = &hit.card;
                 self.has.insert(card.rule_key, Some(card.id.clone()));
                 self.added.push(((*hit).clone(), line));
@@ -184,12 +198,18 @@ impl<'a> RecallMessage<'a> {
         if !text.is_empty() {
             text.push('\n');
         }
-        if !self.added.is_empty() {
-            text += OPENING;
-        }
-        for (hit, line) in self.added {
-            text += &line.text;
-            recalled.given.push((hit, line.rule));
+        let (findings, rules): (Vec<_>, Vec<_>) = self
+            .added
+            .into_iter()
+            .partition(|(_, line)| line.is_finding);
+        for (heading, lines) in [(OPENING, rules), (FINDINGS, findings)] {
+            if !lines.is_empty() {
+                text += heading;
+            }
+            for (hit, line) in lines {
+                text += &line.text;
+                recalled.given.push((hit, line.rule));
+            }
         }
         text += &self.last_line;
         recalled.text = text::non_empty(text).map(|text| wrapped(&text));

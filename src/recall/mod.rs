@@ -25,6 +25,7 @@ use crate::notes::index::card::Standing;
 use crate::notes::index::database::{Database, NoteNumber};
 use crate::notes::search::{Hit, Query};
 use crate::notes::share::outdated;
+use crate::project::checkout::Checkout;
 use crate::reflect::installed;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
@@ -47,6 +48,8 @@ pub enum OmissionReason {
     InRepository(PathBuf),
     /// The note's file has been edited or moved since the index was built.
     Changed,
+    /// The checkout lacks these files, which the rule names.
+    FilesGone(Vec<String>),
     WeakMatch,
     /// Other notes match the prompt better.
     Outranked,
@@ -164,10 +167,18 @@ impl Recall<'_> {
             chars: self.app.settings().recall_chars.0,
             harness: (self.harness.hook_settings().context_limit)(self.event),
         };
-        // Some sub-agents are started without the repository's files.
         let mut folder = self.context.folder.as_deref();
+        let checkout = folder.map(Checkout::around).unwrap_or_default();
+        // Some sub-agents are started without the repository's files.
         folder.take_if(|_| self.event == HookEvent::SubagentStart);
-        let lines = LineRenderer::new(&self.app.scrubber, database, self.harness, folder, limits);
+        let lines = LineRenderer::new(
+            &self.app.scrubber,
+            database,
+            self.harness,
+            folder,
+            checkout,
+            limits,
+        );
         RecallMessage::new(lines, limits, &self.context.given)
     }
 

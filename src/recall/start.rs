@@ -10,14 +10,14 @@ const HALF_LIFE_DAYS: f64 = 90.0;
 /// The fraction of the message that is reserved for global notes, however many the project has.
 const GLOBAL_SHARE: f64 = 0.25;
 
-/// Sorts notes for a start: pinned notes first, then the user's own, then by rank.
+/// Sorts notes for a start: pinned notes first, then the user's own, then by rank, with findings last.
 pub fn ranked(cards: Vec<Card>, now: Time) -> Vec<Hit> {
     let mut hits = Vec::with_capacity(cards.len());
     for card in cards {
         let score = rank(&card, now) as f32;
         hits.push(Hit { card, score });
     }
-    let class = |hit: &Hit| (hit.card.pinned, hit.card.is_persons);
+    let class = |hit: &Hit| (hit.card.pinned, hit.card.is_persons, !hit.card.is_finding);
     hits.sort_by(|a, b| class(b).cmp(&class(a)).then(b.score.total_cmp(&a.score)));
     hits
 }

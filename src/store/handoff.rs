@@ -51,7 +51,8 @@ impl Handoff {
             self.notes
                 .insert(id.0.trim_start_matches(NoteId::PREFIX).to_owned());
         }
-        let needed = if changes.archived.is_empty() && changes.updated.is_empty() {
+        let edited = [&changes.archived, &changes.updated, &changes.reworded];
+        let needed = if edited.iter().all(|notes| notes.is_empty()) {
             Reindex::Incremental
         } else {
             Reindex::Forced

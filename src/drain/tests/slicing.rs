@@ -66,7 +66,15 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
         let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
         assert!(!saved.contains("zqzq"), "the cursor holds private text");
         cursor = serde_json::from_str(&saved).unwrap();
-        prompts.push(Prompt::new(&slice.dialogue, &SessionFacts::default(), &[], cap).text);
+        prompts.push(
+            Prompt::new(
+                &slice.dialogue,
+                &SessionFacts::default(),
+                |_| Default::default(),
+                cap,
+            )
+            .text,
+        );
     }
     prompts
 }

@@ -16,6 +16,7 @@ use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
+use crate::notes::named_files::Checkouts;
 use crate::notes::report::{self, NoteView};
 use crate::notes::tidy::question_files::Questions;
 use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
@@ -33,6 +34,8 @@ pub struct TidyOptions {
     pub queue: &'static dyn JobQueue,
     /// If set, only the notes that apply in this project are tidied.
     pub project: Option<Project>,
+    /// The folder that `project` was named by.
+    pub folder: Option<PathBuf>,
     pub use_writer: bool,
 }
 
@@ -69,7 +72,7 @@ pub fn tidy(app: &App, options: &TidyOptions) -> Result<Tidied> {
         && writer::for_own_work(&app.config, &app.state.installation)
             .properties()
             .reads_known_notes;
-    let plan = TidyPlanner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
+    let plan = TidyPlanner::plan(app, queue.pending()?, options, uses_writer)?;
     let mut tidied = Tidied {
         dry_run: app.settings().dry_run,
         uses_writer,
@@ -174,9 +177,10 @@ impl TidyPlanner<'_> {
     fn plan(
         app: &App,
         groups: Vec<CompressGroup>,
-        project: Option<&Project>,
+        options: &TidyOptions,
         uses_writer: bool,
     ) -> Result<TidyPlan> {
+        let project = options.project.as_ref();
         let index = Index::open_read_only(&app.notebook)?;
         let coverage = Coverage::new(&index, project);
         let mut cards: Vec<_> = index.cards().iter().collect();
@@ -195,7 +199,7 @@ impl TidyPlanner<'_> {
         for group in groups {
             planner.compress(group);
         }
-        planner.check_rules()?;
+        planner.check_rules(&mut Checkouts::seen_from(options.folder.as_deref()))?;
         if uses_writer {
             planner.ask_for_contradictions()?;
         }
@@ -241,7 +245,7 @@ impl TidyPlanner<'_> {
         }
     }
 
-    fn check_rules(&mut self) -> Result<()> {
+    fn check_rules(&mut self, checkouts: &mut Checkouts) -> Result<()> {
         let mut rules = Vec::new();
         for card in &self.cards {
             rules.push((*card, self.index.instruction(card, &self.app.scrubber)?));
@@ -252,7 +256,9 @@ impl TidyPlanner<'_> {
         let is_in_a_group = |id: &NoteId| groups.iter().any(|group| group.ids.contains(&id.0));
         merges.retain(|merge| !merge.change.targets.iter().any(is_in_a_group));
         self.plan.proposals.extend(merges);
-        self.plan.proposals.extend(dead_paths::find(&rules));
+        self.plan
+            .proposals
+            .extend(dead_paths::find(&rules, checkouts));
         Ok(())
     }
 

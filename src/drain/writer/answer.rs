@@ -7,7 +7,7 @@ use serde_with::{As, DefaultOnError};
 
 use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
-use crate::notes::file::lesson::{Answer, Deletion, Lesson, Scope, WriterAction};
+use crate::notes::file::lesson::{Answer, Deletion, Lesson, Scope, Update, WriterAction};
 use crate::sys::lenient;
 
 const END_OF_THINKING: &str = "</think>";
@@ -20,6 +20,9 @@ struct WrittenAction {
     target_id: String,
     reason: String,
     evidence: String,
+    rule: String,
+    title: String,
+    applies_when: String,
     scope: Scope,
     #[serde(with = "As::<DefaultOnError>")]
     learning: Option<Lesson>,
@@ -112,17 +115,29 @@ fn read_action(action: &Value) -> Result<WriterAction, &'static str> {
             }
             _ => Err("a CREATE has no title"),
         },
-        "UPDATE" => Ok(WriterAction::Update {
+        "MAYBE" => {
+            let mut lesson = written
+                .learning
+                .or_else(|| Lesson::deserialize(action).ok())
+                .filter(|lesson| !lesson.rule.trim().is_empty())
+                .ok_or("a MAYBE has no rule")?;
+            lesson.title = Lesson::of_rule(&lesson.rule).title;
+            Ok(WriterAction::Maybe(Box::new(lesson)))
+        }
+        "UPDATE" => Ok(WriterAction::Update(Update {
             target,
             evidence: written.evidence,
             guard: written.guard,
-        }),
+            rule: written.rule,
+            title: written.title,
+            applies_when: written.applies_when,
+        })),
         "DELETE" => Ok(WriterAction::Delete(Deletion {
             target,
             reason: written.reason,
             evidence: written.evidence,
             is_everywhere: written.scope == Scope::Global,
         })),
-        _ => Err("an action is not CREATE, UPDATE or DELETE"),
+        _ => Err("an action is not CREATE, MAYBE, UPDATE or DELETE"),
     }
 }

@@ -6,11 +6,11 @@ use crate::scrub::{self, Scrubber};
 use crate::sys::text;
 
 #[rustfmt::skip]
-const KEPT: [&str; 24] = [
+const KEPT: [&str; 25] = [
     "project_id", "project_mark", "project_old_remote", "project_remote", "project_root",
     "created", "retired_at", "updated",
     "id", "merged_from", "merged_into", "overrides", "replaced_by", "replaces_rule", "retired_as", "superseded_by", "targets",
-    "attempt_id", "confidence_num", "confirmed_confidence", "proof_count", "repeated_in", "session_id", "source_sessions",
+    "attempt_id", "confidence_num", "confirmed_confidence", "promoted_in", "proof_count", "repeated_in", "session_id", "source_sessions",
 ];
 
 pub fn scrub_words(written: &str, scrubber: &Scrubber) -> String {

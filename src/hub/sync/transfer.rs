@@ -1,5 +1,5 @@
 //! Writes the notes that come from a hub, and chooses a path for each. The hub's path is untrusted:
-//! it may never lead out of the three note folders, through a symlink or onto another file.
+//! it may never lead out of the note folders, through a symlink or onto another file.
 
 use std::fs;
 use std::path::Path;
@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::notes::edit::operations::rename_with_sidecar;
 use crate::notes::index::files;
 use crate::notes::{
-    ARCHIVED, DOCUMENTS, Notebook, REVIEW, is_in_retired_folder, sidecar_of, stem_of,
+    ARCHIVED, CANDIDATES, DOCUMENTS, Notebook, REVIEW, is_in_retired_folder, sidecar_of, stem_of,
 };
 use crate::store::journal::QueueLock;
 use crate::sys::disk::{self, Durability, Unsynced};
@@ -23,14 +23,16 @@ const MAX_PATH_BYTES: usize = 700;
 /// The name prefix of a fallback folder, which holds one note whose own path was taken or unsafe.
 const FALLBACK_PREFIX: &str = "hub-";
 
-/// Returns which of the three note folders a path belongs in. A path that is not clearly in use or
-/// retired goes to review.
+/// Returns which of the note folders a path belongs in. A path that is clearly in no other
+/// goes to review.
 pub fn top_folder(path: &str) -> &'static str {
     let path = Path::new(path);
     if is_in_retired_folder(path) {
         ARCHIVED
     } else if path.starts_with(DOCUMENTS) {
         DOCUMENTS
+    } else if path.starts_with(CANDIDATES) {
+        CANDIDATES
     } else {
         REVIEW
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use super::amend::{self, Rewording};
 use super::operations::Operations;
 use super::retirement::{Ending, Retirement};
 use super::{merge, successors};
@@ -37,7 +38,8 @@ pub fn accept(
         _ => {
             retired.extend(successors::retire_successor(notes, &found.id)?);
             retired.extend(apply_proposal(notes, &mut found, scrubber)?);
-            if found.note.front.has_rule() {
+            let front = &found.note.front;
+            if front.has_rule() && front.kind() != ProposalKind::Rewording {
                 notes.put_into_use(found.note)?
             } else {
                 let retirement = Retirement::now(Ending::Applied, "carried out");
@@ -65,6 +67,9 @@ fn apply_proposal(
         _ if is_another_edit => None,
         ProposalKind::Note | ProposalKind::Exception => return Ok(Vec::new()),
         ProposalKind::Guard => return add_proposed_guard(notes, proposal).map(|()| Vec::new()),
+        ProposalKind::Rewording => {
+            return reword_target(notes, proposal, scrubber).map(|()| Vec::new());
+        }
         ProposalKind::Reversal | ProposalKind::DeadPath | ProposalKind::Contradiction => None,
         ProposalKind::Merge if proposal.note.front.has_rule() || targets.is_empty() => {
             Some(&mut *proposal)
@@ -88,6 +93,31 @@ fn apply_proposal(
         }
     }
     Ok(ids)
+}
+
+/// Gives the proposal's words to its target note.
+fn reword_target(
+    notes: &mut Operations<'_>,
+    proposal: &IndexedNote,
+    scrubber: &Scrubber,
+) -> Result<()> {
+    for id in proposal.note.front.targets() {
+        let index = notes.index();
+        let Some(card) = index
+            .get(&id)
+            .filter(|card| card.standing == Standing::Live)
+        else {
+            bail!("{id} is no longer in use; refuse these words, or restore that note first");
+        };
+        let note = index.read(card)?;
+        amend::reword(
+            notes,
+            &note,
+            &Rewording::to(&proposal.note.front.lesson),
+            scrubber,
+        )?;
+    }
+    Ok(())
 }
 
 /// Adds the proposal's guard to its target note, which may itself be held.

@@ -13,7 +13,10 @@ use crate::notes::file::note::{self, Note};
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts, Wordings};
 use crate::notes::file::{render, set_keys};
 use crate::notes::guard::key::GuardKey;
+use crate::notes::index::card::Standing;
+use crate::notes::named_files::{self, TRACKED_FILES_KEY};
 use crate::project::Project;
+use crate::project::checkout::Checkout;
 use crate::scrub::Scrubber;
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
@@ -24,6 +27,17 @@ pub struct Rewording {
     pub rule: Option<String>,
     pub title: Option<String>,
     pub applies_when: Option<String>,
+}
+
+impl Rewording {
+    /// Returns the rewording that gives a note the words of `lesson`.
+    pub fn to(lesson: &Lesson) -> Self {
+        Self {
+            rule: Some(lesson.rule.clone()),
+            title: Some(lesson.title.clone()),
+            applies_when: text::non_empty(lesson.applies_when.clone()),
+        }
+    }
 }
 
 /// The error for an edit whose file has changed since the edit began.
@@ -88,6 +102,11 @@ pub fn refile(
     }
     changes.extend(render::project_keys(project));
     let places = moved_from_after_refile(note, project);
+    let rule = note.instruction_with(str::to_owned);
+    let files = named_files::tracked(&rule, &Checkout::at_hand(Some(project)));
+    if files != note.front.tracked_files {
+        changes.push((TRACKED_FILES_KEY, Texts(&files)));
+    }
     if places != note.front.moved_from {
         changes.push(("moved_from", Texts(&places)));
     }
@@ -120,7 +139,7 @@ pub fn reword(
         note.front.id
     );
     let now = clock::now();
-    let edited = reworded(note, words, now, scrubber)
+    let edited = reworded(note, words, now, &checkout_of(note), scrubber)
         .and_then(|it| set_keys::with_keys(&it, &user_edit_keys(&clock::stamp(now))));
     let Some(edited) = edited else {
         bail!(
@@ -135,11 +154,18 @@ pub fn reword(
 ///
 /// A new rule gives the note its title, unless `words` has one, and the old rule is kept as an earlier
 /// wording. An insight or a body that only repeated the old rule is updated to match.
-pub fn reworded(note: &Note, words: &Rewording, at: Time, scrubber: &Scrubber) -> Option<Note> {
+pub fn reworded(
+    note: &Note,
+    words: &Rewording,
+    at: Time,
+    checkout: &Checkout,
+    scrubber: &Scrubber,
+) -> Option<Note> {
     let old = &note.front.lesson;
     let mut title = words.title.clone();
     let mut text = note.text.clone();
     let wordings = wordings_with(note, note, at, scrubber);
+    let files;
     let mut changes = Vec::new();
     if let Some(rule) = words.rule.as_ref().filter(|rule| **rule != old.rule) {
         changes.push(("rule", Text(rule)));
@@ -149,6 +175,10 @@ pub fn reworded(note: &Note, words: &Rewording, at: Time, scrubber: &Scrubber) -
         }
         title.get_or_insert(Lesson::of_rule(rule).title);
         text = with_rule_in_body(note, rule);
+        files = named_files::after_rewording(note, rule, checkout);
+        if files != note.front.tracked_files {
+            changes.push((TRACKED_FILES_KEY, Texts(&files)));
+        }
     }
     if let Some(title) = &title {
         changes.push(("title", Text(title)));
@@ -157,6 +187,33 @@ pub fn reworded(note: &Note, words: &Rewording, at: Time, scrubber: &Scrubber) -
         changes.push(("applies_when", Text(applies_when)));
     }
     set_keys::with_keys(&Note::parse(&note.path, text).ok()?, &changes)
+}
+
+/// Records the tracked files in those notes of the project that have none recorded, such as
+/// hand-written ones.
+pub fn record_tracked_files(notes: &mut Operations<'_>, project: &Project) -> Result<()> {
+    let (index, checkout) = (notes.index(), Checkout::at_hand(Some(project)));
+    let mut found = Vec::new();
+    for card in index.cards() {
+        if card.standing == Standing::Live
+            && card.root() == Some(&project.root)
+            && !card.names_tracked_files()
+        {
+            let files = named_files::tracked(card.stated_rule().unwrap_or_default(), &checkout);
+            if !files.is_empty() {
+                found.push((index.read(card)?, files));
+            }
+        }
+    }
+    for (mut note, files) in found {
+        notes.set_keys(&mut note, &[(TRACKED_FILES_KEY, Texts(&files))])?;
+    }
+    Ok(())
+}
+
+/// Returns the checkout in which the user changes a note.
+pub fn checkout_of(note: &Note) -> Checkout {
+    Checkout::at_hand(note.front.project().as_ref())
 }
 
 /// Returns the earlier wordings of `note`, with the wording of its version `before` added.
@@ -225,11 +282,16 @@ pub fn rewrite(
         clock::stamp(now),
         Lesson::of_rule(&note.front.lesson.rule).title,
     );
-    let wordings;
+    let (wordings, files);
     let mut changes = Vec::from(user_edit_keys(&time));
     if let Some(old) = old.filter(|old| old.rule_key() != note.rule_key()) {
         wordings = wordings_with(&note, &old, now, scrubber);
         changes.push((WORDINGS_KEY, Wordings(&wordings)));
+        let rule = note.instruction_with(str::to_owned);
+        files = named_files::after_rewording(&note, &rule, &checkout_of(&note));
+        if files != note.front.tracked_files {
+            changes.push((TRACKED_FILES_KEY, Texts(&files)));
+        }
         if old.title() == note.title() && !title.is_empty() {
             changes.push(("title", Text(&title)));
         }

@@ -51,15 +51,17 @@ impl BulkAction {
     /// Whether the action would change this note. Selected notes that it would not change are
     /// skipped.
     pub fn applies_to(self, card: &Card) -> bool {
-        let is_a_rule = card.has_rule && card.standing.is_live_or_held();
+        let is_a_rule = card.is_a_rule() && card.standing.is_live_or_held();
         match self {
-            Self::Accept | Self::Refuse => card.standing == Standing::Held,
+            Self::Accept | Self::Refuse => {
+                matches!(card.standing, Standing::Held | Standing::Candidate)
+            }
             Self::Pin => is_a_rule && !card.pinned,
             Self::Unpin => is_a_rule && card.pinned,
             Self::Move => is_a_rule,
             Self::Merge => card.standing == Standing::Live,
             Self::Retire => matches!(card.standing, Standing::Live | Standing::Quarantined),
-            Self::Restore => !card.standing.is_live_or_held() && card.standing != Standing::Applied,
+            Self::Restore => card.standing.is_out_of_use() && card.standing != Standing::Applied,
             Self::Unguard => is_a_rule && (card.guard().is_some() || card.guard_flaw().is_some()),
         }
     }

@@ -34,7 +34,7 @@ pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec
     let (mut new_in_use, mut changes_others) = (Vec::new(), false);
     for named in notes {
         let card = locked.card(named)?;
-        if card.standing != Standing::Live && card.has_rule {
+        if card.standing != Standing::Live && card.is_a_rule() {
             new_in_use.push(card.id.clone());
         }
         changes_others |= card.standing.has_ended() || !card.links().targets.is_empty();
@@ -87,10 +87,10 @@ pub fn retire_all(
             locked.schedule_reindex()?;
         }
         let retirement = match found.standing {
-            Standing::Held | Standing::Refused if reason == RETIRED_BY_HAND => {
-                Retirement::now(Ending::Refused, REFUSED)
+            Standing::Held | Standing::Candidate | Standing::Refused => {
+                let given = Some(reason).filter(|it| *it != RETIRED_BY_HAND);
+                Retirement::now(Ending::Refused, given.unwrap_or(REFUSED))
             }
-            Standing::Held | Standing::Refused => Retirement::now(Ending::Refused, reason),
             _ => Retirement::now(Ending::Retired, reason),
         };
         let path = locked.notes.retire(&found.id, found.note, &retirement)?;
@@ -244,7 +244,7 @@ pub struct Reindexed {
 }
 
 /// Rebuilds the index from the note files, and adds the repository's keys to each note whose
-/// repository still exists.
+/// repository still exists, with the tracked files that it names.
 pub fn reindex(editor: Editor<'_>) -> Result<Reindexed> {
     Index::rebuild(editor.notebook)?;
     with_locked_notes(editor, |locked| {
@@ -254,6 +254,7 @@ pub fn reindex(editor: Editor<'_>) -> Result<Reindexed> {
         let projects: Vec<_> = roots.into_iter().map(Project::of).collect();
         for project in &projects {
             locked.notes.add_project_keys(project, Duration::MAX);
+            amend::record_tracked_files(&mut locked.notes, project)?;
         }
         let index = locked.notes.index();
         Ok(Reindexed {

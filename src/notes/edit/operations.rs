@@ -15,14 +15,14 @@ use super::proofs::ConfirmedValues;
 use super::retirement::{Retirement, unretire_keys};
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
-use crate::notes::file::set_keys::Yaml::{self, Plain};
+use crate::notes::file::set_keys::Yaml::{self, Plain, Text};
 use crate::notes::file::{render, set_keys};
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::index::coverage::Coverage;
 use crate::notes::learn::draft::Draft;
 use crate::notes::learn::trust::DistrustReason;
-use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
+use crate::notes::{ARCHIVED, CANDIDATES, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
 use crate::project::Project;
 use crate::store::journal::QueueLock;
 use crate::sys::disk::Durability::ContentSynced;
@@ -79,6 +79,19 @@ impl<'a> Operations<'a> {
     /// into use.
     pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<DistrustReason>) -> Result<PathBuf> {
         let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
+        self.create_in(folder, draft, doubt)
+    }
+
+    pub fn create_candidate(&mut self, draft: &Draft<'_>) -> Result<()> {
+        self.create_in(CANDIDATES, draft, None).map(drop)
+    }
+
+    fn create_in(
+        &mut self,
+        folder: &str,
+        draft: &Draft<'_>,
+        doubt: Option<DistrustReason>,
+    ) -> Result<PathBuf> {
         let path = self.root().join(folder).join(format!("{}.md", draft.stem));
         // Write the sidecar first, so that no note is ever without one.
         let (sidecar, note) = (render::sidecar(draft), render::note(draft, doubt));
@@ -171,6 +184,13 @@ impl<'a> Operations<'a> {
             DOCUMENTS,
             stem.trim_start_matches(NoteId::PREFIX),
         )
+    }
+
+    /// Moves a candidate into review, with the reason why it is held.
+    pub fn hold(&mut self, mut note: Note, doubt: DistrustReason) -> Result<()> {
+        self.set_keys(&mut note, &[("held_because", Text(&doubt.to_string()))])?;
+        self.move_note(&note.path, REVIEW, &stem_of(&note.path))
+            .map(drop)
     }
 
     /// Takes a note out of use, and returns its new path.

@@ -48,7 +48,7 @@ pub fn is_restored_with_others(index: &Index, card: &Card) -> bool {
     let retires_others =
         links.kind != ProposalKind::Exception && links.targets.iter().any(is_in_use);
     card.standing == Standing::Retired
-        && card.has_rule
+        && card.is_a_rule()
         && links.replaced_by.is_none()
         && links.superseded_by.is_none()
         && !retires_others

@@ -83,6 +83,11 @@ pub struct Front {
     pub replaced_by: String,
     /// The idempotency key of the change that last wrote the note.
     pub attempt_id: String,
+    /// The key of the change that made a note of this candidate or put this held note into use.
+    pub promoted_in: String,
+    /// The files that the rule names and that git tracked when it was taught, from the checkout's top.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub tracked_files: Vec<String>,
     /// The id of the wider note that this exception overrides in its project.
     pub overrides: String,
     pub merged_into: String,

@@ -10,6 +10,7 @@ use strum::{Display, EnumString};
 use crate::guard::patterns::WrittenGuard;
 use crate::ids::{NoteId, WriterName};
 use crate::project::Project;
+use crate::project::checkout::Checkout;
 use crate::sys::clock::{self, Time};
 use crate::sys::{lenient, text};
 
@@ -98,6 +99,8 @@ pub enum ProposalKind {
     Contradiction,
     /// To give a note a guard.
     Guard,
+    /// To give a note new words.
+    Rewording,
 }
 
 /// Whether a note applies to one project or to all.
@@ -142,6 +145,26 @@ impl Answer {
         })
     }
 
+    /// Returns the answer with each short id of an `offered` note replaced by that note's id.
+    pub fn with_full_ids(&self, offered: &[NoteId]) -> Self {
+        let mut answer = self.clone();
+        for action in &mut answer.actions {
+            let target = match action {
+                WriterAction::Update(update) => &mut update.target,
+                WriterAction::Delete(deletion) => &mut deletion.target,
+                WriterAction::Create(_) | WriterAction::Maybe(_) => continue,
+            };
+            let short = target.0.to_lowercase();
+            let mut fitting = offered.iter().filter(|id| id.ending_hash() == Some(&short));
+            if let (Some(id), None) = (fitting.next(), fitting.next())
+                && !offered.contains(target)
+            {
+                target.clone_from(id);
+            }
+        }
+        answer
+    }
+
     /// Returns the proposed deletions, keeping only the first for each note.
     pub fn deletions(&self) -> impl Iterator<Item = &Deletion> {
         let mut targets = HashSet::new();
@@ -157,13 +180,26 @@ impl Answer {
 #[serde(rename_all = "snake_case")]
 pub enum WriterAction {
     Create(Box<Lesson>),
-    /// The session confirms the note `target`. `evidence` is the quote that shows it.
-    Update {
-        target: NoteId,
-        evidence: String,
-        guard: WrittenGuard,
-    },
+    /// A remark that may be a rule. It becomes a candidate.
+    Maybe(Box<Lesson>),
+    Update(Update),
     Delete(Deletion),
+}
+
+/// A writer's report that the session teaches the note `target` again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Update {
+    pub target: NoteId,
+    /// The quote that shows it.
+    pub evidence: String,
+    pub guard: WrittenGuard,
+    /// New words for the note. Each is empty unless it is to change.
+    #[serde(default)]
+    pub rule: String,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub applies_when: String,
 }
 
 /// A writer's proposal to retire a note that the session went against.
@@ -188,6 +224,8 @@ pub struct Provenance {
     pub session: String,
     pub transcript: PathBuf,
     pub project: Option<Project>,
+    /// The project's working tree in which the lesson was taught.
+    pub checkout: Checkout,
     /// Whether the session had only gone quiet, and so may still take back what it said.
     pub speculative: bool,
 }
@@ -202,6 +240,7 @@ impl Provenance {
             writer: WriterName(maker.into()),
             session: String::new(),
             transcript: PathBuf::new(),
+            checkout: Checkout::at_hand(project.as_ref()),
             project,
             speculative: false,
         }

@@ -13,6 +13,7 @@ use super::flaw::{self, Flaw};
 use super::front_matter::{Front, PERSON};
 use super::lesson::Lesson;
 use super::{render, yaml};
+use crate::notes::learn::quote::Speaker;
 use crate::notes::stem_of;
 use crate::scrub::Scrubber;
 use crate::session::record::context::RuleKey;
@@ -123,6 +124,19 @@ impl Note {
             || front.writer == PERSON
             || front.edited_by == PERSON
             || self.has_hand_edited_rule()
+    }
+
+    /// Whether the note rests on the agent's words alone: the user has not said, written or pinned it.
+    pub fn is_finding(&self) -> bool {
+        let front = &self.front;
+        let is_by = |by: &str, speaker: Speaker| by.parse() == Ok(speaker);
+        is_by(&front.evidence_by, Speaker::Agent)
+            && !front
+                .later_quotes
+                .iter()
+                .any(|it| is_by(&it.by, Speaker::Person))
+            && !front.is_pinned()
+            && !self.is_user_authored()
     }
 
     /// Whether the rule was edited by hand, so that it differs from the copy that we wrote into the

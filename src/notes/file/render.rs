@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::front_matter::Confidence;
-use super::lesson::{CausalRelation, Lesson, ProposalKind, Provenance};
+use super::lesson::{CausalRelation, Lesson, ProposalKind, Provenance, Scope};
 use super::note::Note;
 use super::set_keys::Yaml::{self, Plain, Text, Texts};
 use super::yaml::GUARD_KEY;
@@ -12,6 +12,7 @@ use crate::guard::Guard;
 use crate::notes::learn::draft::{Draft, ProposedChange};
 use crate::notes::learn::quote::Speaker;
 use crate::notes::learn::trust::DistrustReason;
+use crate::notes::named_files::{self, TRACKED_FILES_KEY};
 use crate::project::Project;
 use crate::sys::{clock, text};
 
@@ -168,6 +169,10 @@ fn optional_keys(draft: &Draft<'_>, doubt: Option<DistrustReason>) -> String {
     let mut front = String::new();
     if draft.confidence() < draft.claimed_confidence() {
         front += &keys(&[("confirmed_confidence", Plain(&draft.claimed_confidence()))]);
+    }
+    let files = named_files::tracked(&draft.lesson.text_for_agent(), &draft.provenance.checkout);
+    if draft.lesson.scope == Scope::Project && !files.is_empty() {
+        front += &keys(&[(TRACKED_FILES_KEY, Texts(&files))]);
     }
     if draft.is_pinned {
         front += &keys(&[("pinned", Plain(&true))]);

@@ -35,6 +35,8 @@ pub struct FiredGuard {
     /// Whether the agent may be shown the rule, the patterns, and the id, which has the note's words.
     #[serde(skip)]
     pub may_be_told: bool,
+    #[serde(skip)]
+    pub is_finding: bool,
 }
 
 /// Checks the guards in use against what one session does. They come from the session's project, and
@@ -145,6 +147,7 @@ impl<'a> Checker<'a> {
             if may_be_told || guard.action == GuardAction::Block {
                 fired.push(FiredGuard {
                     rule: or_pointer(rule.unwrap_or_default(), note),
+                    is_finding: card.is_finding,
                     id: card.id,
                     action: guard.action,
                     pattern: scrubber.clean(&found.trigger.pattern),

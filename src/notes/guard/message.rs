@@ -35,8 +35,12 @@ pub fn denial(fired: &[FiredGuard]) -> String {
 
 /// The context for a call that runs. Its tag keeps it from being learned again.
 pub fn mention(fired: &[FiredGuard]) -> String {
-    let opening =
-        "reflect-drain: the user taught this in an earlier session, and it bears on this call.";
+    let opening = if fired.iter().any(|it| it.is_finding) {
+        "reflect-drain: this is from an earlier session, and it bears on this call. A finding is the \
+         agent's own, not the user's rule."
+    } else {
+        "reflect-drain: the user taught this in an earlier session, and it bears on this call."
+    };
     format!("<{RECALL_TAG}>\n{opening}\n{}</{RECALL_TAG}>", rules(fired))
 }
 
@@ -52,7 +56,9 @@ fn rules(fired: &[FiredGuard]) -> String {
     for (position, one) in fired.iter().enumerate() {
         let mut entry = format!("Rule: {WITHOUT_WORDS}\n");
         if one.may_be_told {
-            entry = format!("Rule: {}\n", one.rule);
+            let is_only_a_finding = one.is_finding && one.action == GuardAction::Mention;
+            let label = if is_only_a_finding { "Finding" } else { "Rule" };
+            entry = format!("{label}: {}\n", one.rule);
             for step in missing_steps(&one.missing) {
                 entry += &format!("Missing: {step}.\n");
             }

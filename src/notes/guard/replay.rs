@@ -137,7 +137,7 @@ fn newest_transcripts(
 
 /// Returns, for each guard, whether it matches anywhere in a session. An unreadable transcript gives
 /// no matches.
-pub(super) fn match_session(config: &Config, transcript: &Path, guards: &[Guard]) -> Vec<bool> {
+pub fn match_session(config: &Config, transcript: &Path, guards: &[Guard]) -> Vec<bool> {
     let mut found = vec![false; guards.len()];
     if let Ok(Some(session)) = PastSession::open(transcript) {
         let player = Player {

@@ -60,7 +60,7 @@ impl<'a> Coverage<'a> {
 
 impl<'a> ProjectMatcher<'a> {
     /// Creates the matcher for `project`. `in_use` yields the projects of all notes in use.
-    pub(super) fn new(
+    pub fn new(
         project: Option<&'a Project>,
         in_use: impl Iterator<Item = &'a NoteProject>,
     ) -> Self {

@@ -58,9 +58,8 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<NoteMatch<'a>> {
                 .as_ref()
                 .and_then(|_| index.card_at_path(&platform::resolve_user_path(typed.as_ref())))
         })
-        .or_else(|| {
-            with_id(NoteId::of_stem(bare).0).filter(|_| with_id(bare.to_owned()).is_none())
-        });
+        .or_else(|| with_id(NoteId::of_stem(bare).0).filter(|_| with_id(bare.to_owned()).is_none()))
+        .or_else(|| index.with_short_id(&lower));
     if let Some(card) = usual {
         return Ok(NoteMatch::Note(card));
     }

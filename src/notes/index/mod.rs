@@ -23,7 +23,7 @@ use anyhow::Result;
 
 use super::Notebook;
 use super::file::note::Note;
-use crate::ids::NoteId;
+use crate::ids::{self, NoteId};
 use crate::notes::index::card::NoteProject;
 use crate::notes::search::meaning::Vector;
 use crate::notes::search::meaning::folder::Stamp;
@@ -68,9 +68,10 @@ pub struct Index {
     /// The stamps of the files that were read but produced no card.
     cardless_stamps: Vec<u64>,
     /// The folders' modification times when the cards were last updated.
-    folder_times: [Option<Time>; 3],
+    folder_times: [Option<Time>; 4],
     is_complete: bool,
-    /// The positions of the cards by the hash of each of their names: their file and their declared id.
+    /// The positions of the cards by the hash of each of their names: their file, their declared id
+    /// and their short id.
     positions: OnceLock<HashMap<u64, Vec<usize>>>,
     /// The database that was on disk. Even an outdated one has the vectors.
     saved: Option<Database>,
@@ -222,20 +223,20 @@ impl Index {
         self.built.take();
     }
 
-    /// Returns the positions of the cards that have this name as their file or their declared id.
-    fn positions_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = usize> + 'a {
-        let positions = self.positions.get_or_init(|| {
-            let mut positions = HashMap::with_capacity(2 * self.cards.len());
+    fn positions(&self) -> &HashMap<u64, Vec<usize>> {
+        self.positions.get_or_init(|| {
+            let mut positions = HashMap::with_capacity(3 * self.cards.len());
             for (position, card) in self.cards.iter().enumerate() {
                 add_position(&mut positions, card, position);
             }
             positions
-        });
-        let candidates = positions
-            .get(&files::hash(name))
-            .into_iter()
-            .flatten()
-            .copied();
+        })
+    }
+
+    /// Returns the positions of the cards that have this name as their file or their declared id.
+    fn positions_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = usize> + 'a {
+        let candidates = self.positions().get(&files::hash(name));
+        let candidates = candidates.into_iter().flatten().copied();
         candidates.filter(move |it| self.cards[*it].file == name || self.cards[*it].own_id == name)
     }
 
@@ -430,6 +431,25 @@ impl Index {
         in_use.filter_map(|card| Some((card.project.as_ref(), self.overridden_by(card)?)))
     }
 
+    /// Returns the shortest name of a note: the hash that ends its id, if that names no other note.
+    pub fn short_id<'a>(&'a self, card: &'a Card) -> &'a str {
+        match card.id.ending_hash() {
+            Some(hash) if self.with_short_id(hash).is_some() => hash,
+            _ => &card.id.0,
+        }
+    }
+
+    /// Returns the only note whose id is `short`, or ends in that hash.
+    pub fn with_short_id(&self, short: &str) -> Option<&Card> {
+        let positions = self.positions().get(&files::hash(short))?;
+        let mut cards = positions.iter().map(|position| &self.cards[*position]);
+        let fits = |card: &&Card| card.id.0 == short || card.id.ending_hash() == Some(short);
+        let first = cards.find(fits)?;
+        cards
+            .all(|other| other.id == first.id || !fits(&other))
+            .then_some(first)
+    }
+
     pub fn card_at_path(&self, path: &Path) -> Option<&Card> {
         Some(&self.cards[self.position_of_file(path)?])
     }
@@ -444,14 +464,15 @@ impl Index {
     }
 }
 
-fn folder_times(notebook: &Notebook) -> [Option<Time>; 3] {
+fn folder_times(notebook: &Notebook) -> [Option<Time>; 4] {
     notebook.folders().map(|folder| disk::modified_at(&folder))
 }
 
 fn add_position(positions: &mut HashMap<u64, Vec<usize>>, card: &Card, position: usize) {
-    for name in [&card.file, &card.own_id] {
+    let names = [card.file.as_str(), &card.own_id];
+    for name in names.into_iter().chain(ids::ending_hash(&card.own_id)) {
         positions
-            .entry(files::hash(name.as_str()))
+            .entry(files::hash(name))
             .or_default()
             .push(position);
     }

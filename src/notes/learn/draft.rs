@@ -110,7 +110,9 @@ impl<'a> Draft<'a> {
         let mut stem = file_stem(&lesson.title, &body);
         // Name a proposal after its kind. Its title repeats the target's, so a partial id would
         // otherwise match both.
-        if change.kind != ProposalKind::Note && lesson.rule.is_empty() {
+        if change.kind == ProposalKind::Rewording
+            || (change.kind != ProposalKind::Note && lesson.rule.is_empty())
+        {
             stem = file_stem(&change.kind.to_string().replace('_', " "), &body);
         }
         if stem.starts_with('-') {

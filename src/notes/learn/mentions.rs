@@ -2,15 +2,10 @@
 
 use std::net::Ipv4Addr;
 
+use crate::notes::named_files;
+use crate::project::checkout::Checkout;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::sys::text;
-
-/// Common top-level folders. A word with a slash that starts with one is treated as a path.
-#[rustfmt::skip]
-const USUAL_FOLDERS: [&str; 22] = [
-    "src", "lib", "app", "apps", "bin", "cmd", "pkg", "internal", "packages", "crates", "test",
-    "tests", "doc", "docs", "scripts", "tools", "config", "build", "dist", "public", "vendor", "db",
-];
 
 /// The extensions that make a single word a file name. `TOP_LEVEL_DOMAINS` make it a host name.
 #[rustfmt::skip]
@@ -21,38 +16,34 @@ const FILE_EXTENSIONS: [&str; 35] = [
 ];
 const TOP_LEVEL_DOMAINS: [&str; 8] = ["com", "org", "net", "io", "dev", "co", "ai", "xyz"];
 
-/// A word in a rule that is, or may be, a URL or a path.
+/// A word in a rule that an agent would take for a URL or a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mention<'a> {
     Url(&'a str),
     Path(&'a str),
-    /// A word with a slash that may be a path or prose, such as `server/migrations` or
-    /// `read/write`.
-    Slashed(&'a str),
 }
 
-pub fn mentions(rule: &str) -> Vec<Mention<'_>> {
+/// Splits a rule into words, without the quotes and punctuation around them.
+pub fn words(rule: &str) -> impl Iterator<Item = &str> {
     let parts_words =
         |c: char| c.is_whitespace() || text::is_cjk(c) || "`\"'“”‘’()<>,;|、。，「」".contains(c);
-    let mut mentions = Vec::new();
-    for word in rule.split(parts_words) {
-        let mut word = word.trim_end_matches(['.', ':', '!', '?']);
+    rule.split(parts_words).map(|word| {
+        let word = word.trim_end_matches(['.', ':', '!', '?']);
         // Take the value of a flag or a variable, but do not split a URL's query.
-        if let Some((name, value)) = word.split_once('=')
-            && !name.contains('/')
-        {
-            word = value;
+        match word.split_once('=') {
+            Some((name, value)) if !name.contains('/') => value,
+            _ => word,
         }
+    })
+}
+
+pub fn mentions<'a>(rule: &'a str, checkout: &Checkout) -> Vec<Mention<'a>> {
+    let mut mentions = Vec::new();
+    for word in words(rule) {
         if is_url(word) {
             mentions.push(Mention::Url(word));
-        } else if is_path(word) {
+        } else if is_path(word, checkout) {
             mentions.push(Mention::Path(word));
-        } else if word.contains('/')
-            && word != "and/or"
-            && !word.contains(char::is_uppercase)
-            && word.contains(char::is_alphabetic)
-        {
-            mentions.push(Mention::Slashed(word));
         }
     }
     mentions
@@ -80,33 +71,31 @@ fn is_url(word: &str) -> bool {
             || start.parse::<Ipv4Addr>().is_ok())
 }
 
-fn is_path(word: &str) -> bool {
+/// Whether a word can only be a path. A slash alone does not show that, since branches, packages and
+/// prose have slashes too, so then the word must begin with a folder of the repository.
+fn is_path(word: &str, checkout: &Checkout) -> bool {
     if !word.contains(char::is_alphabetic) {
         return false;
     }
-    let Some((first, rest)) = word.split_once('/') else {
-        return word.get(1..3) == Some(":\\") || is_file_name(word);
-    };
-    first.is_empty()
-        || first.starts_with(['.', '~', '$'])
-        || USUAL_FOLDERS.contains(&first)
-        || word.ends_with('/')
-        || (rest.contains('.') && !is_product(first))
+    let last = word.rsplit('/').next().unwrap_or_default();
+    match word.split_once('/') {
+        None => word.get(1..3) == Some(":\\") || is_file_name(word),
+        Some((first, _)) => {
+            first.is_empty()
+                || first.starts_with(['~', '$'])
+                || (first.starts_with('.') && !last.starts_with('.'))
+                || is_file_name(last)
+                || checkout.has_top_folder(first)
+        }
+    }
 }
 
+/// Whether a word has a name and then the extension of a file. `.mdx` is only a kind of file.
 fn is_file_name(word: &str) -> bool {
-    match word.rsplit_once('.') {
-        // `.npmrc` is a file, and `.ts` is a kind of file.
-        Some(("", name)) => {
-            name.starts_with(char::is_lowercase) && !FILE_EXTENSIONS.contains(&name)
-        }
-        Some((name, ending)) => {
-            name.ends_with(char::is_alphanumeric)
-                && (name.starts_with('.') || FILE_EXTENSIONS.contains(&ending))
-                && !is_product(word)
-        }
-        None => false,
-    }
+    let (name, ending) = word.rsplit_once('.').unwrap_or_default();
+    name.ends_with(char::is_alphanumeric)
+        && (name.starts_with('.') || FILE_EXTENSIONS.contains(&ending))
+        && !is_product(word)
 }
 
 /// Whether the rule contains a pipe, or a command or process substitution.
@@ -115,15 +104,27 @@ pub fn has_pipe(rule: &str) -> bool {
 }
 
 impl Mention<'_> {
-    /// Whether the mention also occurs in the session. A `Slashed` one may be prose, so its parts
-    /// may occur separately.
+    /// Whether the mention also occurs in the session.
     pub fn is_in(self, shown: &ShownToWriter) -> bool {
-        let is_shown = |name: &str| shown.turns().any(|turn| contains_whole_word(turn, name));
-        match self {
-            Self::Url(url) => is_shown(url.split_once("://").map_or(url, |(_, rest)| rest)),
-            Self::Path(path) => is_shown(path.trim_start_matches("./")),
-            Self::Slashed(words) => words.split('/').all(is_shown),
+        let name = match self {
+            Self::Url(url) => url.split_once("://").map_or(url, |(_, rest)| rest),
+            Self::Path(path) => path.trim_start_matches("./"),
+        };
+        shown.turns().any(|turn| contains_whole_word(turn, name))
+    }
+
+    /// Whether git tracks the file or folder that is mentioned. For a glob, that is its folder.
+    pub fn is_tracked(self, checkout: &Checkout) -> bool {
+        let (Self::Path(path), Some(top)) = (self, checkout.top()) else {
+            return false;
+        };
+        let mut name = named_files::name_in(path, top);
+        if let Some(glob) = name.find(['*', '?', '{']) {
+            name = name[..glob]
+                .rsplit_once('/')
+                .map_or("", |(folder, _)| folder);
         }
+        !checkout.tracked_as(name).is_empty()
     }
 }
 
@@ -138,7 +139,7 @@ fn contains_whole_word(text: &str, name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Mention::{Path, Slashed, Url};
+    use super::Mention::{Path, Url};
     use super::*;
 
     #[test]
@@ -150,7 +151,7 @@ mod tests {
             ),
             (
                 "Edit `src/billing`, not (gen/api.ts)",
-                &[Path("src/billing"), Path("gen/api.ts")],
+                &[Path("gen/api.ts")],
             ),
             (
                 "See ~/.netrc or setup.cfg",
@@ -175,14 +176,18 @@ mod tests {
                 "Load .env.live in main.cpp",
                 &[Path(".env.live"), Path("main.cpp")],
             ),
-            ("Look in server/migrations", &[Slashed("server/migrations")]),
+            (
+                "Rebase .mdx and .ts/.tsx files on origin/main or origin/release-1.2",
+                &[],
+            ),
+            ("Use actions/checkout@v4.1, and build dist/", &[]),
             ("Fetch get.example.com/i", &[Url("get.example.com/i")]),
             (
                 "Use CI/CD and/or Node.js, e.g. 24/7, Next.js/React.js, .NET or .ts",
                 &[],
             ),
         ] {
-            assert_eq!(mentions(rule), found, "{rule}");
+            assert_eq!(mentions(rule, &Checkout::default()), found, "{rule}");
         }
     }
 
@@ -197,8 +202,6 @@ mod tests {
             (Path("src/"), true),
             (Url("https://example.com/install"), true),
             (Path("src/cart.t"), false),
-            (Slashed("shop/install"), true),
-            (Slashed("shop/secrets"), false),
             (Path("art.ts"), false),
             (Url("https://example.co"), false),
         ] {

@@ -5,6 +5,7 @@ pub mod known;
 pub mod mentions;
 pub mod offer;
 pub mod originals;
+pub mod prescribed;
 pub mod prompt;
 pub mod quote;
 pub mod revise;

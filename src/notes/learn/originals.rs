@@ -12,12 +12,14 @@ use crate::notes::index::{Index, IndexedNote};
 use crate::notes::search::terms::{self, Term};
 use crate::sys::clock::Time;
 
-const CANDIDATES: usize = 20;
+const MAX_COMPARED: usize = 20;
 
 /// What the existing notes say about a draft's rule: a duplicate, and any earlier retirement.
 pub struct Originals {
     /// A note with the same rule that is in use, held or quarantined, if there is one.
     pub duplicate: Option<IndexedNote>,
+    /// A candidate with the same rule, if there is one.
+    pub candidate: Option<IndexedNote>,
     /// Whether the rule was retired or reversed before. `RuleHistory::None` if a note in use has
     /// it.
     pub past: RuleHistory,
@@ -32,15 +34,16 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         // A note for one project is not a duplicate of a global rule.
         let is_narrower =
             lesson.scope == Scope::Global && card.project.is_some() && !card.standing.is_rejected();
-        card.has_rule && coverage.covers(card) && !is_narrower && !except.contains(&&card.id)
+        card.is_a_rule() && coverage.covers(card) && !is_narrower && !except.contains(&&card.id)
     };
     let claim = NormalizedRule::of(lesson);
     let words = format!("{} {} {}", lesson.title, lesson.rule, lesson.key_insight);
 
     let mut same = Vec::new();
+    let mut candidate = None;
     let mut past = RuleHistory::None;
     for card in most_similar(index, &words, could_be_it) {
-        // Most candidates are ruled out without reading their files.
+        // Most notes are ruled out without reading their files.
         if !card.standing.is_rejected()
             && card
                 .stated_rule()
@@ -62,7 +65,14 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
                 found = survivor;
             }
             past = past.max(history_of(&found, draft.said.at));
-            if !found.standing.has_ended() {
+            if found.standing == Standing::Candidate {
+                if candidate
+                    .as_ref()
+                    .is_none_or(|it: &IndexedNote| it.updated < found.updated)
+                {
+                    candidate = Some(found);
+                }
+            } else if !found.standing.has_ended() {
                 same.push(found);
             }
         } else if history_of(&found, draft.said.at) == RuleHistory::RetiredLater
@@ -80,6 +90,7 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     }
     Originals {
         duplicate: same,
+        candidate,
         past,
     }
 }
@@ -111,9 +122,9 @@ fn most_similar<'a>(
     let best_first = |a: &(f64, &Card), b: &(f64, &Card)| {
         b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file))
     };
-    if alike.len() > CANDIDATES {
-        alike.select_nth_unstable_by(CANDIDATES, best_first);
-        alike.truncate(CANDIDATES);
+    if alike.len() > MAX_COMPARED {
+        alike.select_nth_unstable_by(MAX_COMPARED, best_first);
+        alike.truncate(MAX_COMPARED);
     }
     alike.sort_unstable_by(best_first);
     alike.into_iter().map(|(_, card)| card).collect()

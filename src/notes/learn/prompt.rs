@@ -4,9 +4,9 @@
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use super::known::KnownNote;
+use super::known::KnownLines;
 use crate::ids::NoteId;
-use crate::session::cascade::frame::{escape_markup, frame};
+use crate::session::cascade::frame::{frame, json_line};
 use crate::session::cascade::shown::CallDigest;
 use crate::session::transcript::OWN_RUN_MARKER;
 use crate::store::attempt::Task;
@@ -30,31 +30,32 @@ pub struct SessionFacts {
     pub calls: CallDigest,
 }
 
-fn json_line(value: &impl Serialize) -> String {
-    escape_markup(&serde_json::to_string(value).unwrap_or_default())
-}
-
 impl Prompt {
     /// Builds the prompt for a slice. The facts, and then the notes, fill whatever room the
-    /// dialogue leaves under `cap`. `notes` must be sorted best first.
-    pub fn new(dialogue: &str, facts: &SessionFacts, notes: &[KnownNote], cap: usize) -> Self {
+    /// dialogue leaves under `cap`. `known` is told how many characters its lines may take.
+    pub fn new(
+        dialogue: &str,
+        facts: &SessionFacts,
+        known: impl FnOnce(usize) -> KnownLines,
+        cap: usize,
+    ) -> Self {
         let mut room = cap.saturating_sub(text::char_count(&frame("", dialogue)));
         let mut preface = format!("<session_facts>{}</session_facts>\n", json_line(facts));
         match room.checked_sub(text::char_count(&preface)) {
             Some(left) => room = left,
             None => preface.clear(),
         }
-        let (listed, offered) = known_notes(notes, room);
+        let (listed, offered) = known_notes(known, room);
         Self {
             text: frame(&(preface + &listed), dialogue),
             offered,
         }
     }
 
-    /// Builds the prompt for a task of `notes tidy`, with as many of the notes as fit.
-    pub fn about_notes(task: Task, notes: &[KnownNote], cap: usize) -> Self {
+    /// Builds the prompt for a task of `notes tidy`, with as many notes as fit.
+    pub fn about_notes(task: Task, known: impl FnOnce(usize) -> KnownLines, cap: usize) -> Self {
         let opening = format!("{OWN_RUN_MARKER} none; the task is \"{task}\".\n");
-        let (listed, offered) = known_notes(notes, cap.saturating_sub(opening.len()));
+        let (listed, offered) = known_notes(known, cap.saturating_sub(opening.len()));
         Self {
             text: opening + &listed,
             offered,
@@ -62,24 +63,14 @@ impl Prompt {
     }
 }
 
-/// Returns the `<known_notes>` section with as many of the notes as fit in `room`, and their ids.
-fn known_notes(notes: &[KnownNote], room: usize) -> (String, Vec<NoteId>) {
+/// Returns a `<known_notes>` section that fits in `room`, and the ids of its notes.
+fn known_notes(known: impl FnOnce(usize) -> KnownLines, room: usize) -> (String, Vec<NoteId>) {
     let section = |lines: &str| format!("<known_notes>\n{lines}</known_notes>\n");
-    let mut room = room.saturating_sub(section("").len());
-    let mut lines = String::new();
-    let mut offered = Vec::new();
-    for note in notes {
-        let line = json_line(note) + "\n";
-        if let Some(left) = room.checked_sub(text::char_count(&line)) {
-            room = left;
-            lines.push_str(&line);
-            offered.push(note.id.clone());
-        }
+    let lines = known(room.saturating_sub(section("").len()));
+    if lines.ids.is_empty() {
+        return Default::default();
     }
-    if offered.is_empty() {
-        return (String::new(), offered);
-    }
-    (section(&lines), offered)
+    (section(&lines.text), lines.ids)
 }
 
 /// Returns a writer's output `said` without any echo of the prompt, even a truncated echo.

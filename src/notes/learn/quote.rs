@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use chrono::SubsecRound;
 use regex::Regex;
-use strum::Display;
+use strum::{Display, EnumString};
 
 use crate::notes::file::lesson::Provenance;
 use crate::session::cascade::shown::ShownToWriter;
@@ -19,8 +19,8 @@ const MIN_QUOTE_BYTES: usize = 8;
 const MARKS: &str = "*_`~#>-…\"“”'‘’";
 
 /// Who said a quote. `Nobody` means that the quote was not found in the session.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Display)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Speaker {
     Person,
     Agent,
@@ -85,6 +85,25 @@ pub fn are_in_different_turns(one: &str, other: &str, shown: &ShownToWriter) -> 
     is_found(&one) && is_found(&other) && !are_together
 }
 
+/// Whether the user's turn with this quote says that it makes an exception for once.
+///
+/// The writer is told not to reverse a rule for that. These English cues catch the plainest cases in
+/// which it does so all the same.
+pub fn is_for_once(quote: &str, shown: &ShownToWriter) -> bool {
+    static CUE: LazyLock<Regex> = LazyLock::new(|| {
+        let occasion = "(time|one|task|commit|change|fix|pr|session)";
+        let cues = format!(
+            r"(?i-u)\b(this once|for once|one[- ]off|as an exception|make an exception|(just|only) (for (now|today)|(for )?this {occasion})|this {occasion} only|for this one)\b"
+        );
+        Regex::new(&cues).expect("a valid pattern")
+    });
+    let quote = normalize(without_label(quote));
+    let mut turns = shown.person.iter();
+    turns
+        .rfind(|turn| contains_quote(turn, &quote))
+        .is_some_and(|turn| CUE.is_match(turn))
+}
+
 fn contains_quote(turn: &str, bare_quote: &str) -> bool {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\]]*)\]\([^)]*\)").expect("a valid pattern"));
@@ -116,6 +135,28 @@ fn normalize(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_exception_for_once_is_told_by_the_whole_turn() {
+        for (more, expected) in [
+            ("Just this once.", true),
+            ("It is a one-off.", true),
+            ("Only for this PR, though.", true),
+            ("This time only!", true),
+            ("Only for this repository.", false),
+            ("I noticed it just now.", false),
+            ("Once the build is green.", false),
+        ] {
+            let shown = ShownToWriter {
+                person: vec![
+                    "Just this once, hurry.".into(),
+                    format!("Skip the linter. {more}"),
+                ],
+                ..ShownToWriter::default()
+            };
+            assert_eq!(is_for_once("Skip the linter", &shown), expected, "{more}");
+        }
+    }
 
     #[test]
     fn a_quote_belongs_to_whoever_said_it() {

@@ -28,17 +28,36 @@ pub enum Proposed {
         /// The action gave a quote, or is one that should have, such as a CREATE.
         claims_a_quote: bool,
     },
-    Reversal {
-        speaker: Speaker,
-        /// The session is older than the note's last teaching.
-        is_older: bool,
-        /// The reversal would remove the note from other projects too.
-        is_everywhere: bool,
-        /// The note has a blocking guard, which only the user may remove.
-        is_blocking: bool,
-    },
+    /// A remark that may be a rule. No agent is given it.
+    Candidate(Speaker),
+    /// New words for a note's rule. `NewNote` has the facts about those words.
+    Rewording(Revising, NewNote),
+    Reversal(Revising, Reversal),
     /// A guard that mentions or reminds. No proposal can make one block.
     Guard(NewGuard),
+}
+
+/// The facts about the words that would change or reverse a note.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Revising {
+    pub speaker: Speaker,
+    /// The session is older than the note's last teaching.
+    pub is_older: bool,
+    /// The user said that this is an exception for once.
+    pub is_for_once: bool,
+    /// The user wrote or edited the note's rule.
+    pub is_users_note: bool,
+}
+
+/// The further facts about a proposed reversal.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reversal {
+    /// The reversal would remove the note from other projects too.
+    pub is_everywhere: bool,
+    /// The note has a blocking guard, which only the user may remove.
+    pub is_blocking: bool,
+    pub is_pinned: bool,
+    pub was_taught_again: bool,
 }
 
 /// The facts about a proposed guard that the trust decision needs.
@@ -65,8 +84,10 @@ pub struct NewGuard {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NewNote {
     pub speaker: Speaker,
-    /// The rule has a path or a URL that does not occur in the session.
+    /// The rule has a URL that is not in the session, or a path that is not in the repository either.
     pub has_unseen_mention: bool,
+    /// The rule prescribes a command that the session did not run. It matters only for the agent's words.
+    pub has_unrun_command: bool,
     pub is_too_long: bool,
     /// The note is meant for one project, but the session's project is unknown.
     pub lacks_its_project: bool,
@@ -103,6 +124,8 @@ pub enum DistrustReason {
     NoQuote,
     #[strum(to_string = "its rule names a path or a URL that the session does not")]
     UnseenName,
+    #[strum(to_string = "only the agent said it, and the session did not run its command")]
+    UnrunCommand,
     #[strum(to_string = "its rule is too long to go into use unread")]
     TooLong,
     #[strum(to_string = "its session's project is not known, so it would hold for every project")]
@@ -141,6 +164,16 @@ pub enum DistrustReason {
     NarrowsGuard,
     #[strum(to_string = "it would lift a block of yours")]
     LiftsBlock,
+    #[strum(to_string = "it sounds like an exception for once")]
+    ForOnce,
+    #[strum(to_string = "it goes against a rule that you wrote")]
+    ReversesUsersRule,
+    #[strum(to_string = "it would replace words that you wrote")]
+    ReplacesUsersWords,
+    #[strum(to_string = "it goes against a pinned rule")]
+    Pinned,
+    #[strum(to_string = "it goes against a rule that was taught more than once")]
+    TaughtAgain,
 }
 
 pub fn decide(source: Proposer, proposed: Proposed, review: Review) -> Decision {
@@ -153,17 +186,14 @@ pub fn decide(source: Proposer, proposed: Proposed, review: Review) -> Decision 
     if source == Proposer::Other {
         return Decision::Hold(DistrustReason::NoSession);
     }
-    let is_about_a_guard = matches!(
-        proposed,
-        Proposed::Guard(_)
-            | Proposed::Reversal {
-                is_blocking: true,
-                ..
-            }
-    );
+    let is_about_a_guard = match proposed {
+        Proposed::Guard(_) => true,
+        Proposed::Reversal(_, reversal) => reversal.is_blocking,
+        _ => false,
+    };
     let changes_what_agents_get = match proposed {
-        Proposed::Note(_) | Proposed::Reversal { .. } => true,
-        Proposed::Proof { .. } => false,
+        Proposed::Note(_) | Proposed::Rewording(..) | Proposed::Reversal(..) => true,
+        Proposed::Proof { .. } | Proposed::Candidate(_) => false,
         Proposed::Guard(guard) => !guard.is_note_held,
     };
     match (review, reason_to_hold(proposed)) {
@@ -202,9 +232,18 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<DistrustReason> 
                 None
             }
         }
-        Proposed::Reversal { is_older, .. } => {
-            (is_older && review == Review::None).then_some(DistrustReason::OlderSession)
+        Proposed::Candidate(speaker) => {
+            (speaker == Speaker::Nobody).then_some(DistrustReason::NoQuote)
         }
+        Proposed::Rewording(_, note) if note.past >= RuleHistory::ReversedLater => {
+            reason_to_drop(Proposed::Note(note), review)
+        }
+        // With review off these cannot be held, and they must not change a rule.
+        Proposed::Rewording(words, _) | Proposed::Reversal(words, _) => match review {
+            Review::None if words.is_older => Some(DistrustReason::OlderSession),
+            Review::None if words.is_for_once => Some(DistrustReason::ForOnce),
+            _ => None,
+        },
         Proposed::Guard(guard) => guard
             .matches_everything
             .then_some(DistrustReason::MatchesEverything),
@@ -213,7 +252,7 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<DistrustReason> 
 
 /// Returns the reason to hold a change for review, if any. The first match wins.
 fn reason_to_hold(proposed: Proposed) -> Option<DistrustReason> {
-    use Proposed::{Guard, Note, Proof, Reversal};
+    use Proposed::{Candidate, Guard, Note, Proof, Reversal, Rewording};
     match proposed {
         Note(note) if note.past == RuleHistory::RetiredEarlier => Some(DistrustReason::Retired),
         Note(note) if note.past == RuleHistory::SimilarRetiredLater => {
@@ -226,21 +265,32 @@ fn reason_to_hold(proposed: Proposed) -> Option<DistrustReason> {
         Note(note) if note.is_far_reaching && note.speaker == Speaker::Agent => {
             Some(DistrustReason::AgentReachesFar)
         }
-        Reversal {
-            is_blocking: true, ..
-        } => Some(DistrustReason::LiftsBlock),
-        Reversal { is_older: true, .. } => Some(DistrustReason::OlderSession),
-        Reversal { speaker, .. } if speaker != Speaker::Person => {
+        Note(note) if note.has_unrun_command && note.speaker == Speaker::Agent => {
+            Some(DistrustReason::UnrunCommand)
+        }
+        Reversal(_, it) if it.is_blocking => Some(DistrustReason::LiftsBlock),
+        Reversal(words, _) | Rewording(words, _) if words.is_older => {
+            Some(DistrustReason::OlderSession)
+        }
+        Reversal(words, _) | Rewording(words, _) if words.speaker != Speaker::Person => {
             Some(DistrustReason::NotThePersons)
         }
-        Reversal { is_everywhere, .. } if is_everywhere => Some(DistrustReason::Everywhere),
+        Reversal(words, _) | Rewording(words, _) if words.is_for_once => {
+            Some(DistrustReason::ForOnce)
+        }
+        Reversal(_, it) if it.is_everywhere => Some(DistrustReason::Everywhere),
+        Reversal(words, _) if words.is_users_note => Some(DistrustReason::ReversesUsersRule),
+        Reversal(_, it) if it.is_pinned => Some(DistrustReason::Pinned),
+        Reversal(_, it) if it.was_taught_again => Some(DistrustReason::TaughtAgain),
+        Rewording(words, _) if words.is_users_note => Some(DistrustReason::ReplacesUsersWords),
+        Rewording(_, note) => reason_to_hold(Note(note)),
         Guard(guard) if guard.was_removed => Some(DistrustReason::GuardRemoved),
         Guard(guard) if guard.changes_users_guard => Some(DistrustReason::ChangesUsersGuard),
         Guard(guard) if guard.narrows => Some(DistrustReason::NarrowsGuard),
         Guard(guard) if guard.is_older => Some(DistrustReason::OlderSession),
         Guard(guard) if !guard.matches_session_call => Some(DistrustReason::UnseenCall),
         Guard(guard) if guard.lacks_user_quote => Some(DistrustReason::NotThePersons),
-        Note(_) | Proof { .. } | Reversal { .. } | Guard(_) => None,
+        Note(_) | Proof { .. } | Candidate(_) | Reversal(..) | Guard(_) => None,
     }
 }
 
@@ -268,21 +318,45 @@ mod tests {
         }
     }
 
-    fn reversal(speaker: Speaker, is_older: bool, is_everywhere: bool) -> Proposed {
-        Proposed::Reversal {
+    fn words(speaker: Speaker, change: fn(&mut Revising)) -> Revising {
+        let mut words = Revising {
             speaker,
-            is_older,
-            is_everywhere,
-            is_blocking: false,
-        }
+            ..Revising::default()
+        };
+        change(&mut words);
+        words
     }
 
-    const LIFTING_A_BLOCK: Proposed = Proposed::Reversal {
-        speaker: Person,
-        is_older: false,
-        is_everywhere: false,
-        is_blocking: true,
-    };
+    fn reversal(speaker: Speaker, change: fn(&mut Revising)) -> Proposed {
+        Proposed::Reversal(words(speaker, change), Reversal::default())
+    }
+
+    /// The user's own, newer words against a note that `change` describes.
+    fn reversal_of(change: fn(&mut Reversal)) -> Proposed {
+        let mut reversal = Reversal::default();
+        change(&mut reversal);
+        Proposed::Reversal(words(Person, |_| {}), reversal)
+    }
+
+    fn rewording(speaker: Speaker, change: fn(&mut Revising)) -> Proposed {
+        Proposed::Rewording(
+            words(speaker, change),
+            NewNote {
+                speaker,
+                ..NewNote::default()
+            },
+        )
+    }
+
+    /// The user's own, newer words, for a new rule that `change` describes.
+    fn rewording_to(change: fn(&mut NewNote)) -> Proposed {
+        let mut note = NewNote {
+            speaker: Person,
+            ..NewNote::default()
+        };
+        change(&mut note);
+        Proposed::Rewording(words(Person, |_| {}), note)
+    }
 
     fn guard(change: fn(&mut NewGuard)) -> Proposed {
         let mut guard = NewGuard {
@@ -314,12 +388,29 @@ mod tests {
             (proof(Nobody, false, true),                           [Use,                Drop(NoQuote),         Drop(NoQuote)]),
             (proof(Agent, true, true),                             [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
             (proof(Nobody, true, false),                           [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
-            (reversal(Person, false, false),                       [Use,                Use,                   Hold(ReviewAll)]),
-            (reversal(Agent, false, false),                        [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
-            (reversal(Nobody, false, false),                       [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
-            (reversal(Person, true, false),                        [Drop(OlderSession), Hold(OlderSession),    Hold(OlderSession)]),
-            (reversal(Person, false, true),                        [Use,                Hold(Everywhere),      Hold(Everywhere)]),
-            (LIFTING_A_BLOCK,                                      [Hold(LiftsBlock);   3]),
+            (note(Agent,  |it| it.has_unrun_command = true),       [Use,                Hold(UnrunCommand),    Hold(UnrunCommand)]),
+            (note(Person, |it| it.has_unrun_command = true),       [Use,                Use,                   Hold(ReviewAll)]),
+            (Proposed::Candidate(Person),                          [Use,                Use,                   Use]),
+            (Proposed::Candidate(Nobody),                          [Drop(NoQuote),      Drop(NoQuote),         Drop(NoQuote)]),
+            (rewording(Person, |_| {}),                            [Use,                Use,                   Hold(ReviewAll)]),
+            (rewording(Agent, |_| {}),                             [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
+            (rewording(Nobody, |_| {}),                            [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
+            (rewording(Person, |it| it.is_older = true),           [Drop(OlderSession), Hold(OlderSession),    Hold(OlderSession)]),
+            (rewording(Person, |it| it.is_for_once = true),        [Drop(ForOnce),      Hold(ForOnce),         Hold(ForOnce)]),
+            (rewording(Person, |it| it.is_users_note = true),      [Use,                Hold(ReplacesUsersWords),Hold(ReplacesUsersWords)]),
+            (rewording_to(|it| it.has_unseen_mention = true),      [Use,                Hold(UnseenName),      Hold(UnseenName)]),
+            (rewording_to(|it| it.is_too_long = true),             [Use,                Hold(TooLong),         Hold(TooLong)]),
+            (rewording_to(|it| it.past = RuleHistory::RetiredLater),[Drop(Retired),      Drop(Retired),         Drop(Retired)]),
+            (reversal(Person, |_| {}),                             [Use,                Use,                   Hold(ReviewAll)]),
+            (reversal(Agent, |_| {}),                              [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
+            (reversal(Nobody, |_| {}),                             [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
+            (reversal(Person, |it| it.is_older = true),            [Drop(OlderSession), Hold(OlderSession),    Hold(OlderSession)]),
+            (reversal(Person, |it| it.is_for_once = true),         [Drop(ForOnce),      Hold(ForOnce),         Hold(ForOnce)]),
+            (reversal(Person, |it| it.is_users_note = true),       [Use,                Hold(ReversesUsersRule),Hold(ReversesUsersRule)]),
+            (reversal_of(|it| it.is_pinned = true),                [Use,                Hold(Pinned),          Hold(Pinned)]),
+            (reversal_of(|it| it.was_taught_again = true),         [Use,                Hold(TaughtAgain),     Hold(TaughtAgain)]),
+            (reversal_of(|it| it.is_everywhere = true),            [Use,                Hold(Everywhere),      Hold(Everywhere)]),
+            (reversal_of(|it| it.is_blocking = true),              [Hold(LiftsBlock),   Hold(LiftsBlock),      Hold(LiftsBlock)]),
             (guard(|_| {}),                                        [Use,                Use,                   Hold(ReviewAll)]),
             (guard(|it| it.is_note_held = true),                   [Use,                Use,                   Use]),
             (guard(|it| it.matches_session_call = false),                      [Hold(UnseenCall);   3]),

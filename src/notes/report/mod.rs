@@ -135,7 +135,7 @@ impl StandingFilter {
         match self {
             Self::InUse => standing == Standing::Live,
             Self::Held => standing == Standing::Held,
-            Self::Retired => !standing.is_live_or_held(),
+            Self::Retired => standing.is_out_of_use(),
             Self::All => true,
         }
     }

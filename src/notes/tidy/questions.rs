@@ -11,7 +11,7 @@ use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::learn::draft::SENTENCE_CHARS;
-use crate::notes::learn::known;
+use crate::notes::learn::known::Describer;
 use crate::notes::learn::prompt::Prompt;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
@@ -33,13 +33,17 @@ pub fn prompt(
     exclusion: &Exclusion,
     scrubber: &Scrubber,
 ) -> Prompt {
-    let mut notes = Vec::new();
+    let mut cards = Vec::new();
     for id in &question.notes {
-        if let Some(card) = index.get(id).filter(|card| may_be_sent(card, exclusion)) {
-            notes.extend(known::describe(index, card, SENTENCE_CHARS, scrubber));
-        }
+        cards.extend(index.get(id).filter(|card| may_be_sent(card, exclusion)));
     }
-    Prompt::about_notes(question.task, &notes, settings.max_input_chars.0)
+    let describer = Describer {
+        index,
+        scrubber,
+        given: &[],
+    };
+    let known = |room| describer.lines(&cards, room);
+    Prompt::about_notes(question.task, known, settings.max_input_chars.0)
 }
 
 /// Splits `cards` into the sets that one session is given together: each project's own notes plus
@@ -78,7 +82,7 @@ pub fn proposals(
         return Vec::from_iter(summary(&question.notes, written, index, scrubber));
     }
     let mut proposals = Vec::new();
-    for deletion in answer.deletions() {
+    for deletion in answer.with_full_ids(&question.notes).deletions() {
         if question.notes.contains(&deletion.target) {
             let targets = vec![deletion.target.clone()];
             proposals.push(Proposal::new(

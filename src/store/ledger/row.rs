@@ -77,6 +77,11 @@ pub struct NoteChanges {
     /// The notes whose lesson the user had to repeat, which does not count as a success.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repeated: Vec<NoteId>,
+    /// The notes in use that got new words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reworded: Vec<NoteId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<NoteId>,
 }
 
 impl NoteChanges {
@@ -91,6 +96,8 @@ impl NoteChanges {
             &self.updated,
             &self.archived,
             &self.repeated,
+            &self.reworded,
+            &self.candidates,
         ]
         .into_iter()
         .flatten()

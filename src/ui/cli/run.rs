@@ -286,6 +286,8 @@ fn draw_result(
         ("new", &notes.created),
         ("held", &notes.held),
         ("proof", &notes.updated),
+        ("changed", &notes.reworded),
+        ("maybe", &notes.candidates),
         ("retired", &notes.archived),
         ("repeat", &notes.repeated),
     ] {

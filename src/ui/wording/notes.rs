@@ -164,6 +164,7 @@ pub fn verb_for_target(note: &NoteView, position: usize) -> &'static str {
         ProposalKind::Merge if position == 0 && note.rule.is_empty() => "keeps",
         ProposalKind::Merge => "merges",
         ProposalKind::Guard => "guards",
+        ProposalKind::Rewording => "rewords",
         _ => "retires",
     }
 }
@@ -276,6 +277,9 @@ fn why_cut(why: &OmissionReason) -> String {
             format!("as the agent reads it in {}", platform::tilde(file))
         }
         OmissionReason::Changed => "as the file has just changed".into(),
+        OmissionReason::FilesGone(files) => {
+            format!("as this checkout has no {}", files.join(" and no "))
+        }
         OmissionReason::WeakMatch => "as too weak a match (1 is enough)".into(),
         OmissionReason::Outranked => "as others match better".into(),
         OmissionReason::Overridden => "as this project has an exception".into(),

@@ -45,7 +45,8 @@ fn an_agent_is_sent_back_once_for_each_prompt_and_our_words_are_not_the_persons(
             );
             let slice = world.run(&["slice", world.transcript("t").to_str().unwrap()]);
             assert_has(&slice, &[CORRECTION]);
-            assert_lacks(&slice, &["not finished", "cargo fmt"]);
+            let dialogue = slice.split_once("<transcript>").unwrap().1;
+            assert_lacks(dialogue, &["not finished", "cargo fmt"]);
         }
     }
 }

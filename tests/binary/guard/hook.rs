@@ -267,6 +267,6 @@ fn our_denial_is_never_read_as_the_persons_refusal() {
         write(world.transcript("s"), lines(&records));
         let slice = world.run(&["slice", world.transcript("s").to_str().unwrap()]);
         assert_has(&slice, &[CORRECTION]);
-        assert_lacks(&slice, &["zebra"]);
+        assert_lacks(slice.split_once("<transcript>").unwrap().1, &["zebra"]);
     }
 }

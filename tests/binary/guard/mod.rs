@@ -8,7 +8,7 @@ pub mod hook;
 mod matching;
 mod quiet;
 mod record;
-mod replay;
+pub mod replay;
 mod session;
 mod steps;
 mod views;

@@ -102,7 +102,7 @@ fn an_edit_in_the_editor_is_checked_and_what_was_typed_is_never_lost() {
     assert_has(&edit_with("", 0), &["Nothing was changed."]);
     assert_has(&edit_with("exit 1", 1), &["`editor` failed"]);
     assert_has(
-        &edit_with(&replace("^rule:.*", "Saved: Width: four"), 0),
+        &edit_with(&replace("^rule:.*", "rule: Width: four"), 0),
         &["Saved: Width: four"],
     );
 

@@ -69,7 +69,9 @@ fn a_name_that_fits_two_notes_is_refused_and_any_part_that_fits_one_names_it() {
 #[test]
 fn a_writer_reverses_only_the_note_that_it_was_shown_however_often_it_is_killed() {
     for point in ["", "note-edited", "sidecar-moved", "note-moved", "journal"] {
-        let world = namesakes();
+        let mut world = namesakes();
+        // These notes are hand-written, so a reversal would otherwise wait for review.
+        world.tune("REVIEW", "none");
         world.answers(&[json!({"action": "DELETE", "target_id": "documents/web/rules.md", "evidence": CORRECTION})]);
         world.queue_sessions(1);
         assert_eq!(world.drain_killed_at(point), !point.is_empty());

@@ -1,15 +1,20 @@
 //! Writing, revising and reviewing notes.
 
+pub mod candidates;
 pub mod commands;
 pub mod export;
 pub mod files;
+pub mod findings;
 pub mod history;
 pub mod ids;
 pub mod import;
 pub mod index;
+pub mod known;
+pub mod named_files;
 pub mod races;
 pub mod reversals;
 pub mod review;
+pub mod rewording;
 #[cfg(feature = "model-fetch")]
 pub mod search_model;
 pub mod tidy;

@@ -214,3 +214,47 @@ fn a_merged_note_shares_the_fate_of_the_one_that_stands_for_it() {
     teach_again_in_an_older_session(&world);
     assert_eq!(rules_in(&world, "shop"), [CHANGE]);
 }
+
+#[test]
+fn a_pinned_hand_written_or_twice_taught_rule_is_reversed_only_in_review() {
+    let pin: fn(&World, &Value) = |world, id| decide(world, "pin", &json!({"id": id}));
+    let edit: fn(&World, &Value) = |world, id| {
+        world.run(&["notes", "edit", id.as_str().unwrap(), "--title", "Cents"]);
+    };
+    let teach: fn(&World, &Value) = |world, _| teach_again_in_an_older_session(world);
+    for scope in ["project", "global"] {
+        for (protect, doubt) in [
+            (pin, "a pinned rule"),
+            (edit, "that you wrote"),
+            (teach, "more than once"),
+        ] {
+            let (mut world, id) = taught(scope);
+            protect(world.set_clock("2026-02-02T10:00:00Z"), &id);
+            let actions = [create(CHANGE), delete(&id, CHANGE)];
+            drain_at(
+                world.set_clock("2026-04-01T10:00:00Z"),
+                "s1",
+                NEWER,
+                &[person(CHANGE)],
+                &actions,
+            );
+            assert_eq!(rules_in(&world, "shop"), [CORRECTION], "{scope} {doubt}");
+            let [held] = &held(&world)[..] else { panic!() };
+            assert_has(held["held_because"].as_str().unwrap(), &[doubt]);
+            decide(&world, "accept", held);
+            assert_eq!(rules_in(&world, "shop"), [CHANGE]);
+        }
+    }
+}
+
+#[test]
+fn an_exception_for_once_reverses_nothing() {
+    for (review, waiting) in [("unverified", 1), ("none", 0)] {
+        let (mut world, id) = taught("project");
+        let said = person("A float will do for the money in this script. Just this once.");
+        let actions = [delete(&id, "A float will do for the money")];
+        drain_at(world.tune("REVIEW", review), "s1", NEWER, &[said], &actions);
+        assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+        assert_eq!(held(&world).len(), waiting);
+    }
+}

@@ -6,7 +6,7 @@ use super::races::survives_kills;
 use crate::recall::rules_in;
 use crate::support::*;
 
-const FREE: [&str; 3] = ["notes", "tidy", "--no-writer"];
+pub const FREE: [&str; 3] = ["notes", "tidy", "--no-writer"];
 const TIDY: [&str; 2] = ["notes", "tidy"];
 
 /// Writes a note of a folder of the home, or with "" a global one.
@@ -27,7 +27,7 @@ fn note(world: &World, id: &str, folder: &str, rule: &str) {
 }
 
 /// Each held proposal as its kind and its notes.
-fn proposals(world: &World) -> Vec<String> {
+pub fn proposals(world: &World) -> Vec<String> {
     let mut proposals = Vec::new();
     for held in listed(world, &["list", "--review"]) {
         let targets = held["targets"].as_array().unwrap().iter();
@@ -86,49 +86,6 @@ fn duplicates_are_proposed_for_a_merge_and_rules_that_differ_are_not() {
     world.run(&FREE);
     assert_eq!(proposals(&world), [""; 0]);
     assert_eq!(world.calls(), 0);
-}
-
-#[test]
-fn a_note_about_a_file_that_has_gone_is_proposed_once() {
-    let world = World::new();
-    write(world.home.join("shop/src/cart.ts"), "");
-    write(world.home.join("shop/packages/api/db/schema.sql"), "");
-    for (id, folder, rule) in [
-        (
-            "here",
-            "shop",
-            "Totals are in src/cart.ts:40 and db/schema.sql",
-        ),
-        (
-            "prose",
-            "shop",
-            "CI/CD calls /api/users and/or https://example.com/a/b for src/*.gen.ts",
-        ),
-        ("kept-out", "shop", "Never commit dist/bundle.js"),
-        ("anywhere", "", "Put tests in tests/unit/"),
-        ("gone", "shop", "Deploy with `scripts/ship.sh`."),
-        ("home", "", "Keys are in ~/old/keys.txt"),
-    ] {
-        note(&world, id, folder, rule);
-    }
-    assert_has(
-        &world.run(&FREE),
-        &["there is no scripts/ship.sh", "2 proposals held"],
-    );
-    assert_eq!(proposals(&world), ["dead_path gone", "dead_path home"]);
-    for held in listed(&world, &["list", "--review"]) {
-        let verb = if held["targets"][0]["id"] == "gone" {
-            "accept"
-        } else {
-            "retire"
-        };
-        world.run(&["notes", verb, held["id"].as_str().unwrap()]);
-    }
-    assert_has(&world.run(&FREE), &["Nothing new to propose."]);
-    assert_eq!(
-        field_of(&world, &["list"], "id"),
-        ["anywhere", "here", "home", "kept-out", "prose"]
-    );
 }
 
 fn with_a_contradiction() -> World {
@@ -280,20 +237,6 @@ fn a_group_survives_a_kill_at_any_step_of_its_proposal_and_its_merge() {
         survives_kills(proposed, &["notes", "accept", "use-cents"]),
         10
     );
-}
-
-#[test]
-fn a_proposal_does_not_retire_a_note_that_was_mended_since() {
-    let mut world = World::new();
-    note(&world, "ship", "shop", "Deploy with scripts/ship.sh");
-    world.run(&FREE);
-    world.set_clock("2040-01-01T00:00:00Z");
-    world.run(&["notes", "edit", "ship", "--rule", "Deploy with make."]);
-    assert_has(
-        &world.exits(1, &["notes", "accept", "dead-path"]),
-        &["has changed since"],
-    );
-    assert_eq!(rules_in(&world, "shop"), ["Deploy with make."]);
 }
 
 #[test]

@@ -239,13 +239,16 @@ fn closing_a_session_confirms_its_speculative_notes() {
 #[test]
 fn the_writer_is_told_the_project_the_date_and_each_notes_scope_and_date() {
     let (world, id) = taught("global");
+    let short = id.as_str().unwrap().rsplit('-').next().unwrap();
     let note = create_with(CHANGE, json!({"applies_when": "editing the ledger"}));
     drain_at(&world, "s1", NEWER, &[person(CHANGE)], &[note]);
     assert_has(
         &world.prompt(),
         &[
             r#"<session_facts>{"project":"shop","date":"2026-03-01"}</session_facts>"#,
-            &format!(r#"{{"id":{id},"rule":"{CORRECTION}","scope":"global","date":"2026-02-01"}}"#),
+            &format!(
+                r#"{{"id":"{short}","rule":"{CORRECTION}","scope":"global","date":"2026-02-01"}}"#
+            ),
         ],
     );
     assert_eq!(

@@ -240,3 +240,24 @@ fn a_note_of_the_release_gains_the_keys_when_its_folder_is_next_seen() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_note_follows_the_files_of_the_worktree_that_taught_it() {
+    let rule = "Deploy with scripts/ship.sh.";
+    for index_form in ["--index-version=2", "--index-version=4", "--split-index"] {
+        let world = World::new();
+        repository(&world, "app", Some(REMOTE));
+        git(&world, "app", "worktree add ../feature");
+        write(world.home.join("feature/scripts/ship.sh"), "");
+        git(&world, "feature", "add scripts");
+        git(&world, "feature", "commit -m ship");
+        git(&world, "feature", &format!("update-index {index_form}"));
+        world.answers(&[create_with(rule, json!({"evidence": CORRECTION}))]);
+        learn_in(&world, "feature");
+        assert_has(&context_in(&world, "feature"), &[rule]);
+        assert_eq!(context_in(&world, "app"), "", "{index_form}");
+        git(&world, "app", "merge feature");
+        assert_has(&context_in(&world, "app"), &[rule]);
+    }
+}

@@ -117,7 +117,7 @@ fn a_revision_that_is_killed_halfway_is_finished_once() {
         for name in ["kept", "reversed"] {
             write(
                 world.learnings(&format!("documents/{name}.md")),
-                format!("---\ntitle: Money is {name}\nproject_id: shop\n---\n"),
+                format!("---\ntitle: Money is {name}\nproject_id: shop\nwriter: extract\n---\n"),
             );
         }
         world.queue_sessions(1);

@@ -37,6 +37,36 @@ impl World {
         self.home.join(folder)
     }
 
+    /// Makes a folder of the home a checkout that has these files and no others in git's index.
+    pub fn track(&self, folder: &str, files: &[&str]) {
+        use sha1::{Digest, Sha1};
+        let mut files = files.to_vec();
+        files.sort_unstable();
+        let mut index = [
+            *b"DIRC",
+            2_u32.to_be_bytes(),
+            (files.len() as u32).to_be_bytes(),
+        ]
+        .concat();
+        for file in files {
+            write(self.home.join(folder).join(file), "");
+            // Times, device and inode; the mode; owner, size and object id; the name's length; the name.
+            let mut entry = [
+                &[0; 24][..],
+                &0o100_644_u32.to_be_bytes(),
+                &[0; 12],
+                &[1; 20],
+            ]
+            .concat();
+            entry.extend((file.len() as u16).to_be_bytes());
+            entry.extend(file.as_bytes());
+            entry.resize((entry.len() / 8 + 1) * 8, 0);
+            index.extend(entry);
+        }
+        index.extend(Sha1::digest(&index));
+        write(self.home.join(folder).join(".git/index"), index);
+    }
+
     /// Writes a sample of `fixtures/faults` as a session's transcript.
     pub fn faulty_session(&self, session: &str, sample: &str) -> PathBuf {
         let text = read(fixture(&format!("faults/{sample}.jsonl")));

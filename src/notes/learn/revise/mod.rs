@@ -1,15 +1,20 @@
 //! Applies a writer's answer to the notes, as far as [`trust`] allows. It is idempotent: applying
 //! the same answer again, after a crash at any point, gives the same notes and the same report.
 
+mod candidates;
 mod reversal;
+mod update;
 
 use anyhow::Result;
 
 use super::draft::{self, Draft, MAX_RULE_CHARS, ProposedChange, SENTENCE_CHARS};
 use super::mentions::{self, Mention};
 use super::originals::{self, Originals};
-use super::quote::{Attribution, Speaker};
-use super::trust::{self, Decision, NewNote, Proposed, Proposer, RuleHistory};
+use super::prescribed;
+use super::quote::{self, Attribution, Speaker};
+use super::trust::{
+    self, Decision, DistrustReason, NewNote, Proposed, Proposer, Revising, RuleHistory,
+};
 use crate::config::Review;
 use crate::guard::patterns::WrittenGuard;
 use crate::ids::NoteId;
@@ -18,6 +23,7 @@ use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT};
 use crate::notes::edit::proofs::{self, ProofOutcome, Teaching};
 use crate::notes::file::history::Quote;
 use crate::notes::file::lesson::{Answer, Lesson, ProposalKind, Provenance, Scope, WriterAction};
+use crate::notes::file::set_keys::Yaml::Text;
 use crate::notes::guard::arming::{self, ProposedGuard};
 use crate::notes::guard::places::Matcher;
 use crate::notes::guard::step_down;
@@ -89,15 +95,11 @@ pub fn apply(
         reviser.create(lesson)?;
     }
     for action in &revision.answer.actions {
-        if let WriterAction::Update {
-            target,
-            evidence,
-            guard,
-        } = action
-        {
-            reviser.update(target, evidence, guard)?;
+        if let WriterAction::Update(update) = action {
+            update::apply(&mut reviser, update)?;
         }
     }
+    candidates::store_all(&mut reviser)?;
     for proposal in std::mem::take(&mut reviser.guards) {
         arming::decide(&mut reviser, &proposal)?;
     }
@@ -141,18 +143,53 @@ impl<'a> Revision<'a> {
 
     /// Returns the trust decision for a lesson whose quote is by `speaker`.
     fn decide_on(&self, lesson: &Lesson, speaker: Speaker, past: RuleHistory) -> Decision {
+        self.decide(Proposed::Note(self.facts_about(lesson, "", speaker, past)))
+    }
+
+    /// Gathers what the trust decision needs to know of a lesson. A path or a URL of the rule that it
+    /// replaces, `old_rule`, needs no other source.
+    fn facts_about(
+        &self,
+        lesson: &Lesson,
+        old_rule: &str,
+        speaker: Speaker,
+        past: RuleHistory,
+    ) -> NewNote {
         let rule = lesson.text_for_agent();
-        let mentions = mentions::mentions(&rule);
-        let is_seen = |mention: &Mention<'_>| mention.is_in(self.shown);
+        let checkout = &self.provenance.checkout;
+        let mentions = mentions::mentions(&rule, checkout);
+        let old_mentions = mentions::mentions(old_rule, checkout);
+        let is_seen = |mention: &Mention<'_>| {
+            mention.is_in(self.shown)
+                || mention.is_tracked(checkout)
+                || old_mentions.contains(mention)
+        };
         let has_url = mentions.iter().any(|it| matches!(it, Mention::Url(_)));
-        self.decide(Proposed::Note(NewNote {
+        NewNote {
             speaker,
             has_unseen_mention: !mentions.iter().all(is_seen),
+            has_unrun_command: speaker == Speaker::Agent
+                && !prescribed::were_all_run(
+                    &rule,
+                    self.matcher.config,
+                    &self.provenance.transcript,
+                ),
             lacks_its_project: lesson.scope == Scope::Project && self.provenance.project.is_none(),
             is_too_long: text::char_count(&rule) > SENTENCE_CHARS,
             is_far_reaching: lesson.scope == Scope::Global || has_url || mentions::has_pipe(&rule),
             past,
-        }))
+        }
+    }
+
+    /// Gathers what the trust decision needs to know of words that would change or reverse a note.
+    fn revising(&self, found: &IndexedNote, evidence: &str) -> Revising {
+        let said = self.said(evidence);
+        Revising {
+            speaker: said.by,
+            is_older: said.at < found.updated,
+            is_for_once: quote::is_for_once(evidence, self.shown),
+            is_users_note: found.note.is_user_authored(),
+        }
     }
 
     /// The notes that the answer would reverse.
@@ -184,11 +221,11 @@ impl<'a> Reviser<'a> {
 
     fn record_new(&mut self, id: NoteId, is_held: bool) {
         let changes = &mut self.applied.changes;
+        changes.updated.retain(|other| *other != id);
         if is_held {
             record(&mut changes.held, id);
         } else {
             changes.held.retain(|other| *other != id);
-            changes.updated.retain(|other| *other != id);
             record(&mut changes.created, id);
         }
     }
@@ -233,8 +270,16 @@ impl<'a> Reviser<'a> {
         };
         let Originals {
             duplicate: same,
+            candidate,
             past,
         } = self.originals(&draft);
+        if let (None, Some(candidate)) = (&same, candidate)
+            && lesson.scope == Scope::Project
+            && candidates::comes_back(self, &candidate, &lesson.evidence)
+        {
+            let update = candidates::update_from(&candidate, lesson);
+            return candidates::promote(self, candidate, &update);
+        }
         // Judge by the scope that the writer asked for, since a draft with no project is always
         // global.
         let meant = Lesson {
@@ -292,35 +337,55 @@ impl<'a> Reviser<'a> {
         Ok(())
     }
 
-    /// Handles a trusted draft that repeats a held note. The held note is put into use if a session
-    /// proposed it for the same scope and the new quote would have sufficed for it. Otherwise it
-    /// stays held, and the draft is written.
-    fn release(&mut self, mut held: IndexedNote, draft: &Draft<'_>) -> Result<()> {
-        let front = &held.note.front;
-        let is_the_same_proposal = front.kind() == ProposalKind::Note
-            && !front.session_id.is_empty()
-            && front.lesson.scope == draft.lesson.scope;
-        let decision = self
-            .revision
-            .decide_on(&front.lesson, draft.said.by, RuleHistory::None);
-        // A writer's answer may not lift reflect's quarantine.
-        if !is_the_same_proposal || decision != Decision::Use || front.is_quarantined() {
+    /// Handles a trusted draft that repeats a held note. The held note is put into use if it has the
+    /// draft's scope and [`Self::may_release`] allows it. Otherwise it stays held, and the draft is written.
+    fn release(&mut self, held: IndexedNote, draft: &Draft<'_>) -> Result<()> {
+        let has_same_scope = held.note.front.lesson.scope == draft.lesson.scope;
+        if !has_same_scope || !self.may_release(&held, draft.said.by, RuleHistory::None) {
             return self.store(draft, Decision::Use);
         }
-        if !self.has_created(&held, draft.said) {
-            self.prove(&mut held, &draft.lesson.evidence, true)?;
-        }
-        self.notes.put_into_use(held.note)?;
         self.queue_guard(&held.id, &draft.lesson.guard, &draft.lesson.evidence);
-        self.record_teaching(&held.id, draft.said);
-        self.record_new(held.id, false);
+        self.admit(held, &draft.lesson.evidence, None)
+    }
+
+    /// Whether a session proposed the held note, and a quote by `speaker` would have sufficed for it.
+    fn may_release(&self, held: &IndexedNote, speaker: Speaker, past: RuleHistory) -> bool {
+        let front = &held.note.front;
+        front.kind() == ProposalKind::Note
+            && !front.session_id.is_empty()
+            // A writer's answer may not lift reflect's quarantine.
+            && !front.is_quarantined()
+            && self.revision.decide_on(&front.lesson, speaker, past) == Decision::Use
+    }
+
+    /// Counts this session as proof of a held note or a candidate, and puts that note into use. With a
+    /// `doubt`, it goes to review instead.
+    fn admit(
+        &mut self,
+        mut found: IndexedNote,
+        evidence: &str,
+        doubt: Option<DistrustReason>,
+    ) -> Result<()> {
+        let said = self.revision.said(evidence);
+        if !self.has_created(&found, said) {
+            self.prove(&mut found, evidence, true)?;
+        }
+        let key = Text(&self.revision.provenance.key);
+        self.notes
+            .set_keys(&mut found.note, &[("promoted_in", key)])?;
+        match doubt {
+            Some(doubt) => self.notes.hold(found.note, doubt)?,
+            None => _ = self.notes.put_into_use(found.note)?,
+        }
+        self.record_teaching(&found.id, said);
+        self.record_new(found.id, doubt.is_some());
         Ok(())
     }
 
     /// Counts a CREATE as a proof of the existing note that it repeats.
     fn count_as_repeat(&mut self, mut original: IndexedNote, draft: &Draft<'_>) -> Result<()> {
         let said = draft.said;
-        if !self.has_created(&original, said) {
+        if !self.has_created(&original, said) && !self.has_admitted(&original) {
             return self.prove(&mut original, &draft.lesson.evidence, true);
         }
         self.record_teaching(&original.id, said);
@@ -334,6 +399,12 @@ impl<'a> Reviser<'a> {
         front.attempt_id == self.revision.provenance.key
             && front.created == clock::stamp(said.at)
             && front.proofs() == 1
+    }
+
+    /// Whether the answer being applied has already made a note of this candidate, or released it.
+    fn has_admitted(&self, found: &IndexedNote) -> bool {
+        found.note.front.promoted_in == self.revision.provenance.key
+            && found.standing != Standing::Candidate
     }
 
     fn prove(
@@ -388,38 +459,5 @@ impl<'a> Reviser<'a> {
             "{action} names `{target}`, which was not offered or is gone"
         ));
         None
-    }
-
-    fn update(&mut self, target: &NoteId, evidence: &str, guard: &WrittenGuard) -> Result<()> {
-        let Some(mut found) = self.shown_target("UPDATE", target) else {
-            return Ok(());
-        };
-        if self.revision.reversed().contains(&target) {
-            return Ok(());
-        }
-        match found.standing {
-            Standing::Live => {
-                self.queue_guard(target, guard, evidence);
-                self.prove(&mut found, evidence, !evidence.trim().is_empty())
-            }
-            Standing::Retired | Standing::Refused => self.teach_again(found, evidence),
-            _ => Ok(()),
-        }
-    }
-
-    /// Handles an UPDATE of a note that the user retired, by proposing its rule again with the new
-    /// quote.
-    fn teach_again(&mut self, retired: IndexedNote, evidence: &str) -> Result<()> {
-        let past = originals::history_of(&retired, self.revision.said(evidence).at);
-        let lesson = Lesson {
-            evidence: evidence.to_owned(),
-            rule: retired.note.instruction(self.revision.matcher.scrubber),
-            ..retired.note.front.lesson
-        };
-        let Some(draft) = self.revision.draft(&lesson, ProposedChange::default()) else {
-            return Ok(());
-        };
-        let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
-        self.create_unless_repeat(&draft, self.originals(&draft).duplicate, decision)
     }
 }

@@ -18,7 +18,7 @@ use crate::notes::index::coverage::Coverage;
 use crate::notes::learn::draft::{Draft, ProposedChange};
 use crate::notes::learn::quote;
 use crate::notes::learn::similarity::NormalizedRule;
-use crate::notes::learn::trust::{Decision, Proposed};
+use crate::notes::learn::trust::{Decision, Proposed, Reversal};
 
 /// A note that is to be retired once the new ones are written.
 pub struct Reversed<'a> {
@@ -69,12 +69,14 @@ pub(super) fn decide<'a>(
     let is_everywhere =
         deletion.is_everywhere || (!is_own && revision.provenance.project.is_none());
     let guard = GuardKey::of(&found.note).into_valid();
-    let mut decision = revision.decide(Proposed::Reversal {
-        speaker: said.by,
-        is_older: said.at < found.updated,
+    let reversal = Reversal {
         is_everywhere,
         is_blocking: guard.is_some_and(|guard| guard.action == GuardAction::Block),
-    });
+        is_pinned: found.note.front.is_pinned(),
+        was_taught_again: found.note.front.times_taught() > 1,
+    };
+    let words = revision.revising(&found, &deletion.evidence);
+    let mut decision = revision.decide(Proposed::Reversal(words, reversal));
     let is_exception = !is_own && !is_everywhere;
     if decision == Decision::Use && !is_exception {
         return Ok(Some(Reversed::new(
@@ -200,7 +202,11 @@ fn proposal_lesson(
 }
 
 /// Stores the draft, unless another session has left the same proposal in review.
-fn propose(reviser: &mut Reviser<'_>, draft: &Draft<'_>, decision: Decision) -> Result<()> {
+pub(super) fn propose(
+    reviser: &mut Reviser<'_>,
+    draft: &Draft<'_>,
+    decision: Decision,
+) -> Result<()> {
     let index = reviser.notes.index();
     let coverage = Coverage::new(index, draft.provenance.project.as_ref());
     let claim = NormalizedRule::of(&draft.lesson);
@@ -216,8 +222,8 @@ fn propose(reviser: &mut Reviser<'_>, draft: &Draft<'_>, decision: Decision) -> 
     match waiting {
         Some(card) if matches!(decision, Decision::Hold(_)) => {
             reviser.record_dropped(format!(
-                "a DELETE repeats {}, which waits for review",
-                card.id
+                "a {} repeats {}, which waits for review",
+                draft.change.kind, card.id
             ));
             Ok(())
         }

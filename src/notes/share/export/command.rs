@@ -9,11 +9,14 @@ use serde::Serialize;
 
 use super::{UpdatedBlock, block};
 use crate::config::Config;
+use crate::notes::for_agents::remark_on_files;
 use crate::notes::index::Index;
+use crate::notes::index::card::Card;
 use crate::notes::share::export;
 use crate::notes::share::exports::Exports;
 use crate::notes::share::outdated::{self, MAX_RULES_FILE_BYTES, OutdatedFile};
 use crate::notes::{Notebook, report};
+use crate::project::checkout::Checkout;
 use crate::project::git;
 use crate::scrub::Scrubber;
 use crate::session::harness;
@@ -65,7 +68,11 @@ pub fn export(
 
     let index = Index::open(notebook)?;
     let project = state.repositories.enter_project(&folder);
-    let rules = export::rules(&index, &project, scrubber)?;
+    let mut rules = export::rules(&index, &project, scrubber)?;
+    // Every line of a rules file is read as an order.
+    let files = Checkout::around(&folder);
+    let is_an_order = |card: &Card| !card.is_finding && remark_on_files(card, &files).is_ok();
+    rules.retain(|rule| index.get(&rule.id).is_some_and(is_an_order));
     let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
     let before = old.as_deref().unwrap_or_default();
     let old_items = block::items_in(before).with_context(|| file.display().to_string())?;

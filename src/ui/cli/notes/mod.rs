@@ -180,6 +180,10 @@ impl ProjectFilterArgs {
             .transpose()
     }
 
+    fn folder(&self) -> Result<Option<PathBuf>> {
+        self.project.as_deref().map(resolve_user_folder).transpose()
+    }
+
     fn filter(&self, app: &App, standings: StandingFilter) -> Result<Filter> {
         Ok(Filter {
             standings,

@@ -34,6 +34,7 @@ pub fn run(arguments: &TidyArgs, context: &mut Context) -> Result<()> {
     let options = TidyOptions {
         queue: job_queue(app),
         project: arguments.only.project(app)?,
+        folder: arguments.only.folder()?,
         use_writer: !arguments.no_writer,
     };
     let tidied = command::tidy(app, &options)?;
