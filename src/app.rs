@@ -7,6 +7,7 @@ use crate::config::{Config, Settings};
 use crate::notes::Notebook;
 use crate::notes::edit::locked::Editor;
 use crate::notes::guard::places::Matcher;
+use crate::notes::undo::log::{Actor, Operation};
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::store::State;
@@ -67,6 +68,7 @@ impl App {
             state: &self.state,
             notebook: &self.notebook,
             scrubber: &self.scrubber,
+            operation: Operation::new(Actor::Command),
         }
     }
 

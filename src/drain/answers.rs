@@ -15,6 +15,7 @@ use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::{Answer, Provenance};
 use crate::notes::index::Index;
 use crate::notes::learn::revise::{self, Applied, Revision};
+use crate::notes::undo::log::{Actor, Operation};
 use crate::project::checkout::Checkout;
 use crate::store::State;
 use crate::store::attempt::{Attempt, SentSlice, Work};
@@ -99,7 +100,9 @@ fn store_lessons(
 /// Confirms the speculative notes of a session that has ended. A failure is only logged, since the
 /// notes are in use either way.
 pub fn confirm_session_notes(notebook: &Notebook, session: &str, lock: &QueueLock<'_>) {
-    match Operations::open(notebook, lock).and_then(|mut notes| notes.confirm(session)) {
+    match Operations::open(notebook, Operation::new(Actor::Upkeep), lock)
+        .and_then(|mut notes| notes.confirm(session))
+    {
         Ok(()) => info!("  the session has ended, which confirms its notes"),
         Err(error) => info!("  the session's notes stay unconfirmed: {error:#}"),
     }

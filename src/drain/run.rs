@@ -25,6 +25,7 @@ use crate::config::Settings;
 use crate::ids::NoteId;
 use crate::notes::guard::step_down;
 use crate::notes::tidy::question_files::Questions;
+use crate::notes::undo;
 use crate::reflect::handoff;
 use crate::session::cascade::withheld;
 use crate::session::harness;
@@ -375,12 +376,15 @@ pub(super) fn prune_state(app: &App, lock: &DrainLock) -> Result<()> {
     let (state, now) = (&app.state, clock::now());
     withheld::record_turns(&state.hook_facts, &state.sessions)?;
     let exists = |transcript: &Path| transcripts::locate(transcript).exists();
-    let prune_questions = || Questions::new(&state.root).prune(now);
+    let prune_others = || {
+        Questions::new(&state.root).prune(now)?;
+        undo::log::prune(&app.notebook, now)
+    };
     prune::prune(
         state,
         &app.notebook.folders(),
         exists,
-        prune_questions,
+        prune_others,
         now,
         lock,
     )

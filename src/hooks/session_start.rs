@@ -10,6 +10,7 @@ use super::{Hook, give, launch, notice};
 use crate::notes::Notebook;
 use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT};
 use crate::notes::index::database::{Database, Freshness};
+use crate::notes::undo::log::{Actor, Operation};
 use crate::project::Project;
 use crate::recall::{OmissionReason, Recalled};
 use crate::session::record::context::AgentContext;
@@ -121,7 +122,7 @@ fn recall_at_start(
 /// Adds the project's keys to its notes, so that they still match after the project is renamed.
 fn add_project_keys(state: &State, notebook: &Notebook, project: &Project) {
     if let Some(lock) = QueueLock::take_if_idle(state)
-        && let Ok(mut notes) = Operations::open(notebook, &lock)
+        && let Ok(mut notes) = Operations::open(notebook, Operation::new(Actor::Upkeep), &lock)
     {
         notes.add_project_keys(project, PROJECT_KEYS_TIME_LIMIT);
     }

@@ -12,6 +12,7 @@ pub mod report;
 pub mod search;
 pub mod share;
 pub mod tidy;
+pub mod undo;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,8 @@ const FORGOTTEN: &str = ".forgotten";
 pub struct Notebook {
     pub root: PathBuf,
     pub index: PathBuf,
+    /// The log from which changes to the notes are undone.
+    pub change_log: PathBuf,
     /// The folder in which `model fetch` puts the search model.
     pub models: PathBuf,
 }
@@ -62,6 +65,7 @@ impl Notebook {
         Self {
             root: root.to_owned(),
             index: caches.join("notes.sqlite"),
+            change_log: caches.join("note-changes.jsonl"),
             models: state_folder.join("models"),
         }
     }

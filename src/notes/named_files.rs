@@ -95,6 +95,7 @@ fn bare_name(word: &str) -> &str {
 
 /// The checkout in which a command judges each project's notes: the one that it is asked about or run
 /// in, or for any other project its main one.
+#[derive(Default)]
 pub struct Checkouts {
     /// The project of the folder that the command is about, with its checkout.
     here: Option<(Project, Checkout)>,

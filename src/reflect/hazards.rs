@@ -14,6 +14,7 @@ use crate::notes::file::set_keys::Yaml::Text;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::index::files::stamp;
+use crate::notes::undo::log::{Actor, Operation};
 use crate::notes::{Notebook, sidecar_of};
 use crate::store::handoff::{HandoffFiles, SidecarsChecked};
 use crate::store::journal::QueueLock;
@@ -38,7 +39,7 @@ pub fn repair_notes(
     // With no record, as after an upgrade, every sidecar is read.
     let before = files.sidecars_checked.load().unwrap_or_default();
     let mut checked = SidecarsChecked::default();
-    let mut notes = Operations::open(notebook, lock)?;
+    let mut notes = Operations::open(notebook, Operation::new(Actor::Upkeep), lock)?;
     let index = notes.index();
     let mut has_mended = false;
     let mut hazards = Vec::new();

@@ -43,7 +43,7 @@ fn expected(name: &str) -> Option<(PathKind, LossSeverity)> {
         | "repositories.json" | "exports.json" | "handoff.lock"
         | "reflect-indexed.json" | "reflect-sidecars.json"
         | "retry-count.jsonl" | "writer-health.jsonl" | "seen-turns.jsonl"
-        | "notes.sqlite"
+        | "notes.sqlite" | "note-changes.jsonl"
         | "drain.last-run" | "drain.last-prune" | "drain.maintain-count"
         | "drain.flock" | "queue.flock" | "errors.lock"
         | "drain.log" | "idle.log" | "maintenance-watch.log"

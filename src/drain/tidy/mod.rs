@@ -18,6 +18,7 @@ use crate::notes::index::Index;
 use crate::notes::learn::revise::Applied;
 use crate::notes::tidy::question_files::Questions;
 use crate::notes::tidy::{self, questions};
+use crate::notes::undo::log::Operation;
 use crate::store::attempt::{Attempt, Question, Work};
 use crate::store::journal::QueueLock;
 use crate::store::ledger::outcome::Outcome;
@@ -68,7 +69,7 @@ pub fn store(
     answer: &Answer,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
-    let mut notes = Operations::open(&app.notebook, lock)?;
+    let mut notes = Operations::open(&app.notebook, Operation::of_attempt(&attempt.id), lock)?;
     let mut applied = Applied::default();
     for proposal in questions::proposals(question, answer, notes.index(), &app.scrubber) {
         let review = app.settings().review;

@@ -38,6 +38,7 @@ use super::files::SyncFiles;
 use crate::app::App;
 use crate::notes::edit::operations::Operations;
 use crate::notes::index::Index;
+use crate::notes::undo::log::{Actor, Operation};
 use crate::store::hub::NameSet;
 use crate::store::hub::job::SyncCounts;
 use crate::store::journal::QueueLock;
@@ -174,7 +175,7 @@ impl<'a> Syncer<'a> {
             drop(index);
             let mut new = newcomers::files(&self.known);
             new.retain(|file| !outbound.excluded.contains(file));
-            let mut notes = Operations::open(&app.notebook, &lock)?;
+            let mut notes = Operations::open(&app.notebook, Operation::new(Actor::Hub), &lock)?;
             twins::merge_duplicates(&mut notes, &app.scrubber, &received.arrived, |card| {
                 new.contains(&card.file)
             })?;

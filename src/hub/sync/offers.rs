@@ -17,6 +17,7 @@ use crate::notes::index::card::Card;
 use crate::notes::learn::draft::Draft;
 use crate::notes::learn::offer::{self, HoldOutcome};
 use crate::notes::learn::quote::Speaker;
+use crate::notes::undo::log::{Actor, Operation};
 use crate::project::Project;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
@@ -39,7 +40,7 @@ pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
         return Ok((Vec::new(), 0));
     }
     let lock = QueueLock::take(&app.state)?;
-    let mut notes = Operations::open(&app.notebook, &lock)?;
+    let mut notes = Operations::open(&app.notebook, Operation::new(Actor::Hub), &lock)?;
     let mut held = 0;
     for offer in &offers {
         if let Some(project) = repositories.get(&offer.repository)

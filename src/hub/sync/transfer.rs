@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use crate::notes::edit::operations::rename_with_sidecar;
 use crate::notes::index::files;
+use crate::notes::undo::log::{Actor, ChangeLog, Operation};
 use crate::notes::{
     ARCHIVED, CANDIDATES, DOCUMENTS, Notebook, REVIEW, is_in_retired_folder, sidecar_of, stem_of,
 };
@@ -100,7 +101,7 @@ fn remove_fallback_folder(note: &Path) {
 pub struct Transfer<'a> {
     notebook: &'a Notebook,
     unsynced: Unsynced,
-    _lock: &'a QueueLock<'a>,
+    log: ChangeLog<'a>,
 }
 
 impl<'a> Transfer<'a> {
@@ -108,7 +109,7 @@ impl<'a> Transfer<'a> {
         Self {
             notebook,
             unsynced: Unsynced::default(),
-            _lock: lock,
+            log: ChangeLog::new(notebook, Operation::new(Actor::Hub), lock),
         }
     }
 
@@ -123,6 +124,7 @@ impl<'a> Transfer<'a> {
     /// Writes a note and its sidecar, and returns the note file's stamp.
     pub fn put(&mut self, file: &str, text: &str, sidecar: Option<&str>) -> Result<Option<u64>> {
         let path = self.notebook.root.join(file);
+        self.log.writing(&path, text, Vec::new())?;
         if let Some(sidecar) = sidecar
             && fs::read(sidecar_of(&path)).ok().as_deref() != Some(sidecar.as_bytes())
         {
@@ -142,6 +144,7 @@ impl<'a> Transfer<'a> {
     /// Moves a note and its sidecar to a free path, and returns the file's stamp.
     pub fn rename(&mut self, file: &str, new_file: &str) -> Result<Option<u64>> {
         let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
+        self.log.moving(&from, &to)?;
         rename_with_sidecar(&from, &to)?;
         self.unsynced.add_name(&to);
         remove_fallback_folder(&from);

@@ -31,6 +31,15 @@ pub fn accept(editor: Editor<'_>, names: &[String]) -> Result<Vec<ChangedNote>> 
 }
 
 pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec<ChangedNote>> {
+    schedule_for_accepting(locked, notes)?;
+    notes
+        .iter()
+        .map(|named| accept_one(locked, named))
+        .collect()
+}
+
+/// Records what reflect must be told once these notes are accepted.
+pub(super) fn schedule_for_accepting(locked: &LockedNotes<'_>, notes: &[NoteRef]) -> Result<()> {
     let (mut new_in_use, mut changes_others) = (Vec::new(), false);
     for named in notes {
         let card = locked.card(named)?;
@@ -43,19 +52,18 @@ pub fn accept_all(locked: &mut LockedNotes<'_>, notes: &[NoteRef]) -> Result<Vec
     if changes_others {
         locked.schedule_reindex()?;
     }
+    Ok(())
+}
 
-    let mut changed = Vec::new();
-    for named in notes {
-        let found = locked.read(named)?;
-        let id = found.id.clone();
-        let Accepted { path, retired } =
-            accept::accept(&mut locked.notes, found, locked.editor.scrubber)?;
-        let mut report = locked.report(&path)?;
-        report.note.id = id;
-        report.retired = retired;
-        changed.push(report);
-    }
-    Ok(changed)
+pub(super) fn accept_one(locked: &mut LockedNotes<'_>, named: &NoteRef) -> Result<ChangedNote> {
+    let found = locked.read(named)?;
+    let id = found.id.clone();
+    let Accepted { path, retired } =
+        accept::accept(&mut locked.notes, found, locked.editor.scrubber)?;
+    let mut report = locked.report(&path)?;
+    report.note.id = id;
+    report.retired = retired;
+    Ok(report)
 }
 
 /// Takes notes out of use, or refuses what they propose.
@@ -247,7 +255,7 @@ pub struct Reindexed {
 /// repository still exists, with the tracked files that it names.
 pub fn reindex(editor: Editor<'_>) -> Result<Reindexed> {
     Index::rebuild(editor.notebook)?;
-    with_locked_notes(editor, |locked| {
+    with_locked_notes(editor.for_upkeep(), |locked| {
         locked.schedule_reindex()?;
         let cards = locked.notes.index().cards();
         let roots: BTreeSet<_> = cards.iter().filter_map(Card::root).collect();

@@ -14,6 +14,7 @@ use crate::notes::index::card::Card;
 use crate::notes::index::{IndexedNote, lookup};
 use crate::notes::report::{self, NoteView};
 use crate::notes::search::meaning::model_commands;
+use crate::notes::undo::log::{Actor, Operation};
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::handoff::{Handoff, reflect_cli};
@@ -36,6 +37,18 @@ pub struct Editor<'a> {
     pub state: &'a State,
     pub notebook: &'a Notebook,
     pub scrubber: &'a Scrubber,
+    /// All that is done through one editor is undone together.
+    pub operation: Operation,
+}
+
+impl Editor<'_> {
+    /// Returns an editor for work that `notes undo` passes over.
+    pub fn for_upkeep(self) -> Self {
+        Self {
+            operation: Operation::new(Actor::Upkeep),
+            ..self
+        }
+    }
 }
 
 /// The notes, opened for changes while the queue lock is held.
@@ -65,9 +78,12 @@ pub fn with_locked_notes<T>(
     let mut locked = LockedNotes {
         editor,
         lock: &lock,
-        notes: Operations::open(editor.notebook, &lock)?,
+        notes: Operations::open(editor.notebook, editor.operation, &lock)?,
     };
     let result = work(&mut locked);
+    if result.is_ok() {
+        locked.notes.log.end_command()?;
+    }
     locked.notes.finish()?;
     drop((lock, adding));
     model_commands::refresh_vectors_after_command(&editor.config.settings, editor.notebook);

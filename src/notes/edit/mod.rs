@@ -6,6 +6,7 @@ pub mod amend;
 pub mod bulk;
 pub mod commands;
 pub mod locked;
+pub mod many;
 pub mod merge;
 pub mod operations;
 pub mod own_words;

@@ -18,10 +18,11 @@ use crate::notes::file::note::Note;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text};
 use crate::notes::file::{render, set_keys};
 use crate::notes::index::Index;
-use crate::notes::index::card::Standing;
+use crate::notes::index::card::{Links, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::learn::draft::Draft;
 use crate::notes::learn::trust::DistrustReason;
+use crate::notes::undo::log::{Actor, ChangeLog, Operation};
 use crate::notes::{ARCHIVED, CANDIDATES, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
 use crate::project::Project;
 use crate::store::journal::QueueLock;
@@ -36,26 +37,41 @@ pub const PROJECT_KEYS_TIME_LIMIT: Duration = Duration::from_millis(250);
 /// The length limit for a file stem, which leaves room for an extension within 255 bytes.
 const MAX_STEM_BYTES: usize = 230;
 
-/// Write access to the notes under the queue's lock. It keeps the index up to date.
+/// Write access to the notes under the queue's lock. It keeps the index up to date, and logs what
+/// undoes each change.
 pub struct Operations<'a> {
     notebook: &'a Notebook,
     index: Index,
     /// The folders whose changes may not be on the disk yet.
     unsynced: Unsynced,
-    _lock: &'a QueueLock<'a>,
+    pub log: ChangeLog<'a>,
 }
 
 impl<'a> Operations<'a> {
-    pub fn open(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Result<Self> {
-        Ok(Self::with_index(notebook, Index::open(notebook)?, lock))
+    pub fn open(
+        notebook: &'a Notebook,
+        operation: Operation,
+        lock: &'a QueueLock<'a>,
+    ) -> Result<Self> {
+        Ok(Self::with_index(
+            notebook,
+            Index::open(notebook)?,
+            operation,
+            lock,
+        ))
     }
 
-    pub fn with_index(notebook: &'a Notebook, index: Index, lock: &'a QueueLock<'a>) -> Self {
+    pub fn with_index(
+        notebook: &'a Notebook,
+        index: Index,
+        operation: Operation,
+        lock: &'a QueueLock<'a>,
+    ) -> Self {
         Self {
             notebook,
             index,
             unsynced: Unsynced::default(),
-            _lock: lock,
+            log: ChangeLog::new(notebook, operation, lock),
         }
     }
 
@@ -93,8 +109,10 @@ impl<'a> Operations<'a> {
         doubt: Option<DistrustReason>,
     ) -> Result<PathBuf> {
         let path = self.root().join(folder).join(format!("{}.md", draft.stem));
-        // Write the sidecar first, so that no note is ever without one.
         let (sidecar, note) = (render::sidecar(draft), render::note(draft, doubt));
+        let related = self.files_of(&draft.change.targets);
+        self.log.writing(&path, &note, related)?;
+        // Write the sidecar first, so that no note is ever without one.
         disk::replace(&sidecar_of(&path), sidecar.as_bytes(), ContentSynced)?;
         fault::kill_point("sidecar");
         disk::replace(&path, note.as_bytes(), ContentSynced)?;
@@ -140,6 +158,7 @@ impl<'a> Operations<'a> {
                 paths.push(self.index.path(card));
             }
         }
+        let operation = std::mem::replace(&mut self.log.operation, Operation::new(Actor::Upkeep));
         for path in paths {
             if start.elapsed() >= limit {
                 break;
@@ -153,6 +172,7 @@ impl<'a> Operations<'a> {
                 let _ = self.set_keys(&mut note, &render::project_keys(&filed));
             }
         }
+        self.log.operation = operation;
     }
 
     /// Puts a note into use, and returns its path. Fails, leaving the note unchanged, if a key that
@@ -208,6 +228,7 @@ impl<'a> Operations<'a> {
             } else if note.path.is_symlink() {
                 self.write(&marked)?;
             } else {
+                self.log_edit(&marked)?;
                 // The move updates the index, and makes the new file's name durable.
                 disk::replace(&note.path, marked.text.as_bytes(), ContentSynced)?;
                 fault::kill_point("note-edited");
@@ -243,12 +264,33 @@ impl<'a> Operations<'a> {
 
     /// Writes the note's text to its file, and updates the index.
     pub fn write(&mut self, note: &Note) -> Result<()> {
+        self.log_edit(note)?;
         let file = disk::link_target(&note.path);
         disk::replace(&file, note.text.as_bytes(), ContentSynced)?;
         self.unsynced.add_name(&file);
         fault::kill_point("note-edited");
         self.index.update(&note.path, &note.path);
         Ok(())
+    }
+
+    /// Logs that the note is about to be written, with the notes that it is linked to before or after.
+    fn log_edit(&mut self, note: &Note) -> Result<()> {
+        let mut ids = Vec::from_iter(
+            Links::of(&note.front)
+                .iter()
+                .flat_map(|it| it.notes())
+                .cloned(),
+        );
+        if let Some(card) = self.index.card_at_path(&note.path) {
+            ids.extend(card.links().notes().cloned());
+        }
+        let related = self.files_of(&ids);
+        self.log.writing(&note.path, &note.text, related)
+    }
+
+    fn files_of(&self, ids: &[NoteId]) -> Vec<PathBuf> {
+        let cards = ids.iter().filter_map(|id| self.index.get(id));
+        cards.map(|card| PathBuf::from(&card.file)).collect()
     }
 
     /// Moves a note into `archived/` under this name, and edits nothing.
@@ -276,6 +318,7 @@ impl<'a> Operations<'a> {
             copy += 1;
             to = folder.join(format!("{stem}-{copy}.md"));
         }
+        self.log.moving(from, &to)?;
         rename_with_sidecar(from, &to)?;
         self.unsynced.add_name(&to);
         fault::kill_point("note-moved");

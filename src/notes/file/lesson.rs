@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{As, DefaultOnError, SerializeDisplay};
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::guard::patterns::WrittenGuard;
 use crate::ids::{NoteId, WriterName};
@@ -80,7 +80,18 @@ impl Lesson {
 }
 
 /// What a held note proposes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Display,
+    EnumString,
+    VariantNames,
+    Serialize,
+    Deserialize,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum ProposalKind {

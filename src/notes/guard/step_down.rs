@@ -13,6 +13,7 @@ use crate::ids::NoteId;
 use crate::notes::Notebook;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::note::Note;
+use crate::notes::undo::log::{Actor, Operation};
 use crate::session::record::events::NoteEvent;
 use crate::store::State;
 use crate::store::journal::QueueLock;
@@ -69,7 +70,7 @@ pub fn apply(state: &State, notebook: &Notebook, overridden: &BTreeSet<NoteId>) 
     if firings.is_empty() {
         return Ok(());
     }
-    let mut notes = Operations::open(notebook, &lock)?;
+    let mut notes = Operations::open(notebook, Operation::new(Actor::Drain), &lock)?;
     for id in firings.into_keys() {
         let index = notes.index();
         let Some(Ok(mut note)) = index.get(id).map(|card| index.read(card)) else {

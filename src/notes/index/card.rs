@@ -181,7 +181,7 @@ pub struct Links {
 }
 
 impl Links {
-    fn of(front: &Front) -> Option<Box<Self>> {
+    pub fn of(front: &Front) -> Option<Box<Self>> {
         let links = Self {
             kind: front.kind(),
             targets: front.targets(),
@@ -192,6 +192,14 @@ impl Links {
             reason: text::non_empty(front.reason.clone()),
         };
         (links != Self::default()).then(|| Box::new(links))
+    }
+
+    /// Returns the ids of the notes that this one changes, or that took its place.
+    pub fn notes(&self) -> impl Iterator<Item = &NoteId> {
+        self.targets
+            .iter()
+            .chain(&self.merged_into)
+            .chain(&self.replaced_by)
     }
 
     /// Returns the id of the note that this one overrides, if this one is an exception.

@@ -5,6 +5,8 @@ pub mod browse;
 pub mod stats;
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ops::Not;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -19,6 +21,7 @@ use super::index::coverage::Coverage;
 use super::index::database::{Database, NoteGroup, NoteNumber};
 use super::index::{Index, lookup};
 use super::learn::draft::MAX_RULE_CHARS;
+use super::named_files::Checkouts;
 use super::search::Query;
 use crate::config::Settings;
 use crate::guard::patterns::{GuardAction, Patterns};
@@ -34,6 +37,8 @@ use stats::EventCounts;
 #[derive(Serialize)]
 pub struct NoteView {
     pub id: NoteId,
+    /// The shortest name by which a command finds the note.
+    pub short_id: String,
     pub title: String,
     /// The rule that an agent is given. Empty for a proposal that only changes other notes.
     pub rule: String,
@@ -43,6 +48,14 @@ pub struct NoteView {
     pub pinned: bool,
     /// Whether the user wrote or edited the rule.
     pub by_person: bool,
+    /// Whether the note rests on the agent's words alone.
+    pub finding: bool,
+    /// The files that the rule names, and that have gone since it was taught. Set only in lists.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gone_files: Vec<String>,
+    /// Whether those files keep the note from agents.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub lapsed: bool,
     /// The note's project. `None` for a global note.
     pub project_id: Option<String>,
     pub proof_count: u64,
@@ -175,17 +188,66 @@ pub struct NoteList {
     pub skipped: Vec<String>,
 }
 
-/// The notes that pass the filter, newest first.
-pub fn list(notebook: &Notebook, scrubber: &Scrubber, filter: &Filter) -> Result<NoteList> {
+/// The notes that pass the filter, newest first. The held notes are followed by the lapsed ones, which
+/// wait for the user too.
+pub fn list(
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    filter: &Filter,
+    checkouts: &mut Checkouts,
+) -> Result<NoteList> {
     let index = Index::open(notebook)?;
     let admits = filter.predicate(&index);
     let mut cards: Vec<_> = index.cards().iter().filter(|card| admits(card)).collect();
     cards.sort_by_key(|card| (Reverse(card.updated), &card.file));
-    let notes = cards.into_iter().map(|card| view(scrubber, &index, card));
+    if filter.standings == StandingFilter::Held {
+        cards.extend(lapsed(&index, filter.project.as_ref(), checkouts));
+    }
+    let mut notes = Vec::new();
+    for card in cards {
+        notes.push(view_in(checkouts, scrubber, &index, card));
+    }
     Ok(NoteList {
-        notes: notes.collect(),
+        notes,
         skipped: skipped(&index),
     })
+}
+
+/// Returns the notes in use that agents are not given because a file has gone, apart from those that
+/// a held proposal is about. With a `project`, only those that apply there.
+pub fn lapsed<'a>(
+    index: &'a Index,
+    project: Option<&Project>,
+    checkouts: &mut Checkouts,
+) -> Vec<&'a Card> {
+    let coverage = Coverage::new(index, project);
+    let held = index
+        .cards()
+        .iter()
+        .filter(|card| card.standing == Standing::Held);
+    let proposed = HashSet::<_>::from_iter(held.flat_map(|card| &card.links().targets));
+    let mut cards = Vec::new();
+    for card in index.cards() {
+        if card.standing == Standing::Live
+            && card.lapses_with_its_files()
+            && (project.is_none() || coverage.covers(card))
+            && !checkouts.gone_files(card).is_empty()
+            && !proposed.contains(&card.id)
+        {
+            cards.push(card);
+        }
+    }
+    cards
+}
+
+/// Returns a note's view, with the files that its checkout lacks if it is in use.
+fn view_in(checkouts: &mut Checkouts, scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
+    let mut view = view(scrubber, index, card);
+    if card.standing == Standing::Live {
+        view.gone_files = checkouts.gone_files(card);
+        view.lapsed = !view.gone_files.is_empty() && card.lapses_with_its_files();
+    }
+    view
 }
 
 /// The best `limit` notes for a query, best first.
@@ -196,6 +258,7 @@ pub fn search(
     query: &str,
     limit: usize,
     filter: &Filter,
+    checkouts: &mut Checkouts,
 ) -> Result<NoteList> {
     let index = Index::open(notebook)?;
     let query = Query::with_word_fallback(settings, notebook, query, &[query]);
@@ -205,7 +268,7 @@ pub fn search(
     for hit in hits {
         notes.push(NoteView {
             score: Some(hit.score.into()),
-            ..view(scrubber, &index, &hit.card)
+            ..view_in(checkouts, scrubber, &index, &hit.card)
         });
     }
     Ok(NoteList {
@@ -255,6 +318,7 @@ pub fn view(scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
     let shorten = |rule: String| text::shorten(&rule, MAX_RULE_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
+        short_id: index.short_id(card).to_owned(),
         title: card.title.clone(),
         rule: String::new(),
         applies_when: card.applies_when.clone(),
@@ -262,6 +326,9 @@ pub fn view(scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
         standing: card.standing,
         pinned: card.pinned,
         by_person: card.is_persons,
+        finding: card.is_finding,
+        gone_files: Vec::new(),
+        lapsed: false,
         project_id: card.project.as_ref().map(|project| project.id.clone()),
         proof_count: card.proofs,
         confidence: card.confidence,

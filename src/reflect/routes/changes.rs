@@ -147,7 +147,7 @@ pub struct QueuedGroup {
 
 /// Queues notes for `notes tidy` to merge. Unknown and repeated ids are dropped.
 pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<QueuedGroup> {
-    with_locked_notes(editor, |locked| {
+    with_locked_notes(editor.for_upkeep(), |locked| {
         let mut ids = Vec::new();
         for id in asked {
             if !ids.contains(&id) && in_use(locked, &id).is_ok() {
@@ -164,7 +164,7 @@ pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<QueuedGroup
 
 /// Removes the waiting group with this key from the compress queue.
 pub fn unqueue_group(editor: Editor<'_>, key: &str) -> Result<()> {
-    with_locked_notes(editor, |_| {
+    with_locked_notes(editor.for_upkeep(), |_| {
         let queue = CompressQueue::of(editor.notebook);
         let mut groups = queue.pending()?;
         groups.retain(|group| group.key() == key);

@@ -179,6 +179,25 @@ impl Screen {
         self.out.push('\n');
     }
 
+    /// Prints `text` on one line, between a faint `start` and `end`. On a terminal, `text` is cut so
+    /// that the line fits.
+    pub fn cut_between(&mut self, start: &str, text: &str, end: &str) {
+        let (start, end) = (text::printable(start), text::printable(end));
+        let mut text = text::one_line(text);
+        if Self::is_terminal() {
+            let size = Term::stdout().size_checked();
+            let columns = size.map_or(DEFAULT_WIDTH, |(_, columns)| columns.into());
+            let taken = measure_text_width(&start) + measure_text_width(&end);
+            let room = columns.saturating_sub(taken).max(20);
+            text = console::truncate_str(&text, room, "…").into_owned();
+        }
+        self.out += &(Tone::Faint.paint(&start) + &text);
+        if !end.is_empty() {
+            self.out += &Tone::Faint.paint(&end);
+        }
+        self.out.push('\n');
+    }
+
     /// Prints a table. `right` holds the indices of the right-aligned columns, which are those with
     /// numbers. On a terminal, long cells are wrapped to fit.
     pub fn table(

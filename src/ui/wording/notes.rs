@@ -13,6 +13,9 @@ use crate::recall::preview::CutNote;
 use crate::session::record::events::NoteEvent;
 use crate::sys::{platform, text};
 
+pub const LAPSED_ADVICE: &str = "A note about a file that has gone is given only in a checkout that has the \
+                                 file. Edit or retire the note if the file is gone for good.";
+
 pub fn kind(kind: ProposalKind) -> String {
     kind.to_string().replace('_', " ")
 }
@@ -27,27 +30,56 @@ pub fn headline(note: &NoteView) -> &str {
     }
 }
 
+/// Returns what a note tells an agent, or the title of a proposal that has no rule.
+pub fn words(note: &NoteView) -> &str {
+    if note.rule.is_empty() {
+        &note.title
+    } else {
+        &note.rule
+    }
+}
+
+pub fn project(note: &NoteView) -> &str {
+    note.project_id.as_deref().unwrap_or("global")
+}
+
 /// Returns short labels for a note: its project, proofs and age, and any flags such as "pinned".
 pub fn facts(note: &NoteView) -> Vec<String> {
-    let mut facts = vec![
-        note.project_id.clone().unwrap_or_else(|| "global".into()),
-        relative(note.updated),
-    ];
+    let mut facts = vec![project(note).to_owned(), relative(note.updated)];
     if !note.rule.is_empty() {
         facts.insert(1, text::counted(note.proof_count, "proof"));
     }
+    facts.extend(states(note));
+    facts
+}
+
+/// Returns what a list of one line for each note says about a note besides its rule.
+pub fn flags(note: &NoteView) -> Vec<String> {
+    let mut flags = states(note);
+    if note.guard.is_some() && note.kind != ProposalKind::Guard {
+        flags.push("guard".into());
+    }
+    flags
+}
+
+fn states(note: &NoteView) -> Vec<String> {
+    let gone = text::one_line(&note.gone_files.join(" and no "));
+    let mut states = Vec::new();
     for (holds, word) in [
         (note.pinned, "pinned".into()),
         (note.by_person, "yours".into()),
+        (note.finding, "finding".into()),
         (note.speculative, "speculative".into()),
         (note.kind != ProposalKind::Note, kind(note.kind)),
         (note.standing != Standing::Live, note.standing.to_string()),
+        (note.lapsed, "not given".into()),
+        (!gone.is_empty(), format!("there is no {gone}")),
     ] {
         if holds {
-            facts.push(word);
+            states.push(word);
         }
     }
-    facts
+    states
 }
 
 /// Says in one sentence what a guard does.

@@ -10,6 +10,7 @@ pub mod ids;
 pub mod import;
 pub mod index;
 pub mod known;
+pub mod many;
 pub mod named_files;
 pub mod races;
 pub mod reversals;
@@ -19,6 +20,7 @@ pub mod rewording;
 pub mod search_model;
 pub mod tidy;
 pub mod trust;
+pub mod undo;
 pub mod whole_rules;
 
 use crate::support::*;

@@ -20,7 +20,7 @@ const FILES: [&str; 5] = [
 ];
 const REMOTE: &str = "https://example.com/acme/shop.git";
 
-fn taught(rules: &[&str]) -> World {
+pub fn taught(rules: &[&str]) -> World {
     let world = World::new();
     world.clone_of("shop", REMOTE);
     world.track("shop", &FILES);
@@ -88,8 +88,28 @@ fn a_writers_note_is_not_given_in_a_checkout_that_lacks_its_file() {
 
     remove(&world, "scripts/ship.sh");
     assert_eq!(context_in(&world, "shop"), "");
+    for command in [
+        &["notes", "review"][..],
+        &["notes", "list"],
+        &["notes", "search", "deploy"],
+    ] {
+        assert_has(
+            &world.run(command),
+            &[SHIP, "not given", "there is no scripts/ship.sh"],
+        );
+    }
+    assert_eq!(
+        world.json(&["notes", "export", "--project", "shop"])["rules"],
+        0
+    );
+
     world.track("shop", &FILES);
     assert_eq!(rules_in(&world, "shop"), [SHIP]);
+    assert_eq!(held(&world).len(), 0);
+    assert_has(
+        &world.run(&["notes", "review", "--project", "other"]),
+        &["not given"],
+    );
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn a_trial_ends_with_commands_that_can_be_pasted() {
     assert_has(
         &String::from_utf8(output.stdout).unwrap(),
         &[
-            "tienda · 1 proof",
+            "tienda   Nunca subas",
             "## Evidence",
             "Dry run: nothing was changed.",
         ],

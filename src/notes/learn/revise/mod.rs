@@ -29,6 +29,7 @@ use crate::notes::guard::places::Matcher;
 use crate::notes::guard::step_down;
 use crate::notes::index::card::Standing;
 use crate::notes::index::{Index, IndexedNote};
+use crate::notes::undo::log::Operation;
 use crate::session::cascade::shown::ShownToWriter;
 use crate::store::installation::Installation;
 use crate::store::journal::QueueLock;
@@ -75,7 +76,12 @@ pub fn apply(
     let index = kept.take().map_or_else(|| Index::open(notebook), Ok)?;
     let mut reviser = Reviser {
         revision,
-        notes: Operations::with_index(notebook, index, lock),
+        notes: Operations::with_index(
+            notebook,
+            index,
+            Operation::of_attempt(&revision.provenance.key),
+            lock,
+        ),
         applied,
         guards: Vec::new(),
     };

@@ -1,5 +1,6 @@
 //! The `notes` commands.
 
+mod decide;
 pub(super) mod draw;
 mod editor;
 mod review;
@@ -17,8 +18,11 @@ use super::{Context, model};
 use crate::app::App;
 use crate::notes::edit::amend::Rewording;
 use crate::notes::edit::commands::{self, NotesToMove};
+use crate::notes::edit::many::NoteState;
 use crate::notes::edit::own_words::{self, RuleExtra};
+use crate::notes::named_files::Checkouts;
 use crate::notes::report::{self, Filter, StandingFilter};
+use crate::notes::undo;
 use crate::project::Project;
 use crate::sys::platform::{resolve_user_folder, resolve_user_path};
 use crate::sys::text;
@@ -29,13 +33,13 @@ use crate::sys::text;
   reflect-drain notes add 'Use pnpm, never npm'
   reflect-drain notes review")]
 pub enum NotesCommand {
-    /// List the notes in use, newest first
+    /// List the notes in use, one to a line, newest first
     #[command(after_help = "Example:\n  reflect-drain notes list --project .")]
     List {
         /// List those that wait for you instead
         #[arg(long, conflicts_with = "all")]
         review: bool,
-        /// List held and retired notes too
+        /// List held and retired notes and candidates too
         #[arg(long)]
         all: bool,
         #[command(flatten)]
@@ -113,7 +117,7 @@ pub enum NotesCommand {
         #[command(flatten)]
         place: NoteScopeArgs,
     },
-    /// Merge notes into the first, which gains their proofs
+    /// Merge notes into the first, which gains their proofs and quotes
     #[command(after_help = "Example:\n  reflect-drain notes merge 5a5479 c4c9c2")]
     Merge {
         /// Ids, or parts of them; the first note stays
@@ -129,20 +133,28 @@ pub enum NotesCommand {
     /// Go through what is held, with one key for each
     #[command(after_help = "Example:\n  reflect-drain notes review")]
     Review(ProjectFilterArgs),
-    /// Accept what is held, or bring back a retired or merged note
-    #[command(after_help = "Example:\n  reflect-drain notes accept 5a5479")]
-    #[command(visible_alias = "restore")]
-    Accept(NoteIdsArgs),
+    /// Accept what is held
+    #[command(after_help = "Examples:
+  reflect-drain notes accept 5a5479
+  reflect-drain notes accept --all --project . --kind merge")]
+    Accept(decide::ChosenNotesArgs),
+    /// Bring back a note that is out of use; with --all, those that you retired
+    #[command(after_help = "Examples:
+  reflect-drain notes restore 5a5479
+  reflect-drain notes restore --all --project .")]
+    Restore(decide::ChosenNotesArgs),
     /// Take notes out of use, or refuse what is held
+    #[command(after_help = "Examples:
+  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'
+  reflect-drain notes retire --all --review --project .")]
+    Retire(decide::RetireArgs),
+    /// Take back the last operation, or the last change to one note
     #[command(
-        after_help = "Example:\n  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'"
+        after_help = "Examples:\n  reflect-drain notes undo\n  reflect-drain notes undo 5a5479"
     )]
-    Retire {
-        #[command(flatten)]
-        notes: NoteIdsArgs,
-        /// Kept in the note
-        #[arg(long, default_value = commands::RETIRED_BY_HAND)]
-        reason: String,
+    Undo {
+        /// An id, or a part of it
+        id: Option<String>,
     },
     Tidy(tidy::TidyArgs),
     /// Offer a project's rule to the other members of your hub
@@ -182,6 +194,10 @@ impl ProjectFilterArgs {
 
     fn folder(&self) -> Result<Option<PathBuf>> {
         self.project.as_deref().map(resolve_user_folder).transpose()
+    }
+
+    fn checkouts(&self) -> Result<Checkouts> {
+        Ok(Checkouts::seen_from(self.folder()?.as_deref()))
     }
 
     fn filter(&self, app: &App, standings: StandingFilter) -> Result<Filter> {
@@ -236,8 +252,10 @@ pub fn run(command: NotesCommand, context: &mut Context) -> Result<()> {
     let may_end_a_rule = matches!(
         command,
         NotesCommand::Edit { .. }
-            | NotesCommand::Retire { .. }
+            | NotesCommand::Retire(_)
+            | NotesCommand::Restore(_)
             | NotesCommand::Accept(_)
+            | NotesCommand::Undo { .. }
             | NotesCommand::Review(_)
     );
     run_with(app, command, context)?;
@@ -258,8 +276,13 @@ fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<(
             } else {
                 (standings(all), "No notes yet.")
             };
-            let listed = report::list(&app.notebook, &app.scrubber, &only.filter(app, wanted)?)?;
-            draw::list(screen, &listed, if_empty)
+            let listed = report::list(
+                &app.notebook,
+                &app.scrubber,
+                &only.filter(app, wanted)?,
+                &mut only.checkouts()?,
+            )?;
+            draw::list_with(screen, &listed, if_empty, draw::lines)
         }
         NotesCommand::Search {
             words,
@@ -275,6 +298,7 @@ fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<(
                 &words.join(" "),
                 limit,
                 &only.filter(app, standings(all))?,
+                &mut only.checkouts()?,
             )?;
             draw::list(screen, &found, "No note matches.")
         }
@@ -332,23 +356,24 @@ fn run_with(app: &App, command: NotesCommand, context: &mut Context) -> Result<(
         NotesCommand::Merge { ids } => {
             screen.report(&commands::merge(editor, &ids)?, |screen, kept| {
                 draw::change(screen, "Merged into", kept);
-                screen.paragraph("`notes unmerge ID` undoes this.");
+                screen.paragraph("`notes undo` takes this back.");
             })
         }
         NotesCommand::Unmerge { id } => {
             draw::changes(screen, "In use", &commands::unmerge(editor, &id)?)
         }
-        NotesCommand::Review(only) => {
-            review::run(app, screen, &only.filter(app, StandingFilter::Held)?)
-        }
-        NotesCommand::Accept(notes) => {
-            draw::changes(screen, "In use", &commands::accept(editor, &notes.ids)?)
-        }
-        NotesCommand::Retire { notes, reason } => draw::changes(
+        NotesCommand::Review(only) => review::run(
+            app,
             screen,
-            "Retired",
-            &commands::retire(editor, &notes.ids, &reason)?,
+            &only.filter(app, StandingFilter::Held)?,
+            &mut only.checkouts()?,
         ),
+        NotesCommand::Accept(notes) => decide::accept(app, screen, &notes, NoteState::Held),
+        NotesCommand::Restore(notes) => decide::accept(app, screen, &notes, NoteState::Retired),
+        NotesCommand::Retire(arguments) => decide::retire(app, screen, &arguments),
+        NotesCommand::Undo { id } => {
+            screen.report(&undo::undo(editor, id.as_deref())?, draw::undone)
+        }
         NotesCommand::Tidy(arguments) => tidy::run(&arguments, context),
         NotesCommand::Share { id } => super::hub::share(app, screen, &id),
         NotesCommand::Export(arguments) => share::export(app, screen, &arguments),

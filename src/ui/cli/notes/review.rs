@@ -10,9 +10,11 @@ use super::{draw, editor};
 use crate::app::App;
 use crate::notes::edit::commands;
 use crate::notes::index::card::Standing;
+use crate::notes::named_files::Checkouts;
 use crate::notes::report::{self, Filter};
 use crate::sys::{platform, text};
 use crate::ui::cli::screen::{Screen, Tone};
+use crate::ui::wording::notes::LAPSED_ADVICE;
 
 pub const NONE_HELD: &str = "No note waits for review.";
 const KEYS: &str = "[a]ccept  [r]efuse  [e]dit  [s]kip  [q]uit";
@@ -26,13 +28,19 @@ enum ReviewChoice {
     Quit,
 }
 
-pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
-    let held = report::list(&app.notebook, &app.scrubber, filter)?;
+pub fn run(
+    app: &App,
+    screen: &mut Screen,
+    filter: &Filter,
+    checkouts: &mut Checkouts,
+) -> Result<()> {
+    let mut held = report::list(&app.notebook, &app.scrubber, filter, checkouts)?;
     let is_attended = io::stdin().is_terminal() && console::user_attended();
-    if held.notes.is_empty() || screen.is_json() || !is_attended {
+    if held.notes.iter().all(|note| note.lapsed) || screen.is_json() || !is_attended {
         return draw::list(screen, &held, NONE_HELD);
     }
     draw::warn_of_skipped(&held.skipped);
+    let lapsed = Vec::from_iter(held.notes.extract_if(.., |note| note.lapsed));
     let mut choices = Vec::new();
     for (position, note) in held.notes.iter().enumerate() {
         screen.toned(
@@ -52,6 +60,11 @@ pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
     screen.line(format!(
         "{accepted} accepted, {refused} refused, {left} left."
     ));
+    if !lapsed.is_empty() {
+        screen.blank();
+        draw::lines(screen, &lapsed);
+        screen.paragraph(LAPSED_ADVICE);
+    }
     Ok(())
 }
 

@@ -8,6 +8,8 @@ use super::layout::{NavSection, PageContext};
 use super::{address, cards, confirm, edit};
 use crate::notes::edit::bulk::BulkAction;
 use crate::notes::index::card::Card;
+use crate::notes::named_files::Checkouts;
+use crate::notes::report;
 use crate::notes::report::browse::criteria::Criteria;
 use crate::notes::report::browse::listed;
 use crate::reflect::compress_queue::{CompressGroup, CompressQueue};
@@ -15,7 +17,9 @@ use crate::reflect::routes::changes;
 use crate::sys::text;
 use crate::ui::web::html::empty;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
+use crate::ui::wording::notes::LAPSED_ADVICE;
 
+const LAPSED_NOTES: usize = 25;
 const GROUPS: usize = 10;
 const NOTES_OF_A_GROUP: usize = 10;
 
@@ -43,6 +47,7 @@ pub fn show(call: &HttpRequest) -> HttpResult {
                 @for card in page.items { (item(&visit, card)) }
                 (visit.pager(&page))
             }
+            (lapsed(&visit))
             (groups(&visit))
         }
     };
@@ -74,6 +79,28 @@ fn item(visit: &PageContext<'_>, card: &Card) -> Markup {
     html! {
         article.card id=(cards::element_id(&card.id)) data-item tabindex="-1" {
             (cards::link_if_too_long(card, whole))
+        }
+    }
+}
+
+/// Renders the notes that agents are not given because a file which they name has gone.
+fn lapsed(visit: &PageContext<'_>) -> Markup {
+    let mut checkouts = Checkouts::default();
+    let notes = report::lapsed(&visit.library.index, None, &mut checkouts);
+    html! {
+        @if !notes.is_empty() {
+            h2 { "About files that have gone" }
+            p.lead { (LAPSED_ADVICE) }
+            div.card {
+                ul {
+                    @for card in notes.iter().take(LAPSED_NOTES) {
+                        li { (cards::link(card)) ": there is no " (checkouts.gone_files(card).join(" and no ")) }
+                    }
+                    @if notes.len() > LAPSED_NOTES {
+                        li { "and " (notes.len() - LAPSED_NOTES) " more, which " code { "reflect-drain notes review" } " lists" }
+                    }
+                }
+            }
         }
     }
 }

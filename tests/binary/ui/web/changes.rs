@@ -72,6 +72,31 @@ fn a_refused_proposal_is_restored_only_by_itself_and_after_asking() {
 }
 
 #[test]
+fn restoring_all_brings_back_only_what_the_user_retired() {
+    let world = crate::notes::history::with_every_standing();
+    let before = rules_in(&world, "shop");
+    let server = Server::start(&world);
+    for action in ["retire", "restore"] {
+        assert_eq!(rules_in(&world, "shop").is_empty(), action == "restore");
+        let all = [("action", action), ("all", "true"), ("standing", "all")];
+        server.submit("confirm", &all).leads_to();
+    }
+    assert_eq!(rules_in(&world, "shop"), before);
+
+    world.run(&["notes", "undo"]);
+    assert_eq!(rules_in(&world, "shop").len(), 0);
+}
+
+#[test]
+fn the_inbox_names_a_note_whose_file_has_gone() {
+    let world = crate::notes::named_files::taught(&["Deploy with scripts/ship.sh."]);
+    let server = Server::start(&world);
+    assert_lacks(&server.page("inbox"), &["ship.sh"]);
+    std::fs::remove_file(world.home.join("shop/scripts/ship.sh")).unwrap();
+    assert_has(&server.page("inbox"), &["there is no scripts/ship.sh"]);
+}
+
+#[test]
 fn a_note_is_not_filed_under_a_project_whose_folder_is_unknown() {
     let world = World::new();
     plain_note(&world, "a", "scope: project\nproject_id: billing");
