@@ -92,7 +92,7 @@ impl Work {
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Task {
-    /// Find the notes that contradict each other.
+    /// Find the notes that repeat or contradict each other.
     Contradictions,
     /// Write one note that can replace all the notes.
     Summary,

@@ -47,7 +47,7 @@ pub struct Tidied {
     pub proposed: Vec<NoteView>,
     /// The proposals that need no call to a writer. Set only in a dry run.
     pub found: Vec<TidyFinding>,
-    /// Whether a writer is asked about contradictions. `calls` counts the questions for it.
+    /// Whether a writer is asked about duplicates and contradictions. `calls` counts the questions for it.
     pub uses_writer: bool,
     pub calls: usize,
     /// The summary of the run that made the calls to the writer.
@@ -201,7 +201,7 @@ impl TidyPlanner<'_> {
         }
         planner.check_rules(&mut Checkouts::seen_from(options.folder.as_deref()))?;
         if uses_writer {
-            planner.ask_for_contradictions()?;
+            planner.ask_to_compare()?;
         }
         let mut plan = planner.plan;
         plan.proposals
@@ -262,9 +262,9 @@ impl TidyPlanner<'_> {
         Ok(())
     }
 
-    /// Plans one question about contradictions for each project, or several if its notes do not fit
+    /// Plans one question about duplicates and contradictions for each project, or several if its notes do not fit
     /// in one call.
-    fn ask_for_contradictions(&mut self) -> Result<()> {
+    fn ask_to_compare(&mut self) -> Result<()> {
         let mut cards = self.cards.clone();
         cards.retain(|card| questions::may_be_sent(card, &self.app.exclusion));
         for mut left in questions::given_together(self.index, &cards)? {

@@ -18,6 +18,8 @@ const END_OF_THINKING: &str = "</think>";
 struct WrittenAction {
     action: String,
     target_id: String,
+    #[serde(deserialize_with = "lenient::texts")]
+    target_ids: Vec<String>,
     reason: String,
     evidence: String,
     rule: String,
@@ -138,6 +140,9 @@ fn read_action(action: &Value) -> Result<WriterAction, &'static str> {
             evidence: written.evidence,
             is_everywhere: written.scope == Scope::Global,
         })),
-        _ => Err("an action is not CREATE, MAYBE, UPDATE or DELETE"),
+        "MERGE" => Ok(WriterAction::Merge(
+            written.target_ids.into_iter().map(NoteId).collect(),
+        )),
+        _ => Err("an action is not CREATE, MAYBE, UPDATE, DELETE or MERGE"),
     }
 }

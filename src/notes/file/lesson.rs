@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::slice;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{As, DefaultOnError, SerializeDisplay};
@@ -160,17 +161,20 @@ impl Answer {
     pub fn with_full_ids(&self, offered: &[NoteId]) -> Self {
         let mut answer = self.clone();
         for action in &mut answer.actions {
-            let target = match action {
-                WriterAction::Update(update) => &mut update.target,
-                WriterAction::Delete(deletion) => &mut deletion.target,
+            let targets = match action {
+                WriterAction::Update(update) => slice::from_mut(&mut update.target),
+                WriterAction::Delete(deletion) => slice::from_mut(&mut deletion.target),
+                WriterAction::Merge(targets) => targets,
                 WriterAction::Create(_) | WriterAction::Maybe(_) => continue,
             };
-            let short = target.0.to_lowercase();
-            let mut fitting = offered.iter().filter(|id| id.ending_hash() == Some(&short));
-            if let (Some(id), None) = (fitting.next(), fitting.next())
-                && !offered.contains(target)
-            {
-                target.clone_from(id);
+            for target in targets {
+                let short = target.0.to_lowercase();
+                let mut fitting = offered.iter().filter(|id| id.ending_hash() == Some(&short));
+                if let (Some(id), None) = (fitting.next(), fitting.next())
+                    && !offered.contains(target)
+                {
+                    target.clone_from(id);
+                }
             }
         }
         answer
@@ -195,6 +199,8 @@ pub enum WriterAction {
     Maybe(Box<Lesson>),
     Update(Update),
     Delete(Deletion),
+    /// These notes say the same. Only `notes tidy` asks for that.
+    Merge(Vec<NoteId>),
 }
 
 /// A writer's report that the session teaches the note `target` again.

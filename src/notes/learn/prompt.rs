@@ -54,6 +54,10 @@ impl Prompt {
 
     /// Builds the prompt for a task of `notes tidy`, with as many notes as fit.
     pub fn about_notes(task: Task, known: impl FnOnce(usize) -> KnownLines, cap: usize) -> Self {
+        let task = match task {
+            Task::Contradictions => "duplicates and contradictions",
+            Task::Summary => "summary",
+        };
         let opening = format!("{OWN_RUN_MARKER} none; the task is \"{task}\".\n");
         let (listed, offered) = known_notes(known, cap.saturating_sub(opening.len()));
         Self {

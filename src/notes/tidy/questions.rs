@@ -3,10 +3,10 @@
 
 use anyhow::Result;
 
-use super::Proposal;
+use super::{Proposal, duplicates};
 use crate::config::Settings;
 use crate::ids::NoteId;
-use crate::notes::file::lesson::{Answer, Lesson, ProposalKind};
+use crate::notes::file::lesson::{Answer, Lesson, ProposalKind, WriterAction};
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
@@ -81,8 +81,17 @@ pub fn proposals(
             .find(|lesson| !lesson.rule.trim().is_empty());
         return Vec::from_iter(summary(&question.notes, written, index, scrubber));
     }
+    let answer = answer.with_full_ids(&question.notes);
     let mut proposals = Vec::new();
-    for deletion in answer.with_full_ids(&question.notes).deletions() {
+    for action in &answer.actions {
+        if let WriterAction::Merge(ids) = action {
+            let shown = ids.iter().filter(|id| question.notes.contains(id));
+            let mut cards = Vec::from_iter(shown.filter_map(|id| index.get(id)));
+            cards.retain(|card| card.standing == Standing::Live);
+            proposals.extend(duplicates::of_group(cards));
+        }
+    }
+    for deletion in answer.deletions() {
         if question.notes.contains(&deletion.target) {
             let targets = vec![deletion.target.clone()];
             proposals.push(Proposal::new(

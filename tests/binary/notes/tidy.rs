@@ -88,6 +88,68 @@ fn duplicates_are_proposed_for_a_merge_and_rules_that_differ_are_not() {
     assert_eq!(world.calls(), 0);
 }
 
+#[test]
+fn notes_with_one_title_are_proposed_for_a_merge() {
+    let world = World::new();
+    for (name, keys) in [
+        ("a", "title: Branch first\nrule: Work on a topic branch."),
+        ("b", "title: branch first\nrule: Do not push to trunk."),
+        (
+            "c",
+            "title: In the web app…\nrule: In the web app, use tabs.",
+        ),
+        (
+            "d",
+            "title: In the web app…\nrule: In the web app, sign every request.",
+        ),
+        ("web/rules", "rule: Version every route."),
+        ("api/rules", "rule: Page every list."),
+    ] {
+        write(
+            world.learnings(&format!("documents/{name}.md")),
+            format!("---\n{keys}\n---\n"),
+        );
+    }
+    assert_has(&world.run(&FREE), &["they have the same title"]);
+    assert_eq!(proposals(&world), ["merge a b"]);
+}
+
+#[test]
+fn the_writer_finds_duplicates_in_other_words() {
+    let world = World::new();
+    for (id, folder, rule) in [
+        ("lrn-branch-aaa111", "shop", "Work on a topic branch."),
+        (
+            "lrn-trunk-bbb222",
+            "shop",
+            "Do not push to trunk; branch first.",
+        ),
+        ("short", "shop", "Keep answers short."),
+        ("brief", "", "Be brief."),
+        ("theirs", "acme", "Acme's own rule."),
+    ] {
+        note(&world, id, folder, rule);
+    }
+    let merge = |ids: &[&str]| json!({"action": "MERGE", "target_ids": ids});
+    world.answers(&[
+        merge(&["bbb222", "aaa111", "aaa111"]),
+        merge(&["short", "brief", "theirs"]),
+        merge(&["short"]),
+    ]);
+    world.run(&["notes", "tidy", "--project", "shop"]);
+    assert_has(&world.prompt(), &["duplicates", "\"id\":\"aaa111\""]);
+    assert_eq!(
+        proposals(&world),
+        [
+            "merge brief short",
+            "merge lrn-trunk-bbb222 lrn-branch-aaa111"
+        ]
+    );
+    assert_eq!(rules_in(&world, "shop").len(), 4);
+    world.run(&["notes", "accept", "--all", "--kind", "merge"]);
+    assert_eq!(rules_in(&world, "shop").len(), 2);
+}
+
 fn with_a_contradiction() -> World {
     let world = World::new();
     note(&world, "tabs", "shop", "Indent with tabs.");

@@ -21,7 +21,7 @@ pub struct TidyArgs {
     /// Show what would be proposed and how many calls it takes, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Make no call, and so look for no contradictions
+    /// Make no call, and so find no contradictions, nor duplicates in other words
     #[arg(long)]
     no_writer: bool,
     #[command(flatten)]
@@ -69,9 +69,9 @@ fn draw_tidied(screen: &mut Screen, tidied: &Tidied) {
     let calls = text::counted(tidied.calls, "call");
     match &tidied.run {
         Some(summary) => draw_run(screen, summary),
-        None if !tidied.uses_writer => {
-            screen.paragraph("Contradictions take a model, and none was asked.")
-        }
+        None if !tidied.uses_writer => screen.paragraph(
+            "Contradictions and duplicates in other words take a model, and none was asked.",
+        ),
         None if tidied.calls > 0 => {
             screen.paragraph(format!("The writer would be asked in {calls}."))
         }
