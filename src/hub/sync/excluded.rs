@@ -8,7 +8,7 @@ use crate::notes::index::card::Card;
 use crate::project::exclusion::Exclusion;
 
 /// Returns the notes that are or were filed under an excluded project, plus, transitively, those
-/// that target one of them or were merged into or superseded by one.
+/// that target one of them or were merged into or replaced by one.
 pub fn cards<'a>(index: &'a Index, exclusion: &Exclusion) -> Vec<&'a Card> {
     if exclusion.is_empty() {
         return Vec::new();
@@ -26,8 +26,10 @@ pub fn cards<'a>(index: &'a Index, exclusion: &Exclusion) -> Vec<&'a Card> {
         let ids: HashSet<&NoteId> = excluded.iter().map(|card| &card.id).collect();
         let refers_to_one = |card: &mut &Card| {
             let links = card.links();
-            let successors = links.merged_into.iter().chain(&links.superseded_by);
-            successors.chain(&links.targets).any(|id| ids.contains(id))
+            links
+                .notes()
+                .chain(&links.superseded_by)
+                .any(|id| ids.contains(id))
         };
         let found: Vec<_> = others.extract_if(.., refers_to_one).collect();
         if found.is_empty() {

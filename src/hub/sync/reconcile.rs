@@ -3,10 +3,9 @@
 
 use crate::ids::NoteId;
 use crate::notes::edit::accept::rule_hash;
-use crate::notes::edit::merge::union;
 use crate::notes::edit::proofs::ConfirmedValues;
 use crate::notes::edit::retirement::{Ending, Retirement};
-use crate::notes::file::history::{self, QUOTES_KEY};
+use crate::notes::file::history::{self, QUOTED_FROM_KEY, QUOTES_KEY, union};
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys;
@@ -28,9 +27,13 @@ pub fn merge_into_winner(winner: &Note, loser: &Note, is_pinned: bool) -> Option
     let confirmed = ConfirmedValues::of(winner);
     let quotes = history::later_quotes_with(winner, loser.front.later_quotes.clone());
     let repeated_in = union(&winner.front.repeated_in, &loser.front.repeated_in);
+    let quoted_from = union(&winner.front.quoted_from, &loser.front.quoted_from);
     let mut changes = Vec::new();
     if quotes.len() > winner.front.later_quotes.len() {
         changes.push((QUOTES_KEY, Quotes(&quotes)));
+    }
+    if quoted_from != winner.front.quoted_from {
+        changes.push((QUOTED_FROM_KEY, Texts(&quoted_from)));
     }
     if repeated_in != winner.front.repeated_in {
         changes.push(("repeated_in", Texts(&repeated_in)));

@@ -9,14 +9,16 @@ use super::operations::Operations;
 use super::retirement::{Ending, Retirement};
 use crate::ids::NoteId;
 use crate::notes::file::front_matter::{Front, SPECULATIVE};
-use crate::notes::file::history::{self, QUOTES_KEY, WORDINGS_KEY};
+use crate::notes::file::history::{
+    self, QUOTED_FROM_KEY, QUOTES_KEY, Quote, WORDINGS_KEY, Wording, union,
+};
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
-use crate::notes::file::set_keys::Yaml::{Plain, Quotes, Text, Texts, Wordings};
+use crate::notes::file::set_keys::Yaml::{self, Plain, Quotes, Text, Texts, Wordings};
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::{Index, IndexedNote};
 use crate::scrub::Scrubber;
-use crate::sys::{clock, text};
+use crate::sys::clock;
 
 /// What stands between the kept note's `applies_when` and a merged note's.
 const APPLIES_WHEN_SEPARATOR: &str = "; ";
@@ -78,7 +80,8 @@ pub fn merge(
     Ok(())
 }
 
-/// Adds to `kept` all that `other` has besides its rule, which is kept as an earlier wording.
+/// Adds the proofs and the pin of `other` to `kept`, and all its words unless those are one project's
+/// and `kept` is global. They then stay in the merged note's file, where excluding the project covers them.
 fn take_over(
     notes: &mut Operations<'_>,
     kept: &mut Note,
@@ -88,52 +91,75 @@ fn take_over(
     let (ours, theirs) = (&kept.front, &other.note.front);
     let proofs = ours.proofs() + proofs_gained(ours, theirs);
     let sources = union(&ours.merged_from, std::slice::from_ref(&other.id.0));
-    let (quotes, wordings) = history::of_merged(&other.id, &other.note, clock::now(), scrubber);
-    let quotes = history::later_quotes_with(kept, quotes);
-    let wordings = [ours.earlier_wordings.clone(), wordings].concat();
-    let mut their_tags = theirs.lesson.tags.clone();
-    their_tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
-    let tags = union(&ours.lesson.tags, &their_tags);
     let repeated_in = union(&ours.repeated_in, &theirs.repeated_in);
-    let mut applies_when = ours.lesson.applies_when.clone();
-    if !applies_when.contains(&theirs.lesson.applies_when) {
-        if !applies_when.is_empty() {
-            applies_when += APPLIES_WHEN_SEPARATOR;
-        }
-        applies_when += &scrubber.clean(&theirs.lesson.applies_when);
-    }
-    // The kept note now has words from these projects, so excluding one must keep it off a hub.
-    let mut places = union(&ours.moved_from, &theirs.moved_from);
-    if ours.project().is_none() {
-        let root = theirs.project_folder().map(|it| it.display().to_string());
-        let remote = text::non_empty(theirs.project_remote.clone());
-        places = union(&places, &Vec::from_iter(root.into_iter().chain(remote)));
-    }
-
     let mut changes = vec![
         ("proof_count", Plain(&proofs)),
         ("merged_from", Texts(&sources)),
-        (WORDINGS_KEY, Wordings(&wordings)),
     ];
-    if !quotes.is_empty() {
-        changes.push((QUOTES_KEY, Quotes(&quotes)));
-    }
-    if tags != ours.lesson.tags {
-        changes.push(("tags", Texts(&tags)));
-    }
-    if applies_when != ours.lesson.applies_when {
-        changes.push(("applies_when", Text(&applies_when)));
-    }
     if repeated_in != ours.repeated_in {
         changes.push(("repeated_in", Texts(&repeated_in)));
-    }
-    if places != ours.moved_from {
-        changes.push(("moved_from", Texts(&places)));
     }
     if theirs.is_pinned() {
         changes.push(("pinned", Plain(&true)));
     }
+    let words = JoinedWords::of(kept, other, scrubber);
+    if ours.project().is_some() || theirs.project().is_none() {
+        changes.extend(words.changes_to(ours));
+    }
     notes.require_keys(kept, &changes)
+}
+
+/// The words of a kept note together with those of a note that is merged into it.
+struct JoinedWords {
+    quotes: Vec<Quote>,
+    wordings: Vec<Wording>,
+    tags: Vec<String>,
+    applies_when: String,
+    quoted_from: Vec<String>,
+}
+
+impl JoinedWords {
+    fn of(kept: &Note, other: &IndexedNote, scrubber: &Scrubber) -> Self {
+        let (ours, theirs) = (&kept.front, &other.note.front);
+        let (quotes, wordings) = history::of_merged(&other.id, &other.note, clock::now(), scrubber);
+        let mut their_tags = theirs.lesson.tags.clone();
+        their_tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
+        let mut applies_when = ours.lesson.applies_when.clone();
+        if !applies_when.contains(&theirs.lesson.applies_when) {
+            if !applies_when.is_empty() {
+                applies_when += APPLIES_WHEN_SEPARATOR;
+            }
+            applies_when += &scrubber.clean(&theirs.lesson.applies_when);
+        }
+        let their_root = theirs.project_folder();
+        let places =
+            history::quoted_from_with(ours, their_root.as_deref(), Some(&theirs.project_remote));
+        Self {
+            quotes: history::later_quotes_with(kept, quotes),
+            wordings: [ours.earlier_wordings.clone(), wordings].concat(),
+            tags: union(&ours.lesson.tags, &their_tags),
+            applies_when,
+            quoted_from: union(&places, &union(&theirs.moved_from, &theirs.quoted_from)),
+        }
+    }
+
+    /// Returns the keys in which these words differ from the kept note's.
+    fn changes_to(&self, kept: &Front) -> Vec<(&'static str, Yaml<'_>)> {
+        let mut changes = vec![(WORDINGS_KEY, Wordings(&self.wordings))];
+        if !self.quotes.is_empty() {
+            changes.push((QUOTES_KEY, Quotes(&self.quotes)));
+        }
+        if self.tags != kept.lesson.tags {
+            changes.push(("tags", Texts(&self.tags)));
+        }
+        if self.applies_when != kept.lesson.applies_when {
+            changes.push(("applies_when", Text(&self.applies_when)));
+        }
+        if self.quoted_from != kept.quoted_from {
+            changes.push((QUOTED_FROM_KEY, Texts(&self.quoted_from)));
+        }
+        changes
+    }
 }
 
 /// Takes out of `kept` the proofs, quotes, wordings and `applies_when` that a merged note brought.
@@ -163,21 +189,10 @@ fn give_back(notes: &mut Operations<'_>, kept: &mut Note, merged: &Front) -> Res
     if wordings.len() < ours.earlier_wordings.len() {
         changes.push((WORDINGS_KEY, Wordings(&wordings)));
     }
-    if !merged.lesson.applies_when.is_empty() {
+    if !merged.lesson.applies_when.is_empty() && applies_when != ours.lesson.applies_when {
         changes.push(("applies_when", Text(&applies_when)));
     }
     notes.require_keys(kept, &changes)
-}
-
-/// Returns `ours`, followed by the items of `theirs` that it lacks.
-pub fn union(ours: &[String], theirs: &[String]) -> Vec<String> {
-    let mut all = ours.to_vec();
-    for item in theirs {
-        if !all.contains(item) {
-            all.push(item.clone());
-        }
-    }
-    all
 }
 
 /// Returns the notes that were merged into `kept`.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::operations::Operations;
-use crate::notes::file::front_matter::{Confidence, SPECULATIVE};
-use crate::notes::file::history::{self, QUOTES_KEY, Quote};
+use crate::notes::file::front_matter::{Confidence, Front, SPECULATIVE};
+use crate::notes::file::history::{self, QUOTED_FROM_KEY, QUOTES_KEY, Quote};
 use crate::notes::file::lesson::Provenance;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Quotes, Text, Texts};
@@ -42,11 +42,8 @@ pub fn add_proof(
     let confirms = front.is_speculative() && (is_new_session || !provenance.speculative);
     let is_repeated_after_a_crash = front.attempt_id == provenance.key;
 
-    let quotes = history::later_quotes_with(&found.note, teaching.quote.clone());
-    let mut changes = Vec::new();
-    if quotes.len() > front.later_quotes.len() {
-        changes.push((QUOTES_KEY, Quotes(&quotes)));
-    }
+    let quotes = KeptQuotes::after(teaching, &found.note);
+    let mut changes = quotes.changes_to(front);
     if !is_new_session && !confirms && !is_repeated_after_a_crash {
         if !changes.is_empty() {
             notes.set_keys(&mut found.note, &changes)?;
@@ -84,7 +81,7 @@ pub fn pin_as_failed(
     let front = &found.note.front;
     let confirmed = ConfirmedValues::of(&found.note);
     let time = clock::stamp(teaching.at.max(found.updated));
-    let quotes = history::later_quotes_with(&found.note, teaching.quote.clone());
+    let quotes = KeptQuotes::after(teaching, &found.note);
     let mut sessions = front.repeated_in.clone();
     if !sessions.contains(&teaching.provenance.session) {
         sessions.push(teaching.provenance.session.clone());
@@ -93,12 +90,44 @@ pub fn pin_as_failed(
         ("pinned", Plain(&true)),
         ("updated", Plain(&time)),
         ("repeated_in", Texts(&sessions)),
-        (QUOTES_KEY, Quotes(&quotes)),
     ];
+    changes.extend(quotes.changes_to(front));
     if front.is_speculative() {
         changes.extend(confirmed.keys());
     }
     notes.set_keys(&mut found.note, &changes).map(drop)
+}
+
+/// A note's later quotes after a teaching, and the projects that they are from.
+struct KeptQuotes {
+    quotes: Vec<Quote>,
+    quoted_from: Vec<String>,
+}
+
+impl KeptQuotes {
+    fn after(teaching: &Teaching<'_>, note: &Note) -> Self {
+        let project = teaching.provenance.project.as_ref();
+        let (root, remote) = (
+            project.map(|it| &*it.root),
+            project.and_then(|it| it.remote.as_deref()),
+        );
+        Self {
+            quotes: history::later_quotes_with(note, teaching.quote.clone()),
+            quoted_from: history::quoted_from_with(&note.front, root, remote),
+        }
+    }
+
+    /// Returns the keys to set in the note, which are none unless the quote is new.
+    fn changes_to(&self, front: &Front) -> Vec<(&'static str, Yaml<'_>)> {
+        let mut changes = Vec::new();
+        if self.quotes.len() > front.later_quotes.len() {
+            changes.push((QUOTES_KEY, Quotes(&self.quotes)));
+            if self.quoted_from != front.quoted_from {
+                changes.push((QUOTED_FROM_KEY, Texts(&self.quoted_from)));
+            }
+        }
+        changes
+    }
 }
 
 /// The tags and confidence that a speculative note gets when it is confirmed.

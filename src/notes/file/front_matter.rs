@@ -45,6 +45,9 @@ pub struct Front {
     /// The roots and remotes of the projects that the note was moved out of.
     #[serde(deserialize_with = "lenient::texts")]
     pub moved_from: Vec<String>,
+    /// The roots and remotes of the other projects from which the note has quotes or wordings.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub quoted_from: Vec<String>,
     /// The writer that made the note. Only notes written by reflect-drain have this key.
     pub writer: String,
     #[serde(rename = "type")]

@@ -1,7 +1,10 @@
 //! What a note keeps of its past: the quotes that taught it again, and its earlier wordings.
 
+use std::path::Path;
+
 use serde::Deserialize;
 
+use super::front_matter::Front;
 use super::note::Note;
 use crate::ids::NoteId;
 use crate::scrub::Scrubber;
@@ -9,6 +12,7 @@ use crate::sys::clock::{self, Time};
 use crate::sys::lenient;
 
 pub const QUOTES_KEY: &str = "later_quotes";
+pub const QUOTED_FROM_KEY: &str = "quoted_from";
 pub const WORDINGS_KEY: &str = "earlier_wordings";
 
 /// Words that taught a note's lesson, besides the note's own `evidence`.
@@ -98,6 +102,34 @@ pub fn later_quotes_with(note: &Note, new: impl IntoIterator<Item = Quote>) -> V
         }
     }
     later
+}
+
+/// Returns the note's `quoted_from` once it has words from the project with this root and remote.
+///
+/// Excluding that project must keep the note off a hub. Its own project needs no entry.
+pub fn quoted_from_with(front: &Front, root: Option<&Path>, remote: Option<&str>) -> Vec<String> {
+    let mut places = Vec::new();
+    if front.project().is_none() {
+        let root = root.filter(|root| front.project_folder().as_deref() != Some(root));
+        places.extend(root.map(|root| root.display().to_string()));
+        places.extend(
+            remote
+                .filter(|it| !it.is_empty() && *it != front.project_remote)
+                .map(str::to_owned),
+        );
+    }
+    union(&front.quoted_from, &places)
+}
+
+/// Returns `ours`, followed by the items of `theirs` that it lacks.
+pub fn union(ours: &[String], theirs: &[String]) -> Vec<String> {
+    let mut all = ours.to_vec();
+    for item in theirs {
+        if !all.contains(item) {
+            all.push(item.clone());
+        }
+    }
+    all
 }
 
 /// Returns the quotes and the wordings that a merged note brings to the note that stays.

@@ -129,7 +129,8 @@ pub struct Card {
     pub standing: Standing,
     /// The project that the note is filed under, or `None` for a global note.
     pub project: Option<NoteProject>,
-    /// The projects where the note was learned or filed before it was made global or moved.
+    /// The projects where the note was learned or filed before it was made global or moved, and those
+    /// that it has quotes from.
     pub former_projects: Box<[NoteProject]>,
     pub proofs: u64,
     /// The proofs, and the times that the user had to repeat the rule.
@@ -230,7 +231,7 @@ impl NoteProject {
         if front.lesson.scope == Scope::Global {
             projects.extend(Self::named_in(front));
         }
-        for place in &front.moved_from {
+        for place in front.moved_from.iter().chain(&front.quoted_from) {
             let is_folder = place.starts_with('/');
             projects.push(Self {
                 id: project::name_of(Path::new(place)),

@@ -379,3 +379,76 @@ fn no_change_is_undone_by_another_machines_change_to_the_same_note() {
     settle_down(&desktop, &laptop);
     assert_has(&read(sidecar), &["# Mine"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_candidate_of_one_machine_becomes_a_note_on_another() {
+    let postgres = hub();
+    let (laptop, desktop) = (joined(&postgres, "ann"), joined(&postgres, "ann"));
+    let (asked, again) = ("Is this pnpm or not?", "With pnpm, please.");
+    for world in [&laptop, &desktop] {
+        world.clone_of("shop", "https://example.com/acme/shop.git");
+    }
+    laptop.answers(&[json!({"action": "MAYBE", "rule": PNPM, "evidence": asked})]);
+    laptop.queue_saying("s0", asked);
+    settle_down(&laptop, &desktop);
+    assert_eq!(
+        [rules(&desktop, &[]), rules(&desktop, &["--review"])],
+        [NOTHING; 2]
+    );
+
+    let id = &desktop.json(&["notes", "list", "--all"])[0]["short_id"];
+    desktop.answers(&[json!({"action": "UPDATE", "target_id": id, "evidence": again})]);
+    desktop.queue_saying("s1", again);
+    settle_down(&desktop, &laptop);
+    assert_eq!(
+        [rules(&laptop, &[]), rules(&laptop, &["--all"])],
+        [[PNPM]; 2]
+    );
+    assert_has(&laptop.notes()[0], &[asked, again]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn quotes_from_two_machines_are_both_kept_and_are_no_conflict() {
+    let postgres = hub();
+    let (laptop, desktop, id) = pair(&postgres);
+    let said = ["With pnpm, please.", "No npm in here."];
+    for (world, session, quote) in [
+        (&laptop, "6513270e-269e-4d37-b2a7-4de452e6b438", said[0]),
+        (&desktop, "s2", said[1]),
+    ] {
+        world.run(&["hub", "leave"]);
+        world.clone_of("shop", "https://example.com/acme/shop.git");
+        world.run(&["notes", "move", &id, "--global"]);
+        world.queue_saying(session, quote);
+        world.answers(&[json!({"action": "UPDATE", "target_id": id, "evidence": quote})]);
+        world.drain();
+    }
+    for world in [&laptop, &desktop] {
+        world.run(&["hub", "join", &postgres.url("ann")]);
+    }
+    settle_down(&laptop, &desktop);
+    assert_eq!(rules(&laptop, &["--all"]), [PNPM]);
+    assert_has(&laptop.notes()[0], &[said[0], said[1], "proof_count: 3"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn another_machines_edit_is_undone_by_the_notes_id_and_the_undoing_travels() {
+    let postgres = hub();
+    let (laptop, desktop, id) = pair(&postgres);
+    desktop.run(&["notes", "edit", &id, "--rule", "Use yarn."]);
+    settle_down(&desktop, &laptop);
+    assert_has(&laptop.exits(1, &["notes", "undo"]), &["has changed since"]);
+    assert_has(
+        &laptop.run(&["notes", "undo", &id]),
+        &["a sync with the hub"],
+    );
+    settle_down(&laptop, &desktop);
+    assert_eq!(rules(&desktop, &["--all"]), [PNPM]);
+
+    laptop.run(&["notes", "undo"]);
+    settle_down(&laptop, &desktop);
+    assert_eq!(rules(&desktop, &[]), NOTHING);
+}

@@ -57,6 +57,35 @@ fn a_job_is_withdrawn_once_its_project_is_excluded() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_global_note_does_not_carry_an_excluded_projects_words_to_the_hub() {
+    let postgres = hub();
+    let mut laptop = machine();
+    laptop.clone_of("vault", VAULT);
+    let global = |rule| id_of(laptop.json(&["notes", "add", rule, "--global"]));
+    let (proved, kept) = (global("Speak softly."), global("Sign every commit."));
+    let (again, other) = ("Whisper near the safe.", "Countersign the printouts.");
+    laptop.session_in("vault", "s0", &format!("{again} {other}"));
+    laptop.enqueue("s0");
+    laptop.answers(&[
+        json!({"action": "UPDATE", "target_id": proved, "evidence": again}),
+        create_with(other, json!({"scope": "global"})),
+    ]);
+    laptop.drain();
+    laptop.run(&["notes", "merge", &kept, "countersign"]);
+    assert_has(&laptop.notes().concat(), &[again, other]);
+
+    laptop
+        .tune("EXCLUDE", "vault")
+        .run(&["hub", "join", &postgres.url("ann")]);
+    laptop.drain();
+    assert_lacks(
+        &dump(&postgres).to_lowercase(),
+        &["vault", "whisper", "printouts"],
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn nothing_of_an_excluded_projects_note_reaches_the_hub_wherever_it_goes() {
     let postgres = hub();
     let mut laptop = machine();
