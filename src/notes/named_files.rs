@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::file::note::Note;
 use super::index::card::Card;
 use super::index::coverage::ProjectMatcher;
-use super::learn::mentions;
+use super::learn::{mentions, similarity};
 use crate::project::checkout::Checkout;
 use crate::project::{Project, git};
 
@@ -57,7 +57,7 @@ pub fn still_named(paths: &[String], rule: &str) -> Vec<String> {
 }
 
 /// Returns those of a rule's tracked `paths` that the checkout lacks. A file that the rule names
-/// without its whole path may just have moved.
+/// without its whole path may just have moved, and one that it forbids is not missed.
 pub fn gone(paths: &[String], rule: &str, checkout: &Checkout) -> Vec<String> {
     let has_moved = |path: &str| match (word_for(path, rule), checkout.top()) {
         (Some(word), Some(top)) => {
@@ -66,13 +66,17 @@ pub fn gone(paths: &[String], rule: &str, checkout: &Checkout) -> Vec<String> {
         }
         _ => false,
     };
+    let is_forbidden = |path: &str| {
+        let at = word_for(path, rule).and_then(|word| rule.find(word));
+        at.is_some_and(|at| similarity::is_forbidden(rule, at))
+    };
     let mut gone = paths.to_vec();
-    gone.retain(|path| checkout.lacks(path) && !has_moved(path));
+    gone.retain(|path| checkout.lacks(path) && !is_forbidden(path) && !has_moved(path));
     gone
 }
 
 /// Returns the word of the rule that names the file at `path`.
-pub fn word_for<'a>(path: &str, rule: &'a str) -> Option<&'a str> {
+fn word_for<'a>(path: &str, rule: &'a str) -> Option<&'a str> {
     mentions::words(rule).find(|word| {
         let name = Path::new(bare_name(word));
         let is_its_end = !name.as_os_str().is_empty() && Path::new(path).ends_with(name);

@@ -258,7 +258,7 @@ impl TidyPlanner<'_> {
         self.plan.proposals.extend(merges);
         self.plan
             .proposals
-            .extend(dead_paths::find(&rules, checkouts));
+            .extend(dead_paths::find(&self.cards, checkouts));
         Ok(())
     }
 

@@ -11,12 +11,12 @@ use crate::sys::text;
 /// The keys left out of a note's wording hash. Most hold counts, dates, the project or the status.
 /// The values that matter are hashed in parsed form.
 #[rustfmt::skip]
-const NOT_WORDING: [&str; 34] = [
+const NOT_WORDING: [&str; 35] = [
     "earlier_wordings", "later_quotes", "promoted_in", "quoted_from", "repeated_in", "replaced_by", "tracked_files",
     "attempt_id", "merged_from", "proof_count", "source_path", "source_sessions", "updated",
     "project_id", "project_mark", "project_old_remote", "project_remote", "project_root", "scope",
     "merged_into", "quarantine", "source", "status", "superseded_by",
-    "retired_as", "retired_at", "retired_by", "retired_reason",
+    "retired_as", "retired_at", "retired_by", "retired_from", "retired_reason",
     "confidence", "confidence_num", "edited_by", "pinned", "tags", "title",
 ];
 

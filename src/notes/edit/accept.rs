@@ -156,8 +156,17 @@ fn add_proposed_guard(notes: &mut Operations<'_>, proposal: &IndexedNote) -> Res
 fn targets_in_use(notes: &Operations<'_>, proposal: &IndexedNote) -> Result<Vec<IndexedNote>> {
     let index = notes.index();
     let mut targets = Vec::new();
-    for id in proposal.note.front.targets() {
-        if let Some(card) = index.get(&id)
+    let front = &proposal.note.front;
+    for id in front.targets() {
+        let mut card = index.get(&id);
+        // Of two reversals of one rule, the second takes the place of the first.
+        if front.kind() == ProposalKind::Reversal && front.has_rule() {
+            let instead = card.filter(|it| !it.is_half_retired());
+            card = instead
+                .and_then(|it| successors::in_use_instead(index, it))
+                .or(card);
+        }
+        if let Some(card) = card
             && (card.standing == Standing::Live || card.is_half_retired())
         {
             let is_about_its_words = matches!(
@@ -170,10 +179,22 @@ fn targets_in_use(notes: &Operations<'_>, proposal: &IndexedNote) -> Result<Vec<
                     && card.updated > proposal.updated),
                 "{id} has changed since this was proposed; refuse the proposal, or retire the note yourself"
             );
-            targets.push(index.load(card)?);
+            let target = index.load(card)?;
+            ensure!(
+                is_as_proposed(&target.note, proposal),
+                "{id} has been reworded since this was proposed, so refuse the proposal"
+            );
+            targets.push(target);
         }
     }
     Ok(targets)
+}
+
+/// Whether a target still has the rule that a merge or a rewording was proposed for, or has got the
+/// proposed one before a crash.
+fn is_as_proposed(target: &Note, proposal: &IndexedNote) -> bool {
+    let (known, rule) = (&proposal.note.front.target_rules, rule_hash(target));
+    known.is_empty() || known.contains(&rule) || rule == rule_hash(&proposal.note)
 }
 
 pub fn rule_hash(note: &Note) -> String {

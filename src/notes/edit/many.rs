@@ -1,6 +1,6 @@
 //! `notes accept`, `restore` and `retire` with `--all`: one operation on every note that passes a filter.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::commands::{self, ChangedNote};
 use super::locked::{Editor, LockedNotes, NoteRef, with_locked_notes};
@@ -53,6 +53,11 @@ pub fn accept(editor: Editor<'_>, every: &Every) -> Result<AcceptedMany> {
                 Err(error) => accepted.failures.push(format!("{error:#}")),
             }
         }
+        // An operation that failed altogether is not one to undo.
+        ensure!(
+            !accepted.changed.is_empty() || accepted.failures.is_empty(),
+            accepted.failures.join(". ")
+        );
         Ok(accepted)
     })
 }

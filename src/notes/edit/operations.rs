@@ -11,9 +11,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+use super::accept::rule_hash;
 use super::proofs::ConfirmedValues;
 use super::retirement::{Retirement, unretire_keys};
 use crate::ids::NoteId;
+use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text};
 use crate::notes::file::{render, set_keys};
@@ -109,7 +111,24 @@ impl<'a> Operations<'a> {
         doubt: Option<DistrustReason>,
     ) -> Result<PathBuf> {
         let path = self.root().join(folder).join(format!("{}.md", draft.stem));
-        let (sidecar, note) = (render::sidecar(draft), render::note(draft, doubt));
+        let mut target_rules = Vec::new();
+        if matches!(
+            draft.change.kind,
+            ProposalKind::Merge | ProposalKind::Rewording
+        ) {
+            for card in draft
+                .change
+                .targets
+                .iter()
+                .filter_map(|id| self.index.get(id))
+            {
+                target_rules.push(rule_hash(&self.index.read(card)?));
+            }
+        }
+        let (sidecar, note) = (
+            render::sidecar(draft),
+            render::note(draft, doubt, &target_rules),
+        );
         let related = self.files_of(&draft.change.targets);
         self.log.writing(&path, &note, related)?;
         // Write the sidecar first, so that no note is ever without one.

@@ -61,6 +61,10 @@ impl<'a> Retirement<'a> {
             ("retired_reason", Text(&reason)),
         ];
         changes.extend(detail);
+        if by == RetiredBy::User && !note.front.held_because.is_empty() && !note.front.is_retired()
+        {
+            changes.push(("retired_from", Plain(&"use")));
+        }
         if let Some(successor) = self.successor {
             changes.push(("replaced_by", Text(&successor.0)));
         }

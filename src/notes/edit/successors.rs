@@ -49,13 +49,14 @@ pub fn is_restored_with_others(index: &Index, card: &Card) -> bool {
         links.kind != ProposalKind::Exception && links.targets.iter().any(is_in_use);
     card.standing == Standing::Retired
         && card.is_a_rule()
+        && !card.may_be_refused
         && links.replaced_by.is_none()
         && links.superseded_by.is_none()
         && !retires_others
 }
 
 /// Follows a note's successors, through merges and further reversals, to the one that is in use.
-fn in_use_instead<'a>(index: &'a Index, mut card: &'a Card) -> Option<&'a Card> {
+pub fn in_use_instead<'a>(index: &'a Index, mut card: &'a Card) -> Option<&'a Card> {
     for _ in 0..MAX_GENERATIONS {
         card = index.survivor(successor(index, card)?);
         if card.standing == Standing::Live {

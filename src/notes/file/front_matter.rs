@@ -80,6 +80,9 @@ pub struct Front {
     retired_by: String,
     retired_at: String,
     pub retired_reason: String,
+    /// Set in a note that was held once, but in use when it was retired. Earlier releases did not tell
+    /// that from a refusal.
+    pub retired_from: String,
     /// The id that the index had assigned the note when it was retired, if that differed from `id`.
     pub retired_as: String,
     /// The id of the note that took this one's place when it was taken out of use.
@@ -100,6 +103,9 @@ pub struct Front {
     kind: String,
     #[serde(deserialize_with = "lenient::texts")]
     pub targets: Vec<String>,
+    /// For a merge or a rewording: a hash of each target's rule when it was proposed.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub target_rules: Vec<String>,
     /// For an edit that lost a conflict with another machine: a hash of the winner's rule, which
     /// distinguishes the winner from other notes with the same id.
     pub replaces_rule: String,

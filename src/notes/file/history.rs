@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::front_matter::Front;
 use super::note::Note;
 use crate::ids::NoteId;
+use crate::notes::learn::quote::Speaker;
 use crate::scrub::Scrubber;
 use crate::sys::clock::{self, Time};
 use crate::sys::lenient;
@@ -140,6 +141,15 @@ pub fn of_merged(
     scrubber: &Scrubber,
 ) -> (Vec<Quote>, Vec<Wording>) {
     let mut quotes = all_quotes(merged);
+    // A rule that the user wrote is their own words, and makes a rule of a finding.
+    if merged.is_user_authored() {
+        quotes.push(Quote {
+            quote: merged.instruction(scrubber),
+            by: Speaker::Person.to_string(),
+            at: clock::stamp(merged.taught_at()),
+            ..Quote::default()
+        });
+    }
     for quote in &mut quotes {
         quote.quote = scrubber.clean(&quote.quote);
         quote.merged_from.clone_from(&id.0);

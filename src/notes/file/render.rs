@@ -107,7 +107,7 @@ pub fn searchable_lines(body: &str) -> Vec<&str> {
 }
 
 /// Renders the whole file of a new note. For a held note, `doubt` is recorded as the reason.
-pub fn note(draft: &Draft<'_>, doubt: Option<DistrustReason>) -> String {
+pub fn note(draft: &Draft<'_>, doubt: Option<DistrustReason>, target_rules: &[String]) -> String {
     let Draft {
         lesson, provenance, ..
     } = draft;
@@ -160,6 +160,9 @@ pub fn note(draft: &Draft<'_>, doubt: Option<DistrustReason>) -> String {
         front += &keys(&project_keys(project));
     }
     front += &optional_keys(draft, doubt);
+    if !target_rules.is_empty() {
+        front += &keys(&[("target_rules", Texts(target_rules))]);
+    }
     format!("---\n{front}---\n\n{}\n", draft.body)
 }
 

@@ -130,7 +130,7 @@ fn examine(
         was_removed,
         lacks_user_quote: said.by != Speaker::Person
             && !(is_new_note && action == GuardAction::Mention),
-        is_older: !is_new_note && said.at < found.updated,
+        is_older: !is_new_note && revision.is_older(said, found),
         changes_users_guard: old.as_ref().is_some_and(|it| it.author == Author::Person),
         // A mention that becomes a reminder may well need more conditions.
         narrows: old.is_some_and(|old| whole.action == old.action && whole.is_narrower_than(&old)),

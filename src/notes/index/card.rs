@@ -145,6 +145,9 @@ pub struct Card {
     /// The files that the rule of a project's note names, and that git tracked when it was taught.
     tracked_files: Box<[String]>,
     pub has_rule: bool,
+    pub has_earlier_wordings: bool,
+    /// Whether the note was once held, and nothing shows that it was in use when it was retired.
+    pub may_be_refused: bool,
     pub breaks_reflect: bool,
     pub rule_key: RuleKey,
     /// The key of the note's embedding, or `None` if the search model cannot embed its text.
@@ -331,6 +334,8 @@ impl Card {
             is_finding: note.is_finding(),
             tracked_files: tracked_files.into(),
             has_rule: front.has_rule(),
+            has_earlier_wordings: !front.earlier_wordings.is_empty(),
+            may_be_refused: !front.held_because.is_empty() && front.retired_from.is_empty(),
             breaks_reflect: render::breaks_reflect(note),
             rule_key: note.rule_key(),
             gist_key: Gist::of(note).map(|gist| gist.key()),

@@ -5,12 +5,13 @@ use super::quote;
 use super::similarity::NormalizedRule;
 use super::trust::RuleHistory;
 use crate::ids::NoteId;
-use crate::notes::file::lesson::Scope;
+use crate::notes::file::history::Wording;
+use crate::notes::file::lesson::{Lesson, Scope};
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::index::{Index, IndexedNote};
 use crate::notes::search::terms::{self, Term};
-use crate::sys::clock::Time;
+use crate::sys::clock::{self, Time};
 
 const MAX_COMPARED: usize = 20;
 
@@ -43,6 +44,9 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     let mut candidate = None;
     let mut past = RuleHistory::None;
     for card in most_similar(index, &words, could_be_it) {
+        if card.updated > draft.said.at && was_reworded_from(&claim, card, draft.said.at, index) {
+            past = past.max(RuleHistory::ReversedLater);
+        }
         // Most notes are ruled out without reading their files.
         if !card.standing.is_rejected()
             && card
@@ -93,6 +97,19 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         candidate,
         past,
     }
+}
+
+/// Whether the note had this rule when it was said, and has got other words since.
+fn was_reworded_from(rule: &NormalizedRule, card: &Card, said_at: Time, index: &Index) -> bool {
+    let is_it = |wording: &Wording| {
+        wording.merged_from.is_empty()
+            && clock::parse(&wording.until).is_some_and(|until| said_at < until)
+            && rule.repeats(&NormalizedRule::of(&Lesson::of_rule(&wording.rule)))
+    };
+    card.has_earlier_wordings
+        && index
+            .read(card)
+            .is_ok_and(|it| it.front.earlier_wordings.iter().any(is_it))
 }
 
 /// Returns the wanted notes that have the greatest share of terms in common with `text`. It scans

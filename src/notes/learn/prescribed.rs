@@ -3,7 +3,8 @@
 
 use std::path::Path;
 
-use super::{similarity, words};
+use super::similarity::is_forbidden;
+use super::words;
 use crate::config::Config;
 use crate::config::commands::CommandLists;
 use crate::guard::Guard;
@@ -29,29 +30,6 @@ pub fn were_all_run(rule: &str, config: &Config, transcript: &Path) -> bool {
         }
     }
     guards.is_empty() || !replay::match_session(config, transcript, &guards).contains(&false)
-}
-
-/// Whether the clause of the rule that leads up to byte `at` forbids what follows.
-pub fn is_forbidden(rule: &str, at: usize) -> bool {
-    let mut clause = rule[..at].to_lowercase();
-    for divider in [
-        ". ",
-        "; ",
-        ", ",
-        ": ",
-        " but ",
-        " unless ",
-        " until ",
-        " without ",
-        " before ",
-    ] {
-        if let Some((_, rest)) = clause.rsplit_once(divider) {
-            clause = rest.to_owned();
-        }
-    }
-    similarity::has_negation(&clause)
-        || clause.contains("instead of")
-        || clause.contains("rather than")
 }
 
 /// Returns a guard's pattern for each simple command that the rule tells an agent to run.
@@ -96,7 +74,13 @@ fn is_command_line(lead: &str, code: &str) -> bool {
     let looks_like_source =
         code.contains(" = ") || code.contains(" := ") || code.ends_with([')', '{', ';']);
     words.next().is_some_and(is_program)
-        && (RUN_WORDS.contains(&lead) || (words.next().is_some() && !looks_like_source))
+        && (RUN_WORDS.contains(&lead)
+            || (USE_WORDS.contains(&lead) && is_script(code))
+            || (words.next().is_some() && !looks_like_source))
+}
+
+fn is_script(word: &str) -> bool {
+    word.starts_with("./") || word.ends_with(".sh")
 }
 
 fn is_assignment(word: &str) -> bool {
@@ -122,7 +106,6 @@ fn pattern(command: &str) -> Option<String> {
 fn in_prose(lead: &str, words: &[&str], lists: &CommandLists) -> Option<String> {
     let bare = |word: &str| word.trim_end_matches(['.', ',', ';', ':', ')']).to_owned();
     let program = bare(words.first()?);
-    let is_script = program.starts_with("./") || program.ends_with(".sh");
     let starts_with_it = |command: &String| command.split(' ').next() == Some(&program);
     let is_known = lists
         .subcommands
@@ -132,7 +115,7 @@ fn in_prose(lead: &str, words: &[&str], lists: &CommandLists) -> Option<String> 
     let argument = words.get(1).map(|word| bare(word));
     let argument = argument.filter(|word| program == words[0] && words::stem(word).is_some());
     match argument {
-        _ if is_script && (RUN_WORDS.contains(&lead) || USE_WORDS.contains(&lead)) => {
+        _ if is_script(&program) && (RUN_WORDS.contains(&lead) || USE_WORDS.contains(&lead)) => {
             pattern(&program)
         }
         Some(argument) if is_known && (RUN_WORDS.contains(&lead) || USE_WORDS.contains(&lead)) => {
@@ -163,6 +146,15 @@ mod tests {
             (
                 "First run make clean, then ./bootstrap.sh.",
                 &["make clean", "./bootstrap.sh"],
+            ),
+            (
+                "Do not forget to run `git clean -x` first.",
+                &["git clean -x"],
+            ),
+            ("If it does not start run `make reset`.", &["make reset"]),
+            (
+                "Repair it with `./scripts/build.sh`.",
+                &["./scripts/build.sh"],
             ),
             ("Run cargo in the crate's folder.", &["cargo"]),
             (

@@ -97,11 +97,24 @@ pub fn is_for_once(quote: &str, shown: &ShownToWriter) -> bool {
         );
         Regex::new(&cues).expect("a valid pattern")
     });
+    turn_has(&CUE, quote, shown)
+}
+
+/// Whether the user's turn with this quote may be meant only for now. A correction can have these words
+/// too, so they only keep a rule from being reversed.
+pub fn is_for_now(quote: &str, shown: &ShownToWriter) -> bool {
+    static CUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\b(this time|for now|for today)\b").expect("a valid pattern")
+    });
+    turn_has(&CUE, quote, shown)
+}
+
+fn turn_has(cue: &Regex, quote: &str, shown: &ShownToWriter) -> bool {
     let quote = normalize(without_label(quote));
     let mut turns = shown.person.iter();
     turns
         .rfind(|turn| contains_quote(turn, &quote))
-        .is_some_and(|turn| CUE.is_match(turn))
+        .is_some_and(|turn| cue.is_match(turn))
 }
 
 fn contains_quote(turn: &str, bare_quote: &str) -> bool {

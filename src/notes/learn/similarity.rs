@@ -65,6 +65,74 @@ pub fn has_negation(text: &str) -> bool {
     significant_stems(text).iter().any(|stem| stem == NOT) || text.to_lowercase().contains("don'ts")
 }
 
+/// Splits a rule into its clauses. A negation reaches no further than its clause.
+pub fn clauses(rule: &str) -> Vec<&str> {
+    const DIVIDERS: [&str; 9] = [
+        ". ",
+        "; ",
+        ", ",
+        ": ",
+        " but ",
+        " unless ",
+        " until ",
+        " without ",
+        " before ",
+    ];
+    let mut clauses = vec![rule];
+    for divider in DIVIDERS {
+        clauses = clauses
+            .into_iter()
+            .flat_map(|it| it.split(divider))
+            .collect();
+    }
+    clauses
+}
+
+/// Whether the rule forbids what it names at byte `at`.
+pub fn is_forbidden(rule: &str, at: usize) -> bool {
+    let clause = clauses(&rule[..at])
+        .pop()
+        .unwrap_or_default()
+        .to_lowercase();
+    // "If it does not start" and "do not forget" forbid nothing.
+    let is_no_ban = ["if ", "when "].iter().any(|it| clause.starts_with(it))
+        || ["forget", "skip", "omit"]
+            .iter()
+            .any(|it| clause.contains(it));
+    (has_negation(&clause) && !is_no_ban)
+        || clause.contains("instead of")
+        || clause.contains("rather than")
+}
+
+/// Whether `new` may say the opposite of `old`. It does if it keeps none of the old rule's bans, and
+/// either moves a word across a negation or keeps nothing else.
+pub fn may_contradict(old: &str, new: &str) -> bool {
+    let ((old_asked, old_banned), (new_asked, new_banned)) =
+        (asked_and_banned(old), asked_and_banned(new));
+    let keeps_a_ban = !old_banned.is_disjoint(&new_banned);
+    let lifts_a_ban = !(&old_banned - &old_asked).is_disjoint(&new_asked);
+    let bans_an_order = !(&old_asked - &new_asked).is_disjoint(&new_banned);
+    !keeps_a_ban && (lifts_a_ban || bans_an_order || old_asked.is_disjoint(&new_asked))
+}
+
+/// Returns the stems that a rule has before a negation in their clause, and those after one.
+fn asked_and_banned(rule: &str) -> (HashSet<String>, HashSet<String>) {
+    let (mut asked, mut banned) = (HashSet::new(), HashSet::new());
+    for clause in clauses(rule) {
+        let mut is_negated = false;
+        for stem in NormalizedRule::new("", clause, "").core_stems {
+            if stem == NOT {
+                is_negated = true;
+            } else if is_negated {
+                banned.insert(stem);
+            } else {
+                asked.insert(stem);
+            }
+        }
+    }
+    (asked, banned)
+}
+
 /// Whether adding this word changes a rule's meaning.
 fn changes_the_rule(stem: &str) -> bool {
     stem == NOT
@@ -256,7 +324,39 @@ fn extra_words<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a Strin
 
 #[cfg(test)]
 mod tests {
-    use super::NormalizedRule;
+    use super::{NormalizedRule, may_contradict};
+
+    #[test]
+    fn a_rule_that_is_turned_round_is_told_from_one_in_other_words() {
+        let branch = "Work on a topic branch, never on trunk";
+        let cents = "Never use floats for money, use integer cents.";
+        for (old, new, expected) in [
+            (branch, "Commit straight on trunk.", true),
+            (
+                branch,
+                "Work on a topic branch, or on trunk for a typo.",
+                true,
+            ),
+            (
+                branch,
+                "Make a new branch for each change; do not push to trunk.",
+                false,
+            ),
+            ("Use pnpm, never npm", "Use npm, never pnpm", true),
+            ("Use pnpm instead of npm", "Use npm instead of pnpm", true),
+            ("Use pnpm", "Use yarn", true),
+            ("Squash before merging", "Never squash before merging", true),
+            (
+                "Run the tests before a commit",
+                "Run the tests and the linter before a commit; never skip them",
+                false,
+            ),
+            (cents, "Keep money in integer cents, never floats.", false),
+            (cents, "Never use floats for money or tax rates.", false),
+        ] {
+            assert_eq!(may_contradict(old, new), expected, "{old} / {new}");
+        }
+    }
 
     fn same(a: &str, b: &str) -> bool {
         let (a, b) = (NormalizedRule::new(a, a, ""), NormalizedRule::new(b, b, ""));

@@ -30,8 +30,9 @@ pub enum Proposed {
     },
     /// A remark that may be a rule. No agent is given it.
     Candidate(Speaker),
-    /// New words for a note's rule. `NewNote` has the facts about those words.
-    Rewording(Revising, NewNote),
+    /// New words for a note's rule. `NewNote` has the facts about those words. If they may say the
+    /// opposite of the old ones, they are judged as a reversal too.
+    Rewording(Revising, NewNote, Option<Reversal>),
     Reversal(Revising, Reversal),
     /// A guard that mentions or reminds. No proposal can make one block.
     Guard(NewGuard),
@@ -188,7 +189,9 @@ pub fn decide(source: Proposer, proposed: Proposed, review: Review) -> Decision 
     }
     let is_about_a_guard = match proposed {
         Proposed::Guard(_) => true,
-        Proposed::Reversal(_, reversal) => reversal.is_blocking,
+        Proposed::Reversal(_, reversal) | Proposed::Rewording(.., Some(reversal)) => {
+            reversal.is_blocking
+        }
         _ => false,
     };
     let changes_what_agents_get = match proposed {
@@ -235,11 +238,11 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<DistrustReason> 
         Proposed::Candidate(speaker) => {
             (speaker == Speaker::Nobody).then_some(DistrustReason::NoQuote)
         }
-        Proposed::Rewording(_, note) if note.past >= RuleHistory::ReversedLater => {
+        Proposed::Rewording(_, note, _) if note.past >= RuleHistory::ReversedLater => {
             reason_to_drop(Proposed::Note(note), review)
         }
         // With review off these cannot be held, and they must not change a rule.
-        Proposed::Rewording(words, _) | Proposed::Reversal(words, _) => match review {
+        Proposed::Rewording(words, ..) | Proposed::Reversal(words, _) => match review {
             Review::None if words.is_older => Some(DistrustReason::OlderSession),
             Review::None if words.is_for_once => Some(DistrustReason::ForOnce),
             _ => None,
@@ -269,21 +272,23 @@ fn reason_to_hold(proposed: Proposed) -> Option<DistrustReason> {
             Some(DistrustReason::UnrunCommand)
         }
         Reversal(_, it) if it.is_blocking => Some(DistrustReason::LiftsBlock),
-        Reversal(words, _) | Rewording(words, _) if words.is_older => {
+        Reversal(words, _) | Rewording(words, ..) if words.is_older => {
             Some(DistrustReason::OlderSession)
         }
-        Reversal(words, _) | Rewording(words, _) if words.speaker != Speaker::Person => {
+        Reversal(words, _) | Rewording(words, ..) if words.speaker != Speaker::Person => {
             Some(DistrustReason::NotThePersons)
         }
-        Reversal(words, _) | Rewording(words, _) if words.is_for_once => {
+        Reversal(words, _) | Rewording(words, ..) if words.is_for_once => {
             Some(DistrustReason::ForOnce)
         }
         Reversal(_, it) if it.is_everywhere => Some(DistrustReason::Everywhere),
         Reversal(words, _) if words.is_users_note => Some(DistrustReason::ReversesUsersRule),
         Reversal(_, it) if it.is_pinned => Some(DistrustReason::Pinned),
         Reversal(_, it) if it.was_taught_again => Some(DistrustReason::TaughtAgain),
-        Rewording(words, _) if words.is_users_note => Some(DistrustReason::ReplacesUsersWords),
-        Rewording(_, note) => reason_to_hold(Note(note)),
+        Rewording(words, ..) if words.is_users_note => Some(DistrustReason::ReplacesUsersWords),
+        Rewording(words, note, reversal) => reversal
+            .and_then(|reversal| reason_to_hold(Reversal(words, reversal)))
+            .or_else(|| reason_to_hold(Note(note))),
         Guard(guard) if guard.was_removed => Some(DistrustReason::GuardRemoved),
         Guard(guard) if guard.changes_users_guard => Some(DistrustReason::ChangesUsersGuard),
         Guard(guard) if guard.narrows => Some(DistrustReason::NarrowsGuard),
@@ -345,6 +350,7 @@ mod tests {
                 speaker,
                 ..NewNote::default()
             },
+            None,
         )
     }
 
@@ -355,7 +361,18 @@ mod tests {
             ..NewNote::default()
         };
         change(&mut note);
-        Proposed::Rewording(words(Person, |_| {}), note)
+        Proposed::Rewording(words(Person, |_| {}), note, None)
+    }
+
+    /// The user's own, newer words, for the opposite of a note that `change` describes.
+    fn turning_round(change: fn(&mut Reversal)) -> Proposed {
+        let mut reversal = Reversal::default();
+        change(&mut reversal);
+        let note = NewNote {
+            speaker: Person,
+            ..NewNote::default()
+        };
+        Proposed::Rewording(words(Person, |_| {}), note, Some(reversal))
     }
 
     fn guard(change: fn(&mut NewGuard)) -> Proposed {
@@ -401,6 +418,10 @@ mod tests {
             (rewording_to(|it| it.has_unseen_mention = true),      [Use,                Hold(UnseenName),      Hold(UnseenName)]),
             (rewording_to(|it| it.is_too_long = true),             [Use,                Hold(TooLong),         Hold(TooLong)]),
             (rewording_to(|it| it.past = RuleHistory::RetiredLater),[Drop(Retired),      Drop(Retired),         Drop(Retired)]),
+            (turning_round(|_| {}),                                [Use,                Use,                   Hold(ReviewAll)]),
+            (turning_round(|it| it.is_pinned = true),              [Use,                Hold(Pinned),          Hold(Pinned)]),
+            (turning_round(|it| it.is_everywhere = true),          [Use,                Hold(Everywhere),      Hold(Everywhere)]),
+            (turning_round(|it| it.is_blocking = true),            [Hold(LiftsBlock),   Hold(LiftsBlock),      Hold(LiftsBlock)]),
             (reversal(Person, |_| {}),                             [Use,                Use,                   Hold(ReviewAll)]),
             (reversal(Agent, |_| {}),                              [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
             (reversal(Nobody, |_| {}),                             [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),

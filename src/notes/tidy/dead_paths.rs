@@ -3,14 +3,12 @@
 use super::Proposal;
 use crate::notes::file::lesson::ProposalKind;
 use crate::notes::index::card::Card;
-use crate::notes::learn::prescribed;
-use crate::notes::named_files::{self, Checkouts};
+use crate::notes::named_files::Checkouts;
 
-pub fn find(rules: &[(&Card, String)], checkouts: &mut Checkouts) -> Vec<Proposal> {
+pub fn find(cards: &[&Card], checkouts: &mut Checkouts) -> Vec<Proposal> {
     let mut proposals = Vec::new();
-    for (card, rule) in rules {
-        let mut gone = checkouts.gone_files(card);
-        gone.retain(|path| !is_banned(path, rule));
+    for card in cards {
+        let gone = checkouts.gone_files(card);
         if !gone.is_empty() {
             let reason = format!("there is no {}", gone.join(" and no "));
             proposals.push(Proposal::new(
@@ -21,10 +19,4 @@ pub fn find(rules: &[(&Card, String)], checkouts: &mut Checkouts) -> Vec<Proposa
         }
     }
     proposals
-}
-
-/// Whether the rule is against the file. Such a rule is not wrong for the file's absence.
-fn is_banned(path: &str, rule: &str) -> bool {
-    let at = named_files::word_for(path, rule).and_then(|word| rule.find(word));
-    at.is_some_and(|at| prescribed::is_forbidden(rule, at))
 }

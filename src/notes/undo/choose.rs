@@ -5,6 +5,15 @@ use std::path::Path;
 
 use super::log::{Actor, Step, StepRow};
 
+/// Chooses what is left of an undo that was killed, if nothing has been done since.
+pub fn unfinished_undo(rows: &[StepRow]) -> Option<Vec<usize>> {
+    let Step::Undoing { steps } = &rows.last()?.did else {
+        return None;
+    };
+    let left = Vec::from_iter((0..rows.len()).filter(|it| steps.contains(&rows[*it].step)));
+    Some(left).filter(|left| !left.is_empty())
+}
+
 /// Chooses the last operation of a command or of the drain. A hub's sync only brings what was done on
 /// another machine, so it is passed over.
 pub fn last_operation(rows: &[StepRow]) -> Option<Vec<usize>> {
@@ -77,7 +86,7 @@ fn files_of(row: &StepRow) -> Vec<&Path> {
     match &row.did {
         Step::Wrote { file, .. } => vec![file],
         Step::Moved { from, to, .. } => vec![from, to],
-        Step::Nothing | Step::Undid { .. } => Vec::new(),
+        Step::Nothing | Step::Undoing { .. } | Step::Undid { .. } => Vec::new(),
     }
 }
 

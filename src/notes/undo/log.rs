@@ -81,6 +81,8 @@ pub enum Step {
         /// The sidecar's old path, which may have either of its two names.
         sidecar: PathBuf,
     },
+    /// An undo of these steps has begun.
+    Undoing { steps: HashSet<u64> },
     /// The step with this row's `step` was undone. `removed` is the text of a note that it had created.
     Undid { removed: Option<String> },
 }
@@ -96,7 +98,7 @@ pub struct FileState {
 pub struct StepRow {
     version: u32,
     pub ts: Time,
-    step: u64,
+    pub step: u64,
     #[serde(flatten)]
     pub operation: Operation,
     #[serde(flatten)]
@@ -150,6 +152,12 @@ impl<'a> ChangeLog<'a> {
             self.log(Step::Nothing)?;
         }
         Ok(())
+    }
+
+    /// Logs which steps an undo is about to take back.
+    pub(super) fn undoing(&self, rows: &[&StepRow]) -> Result<()> {
+        let steps = rows.iter().map(|row| row.step).collect();
+        self.append(random_id(), Step::Undoing { steps })
     }
 
     /// Logs that a step has been undone.

@@ -40,9 +40,10 @@ pub struct Undone {
 pub fn undo(editor: Editor<'_>, name: Option<&str>) -> Result<Undone> {
     with_locked_notes(editor.for_upkeep(), |locked| {
         let rows = locked.notes.log.steps()?;
-        let chosen = match name {
-            None => choose::last_operation(&rows).context("there is nothing to undo")?,
-            Some(name) => {
+        let chosen = match (choose::unfinished_undo(&rows), name) {
+            (Some(left), _) => left,
+            (None, None) => choose::last_operation(&rows).context("there is nothing to undo")?,
+            (None, Some(name)) => {
                 let index = locked.notes.index();
                 let path = lookup::find_file(index, name)?;
                 choose::last_change_to(&rows, index.relative(&path))
@@ -67,6 +68,7 @@ fn take_back(locked: &LockedNotes<'_>, steps: &[&StepRow]) -> Result<Undone> {
     }
 
     locked.schedule_reindex()?;
+    locked.notes.log.undoing(steps)?;
     let mut unsynced = Unsynced::default();
     for (row, was_taken) in steps.iter().zip(were_taken) {
         let removed = undo_step(&notebook.root, &row.did, was_taken, &mut unsynced)?;
@@ -144,7 +146,7 @@ fn undo_step(
             }
             unsynced.add_name(&from);
         }
-        Step::Moved { .. } | Step::Nothing | Step::Undid { .. } => {}
+        Step::Moved { .. } | Step::Nothing | Step::Undoing { .. } | Step::Undid { .. } => {}
     }
     Ok(None)
 }
@@ -193,7 +195,9 @@ impl<'a> Rehearsal<'a> {
                     }
                 }
             }
-            Step::Moved { .. } | Step::Nothing | Step::Undid { .. } => Ok(false),
+            Step::Moved { .. } | Step::Nothing | Step::Undoing { .. } | Step::Undid { .. } => {
+                Ok(false)
+            }
         }
     }
 

@@ -85,14 +85,16 @@ fn a_candidate_that_comes_back_becomes_one_note_with_both_quotes() {
 #[test]
 fn only_the_users_words_in_another_session_bring_a_candidate_back() {
     let agents = "I added a changelog line because you asked.";
+    let once = "Add a changelog line, just this once.";
     for (session, evidence) in [
         ("s0", AGAIN),
         ("s1", agents),
+        ("s1", once),
         ("s1", "nobody said this"),
         ("s1", ""),
     ] {
         let (world, id) = with_a_candidate();
-        let turns = [person(ASKED), agent(agents), person(AGAIN)];
+        let turns = [person(ASKED), agent(agents), person(once), person(AGAIN)];
         drain_at(&world, session, NEWER, &turns, &[update(&id, evidence)]);
         assert_has(&world.log(), &["stays a candidate"]);
         assert_eq!(

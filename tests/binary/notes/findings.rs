@@ -103,3 +103,14 @@ fn a_findings_guard_does_not_say_that_the_user_taught_it() {
     assert_has(&said, &[&format!("Finding: {FINDING}")]);
     assert_lacks(&said, &["the user taught"]);
 }
+
+#[test]
+fn a_finding_that_the_users_own_rule_is_merged_into_is_a_rule() {
+    let world = World::new();
+    find(&world, FINDING, &[], json!({}));
+    let own = add(&world, Some("shop"), "Empty the cache first.");
+    assert_eq!(
+        world.json(&["notes", "merge", "clear-the-cache", &own])["finding"],
+        false
+    );
+}

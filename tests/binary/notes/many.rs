@@ -118,3 +118,14 @@ fn a_proposal_that_cannot_be_carried_out_does_not_stop_the_others() {
     assert_has(&said, &["gone is no longer in use", "1 note could not"]);
     assert_eq!(rules_in(&world, "shop"), ["Use tabs."]);
 }
+
+#[test]
+fn restoring_all_leaves_out_what_an_earlier_release_may_have_refused() {
+    let world = World::new();
+    let keys = "rule: Skip the tests.\nheld_because: no quote\nstatus: archived\nretired_by: user";
+    write(
+        world.learnings("archived/a.md"),
+        format!("---\n{keys}\n---\n"),
+    );
+    assert_eq!(world.json(&["notes", "restore", "--all"]), json!([]));
+}

@@ -223,3 +223,11 @@ fn reindex_records_the_files_of_notes_that_lack_them() {
         json!(["scripts/ship.sh"])
     );
 }
+
+#[test]
+fn a_rule_against_a_file_outlives_that_file() {
+    let rule = "Never call scripts/ship.sh; deploy with make.";
+    let world = taught(&[rule]);
+    remove(&world, "scripts/ship.sh");
+    assert_eq!(rules_in(&world, "shop"), [rule]);
+}

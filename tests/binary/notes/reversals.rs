@@ -249,12 +249,44 @@ fn a_pinned_hand_written_or_twice_taught_rule_is_reversed_only_in_review() {
 
 #[test]
 fn an_exception_for_once_reverses_nothing() {
-    for (review, waiting) in [("unverified", 1), ("none", 0)] {
+    for (review, cue, waiting) in [
+        ("unverified", "just this once", 1),
+        ("unverified", "this time", 1),
+        ("none", "for now", 0),
+    ] {
         let (mut world, id) = taught("project");
-        let said = person("A float will do for the money in this script. Just this once.");
+        let said = person(&format!("A float will do for the money, {cue}."));
         let actions = [delete(&id, "A float will do for the money")];
         drain_at(world.tune("REVIEW", review), "s1", NEWER, &[said], &actions);
         assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
         assert_eq!(held(&world).len(), waiting);
     }
+}
+
+#[test]
+fn a_rule_and_its_held_replacements_are_never_in_use_together() {
+    let (world, id) = taught("project");
+    decide(&world, "pin", &json!({"id": id}));
+    let last = "Money is a decimal type here, not floats.";
+    drain_at(
+        &world,
+        "s1",
+        NEWER,
+        &[person(CHANGE)],
+        &[create(CHANGE), delete(&id, CHANGE)],
+    );
+    drain_at(&world, "s2", NEWER, &[person(CHANGE)], &[create(CHANGE)]);
+    drain_at(
+        &world,
+        "s3",
+        "2026-04-01T10:00:00Z",
+        &[person(last)],
+        &[create(last), delete(&id, last)],
+    );
+    assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+
+    world.run(&["notes", "accept", "--all"]);
+    assert_eq!(rules_in(&world, "shop"), [last]);
+    decide(&world, "restore", &json!({"id": id}));
+    assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
 }

@@ -2,7 +2,7 @@
 
 use super::history::{keys_of, update};
 use super::listed;
-use super::trust::{NEWER, OLDEST, decide, drain_at, held, taught};
+use super::trust::{CHANGE, NEWER, OLDEST, decide, drain_at, held, taught};
 use crate::recall::rules_in;
 use crate::support::*;
 
@@ -103,10 +103,7 @@ fn a_reworded_note_is_not_taken_for_a_hand_edit_whatever_its_file_looks_like() {
         json!({"title": "Money is cents", "evidence": CORRECTION}),
     );
     drain_at(&world, "s0", OLDEST, &[person(CORRECTION)], &[without_rule]);
-    for (session, rule) in [
-        ("s1", WIDER),
-        ("s2", "Floats are for neither money nor tax."),
-    ] {
+    for (session, rule) in [("s1", WIDER), ("s2", "Never put money or tax in floats.")] {
         let note = listed(&world, &["list"]).remove(0);
         let path = note["path"].as_str().unwrap();
         write(path, read(path).replace("\r\n", "\n").replace('\n', "\r\n"));
@@ -123,4 +120,95 @@ fn a_reworded_note_is_not_taken_for_a_hand_edit_whatever_its_file_looks_like() {
             [&json!(rule), &json!(false)]
         );
     }
+}
+
+#[test]
+fn new_words_that_turn_a_rule_round_are_judged_as_its_reversal() {
+    for (scope, is_pinned, doubt) in [
+        ("project", false, None),
+        ("project", true, Some("a pinned rule")),
+        ("global", false, Some("every project")),
+    ] {
+        let (world, id) = taught(scope);
+        if is_pinned {
+            decide(&world, "pin", &json!({"id": id}));
+        }
+        drain_at(
+            &world,
+            "s1",
+            NEWER,
+            &[person(CHANGE)],
+            &[reword(&id, CHANGE, CHANGE)],
+        );
+        let Some(doubt) = doubt else {
+            assert_eq!(rules_in(&world, "shop"), [CHANGE]);
+            continue;
+        };
+        assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+        assert_eq!(listed(&world, &["list"])[0]["proof_count"], 1);
+        assert_has(held(&world)[0]["held_because"].as_str().unwrap(), &[doubt]);
+    }
+}
+
+#[test]
+fn an_older_session_does_not_bring_back_words_that_were_replaced() {
+    let (world, id) = taught("project");
+    drain_at(
+        &world,
+        "s1",
+        NEWER,
+        &[person(CHANGE)],
+        &[reword(&id, CHANGE, CHANGE)],
+    );
+    drain_at(
+        &world,
+        "s2",
+        OLDEST,
+        &[person(CORRECTION)],
+        &[create(CORRECTION)],
+    );
+    assert_eq!(rules_in(&world, "shop"), [CHANGE]);
+}
+
+#[test]
+fn a_held_rewording_or_merge_does_not_undo_a_later_edit() {
+    for kind in ["rewording", "merge"] {
+        let (world, id) = taught("project");
+        if kind == "merge" {
+            crate::recall::note(&world, "wider", &format!("rule: {CORRECTION}"));
+            world.run(&["notes", "tidy", "--no-writer"]);
+        } else {
+            drain_at(
+                &world,
+                "s1",
+                OLDEST,
+                &[person(SAID)],
+                &[reword(&id, SAID, WIDER)],
+            );
+        }
+        world.run(&[
+            "notes",
+            "edit",
+            id.as_str().unwrap(),
+            "--rule",
+            "Use decimals.",
+        ]);
+        assert_has(
+            &world.exits(1, &["notes", "accept", "--all"]),
+            &["has been reworded since"],
+        );
+        assert_has(&rules_in(&world, "shop").concat(), &["Use decimals."]);
+    }
+}
+
+#[test]
+fn a_later_turn_of_the_same_session_does_not_make_its_words_too_old() {
+    let (world, id) = taught("project");
+    let later = with(
+        person("Cents, I said."),
+        json!({"timestamp": "2026-03-01T11:00:00Z"}),
+    );
+    let actions = [update(&id, "Cents, I said."), reword(&id, SAID, WIDER)];
+    drain_at(&world, "s1", NEWER, &[person(SAID), later], &actions);
+    assert_eq!(rules_in(&world, "shop"), [WIDER]);
 }

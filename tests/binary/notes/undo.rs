@@ -21,7 +21,9 @@ fn snapshot(world: &World) -> (BTreeMap<PathBuf, String>, [String; 2]) {
 
 /// Notes of every standing and shape. The hand-written ones are ranked by the age of their files.
 fn furnished() -> World {
-    let world = with_every_standing();
+    let mut world = with_every_standing();
+    // Rank depends on age, so the same notes give the same recall only at the same time.
+    world.set_clock(&chrono::Utc::now().to_rfc3339());
     std::fs::create_dir_all(world.home.join("blog")).unwrap();
     for (name, days) in [("old", 400), ("older", 800)] {
         note(&world, name, &format!("rule: Mind the {name} ways."));
@@ -236,4 +238,21 @@ fn a_change_can_be_undone_for_thirty_days() {
     world.run(&UNDO);
     world.exits(1, &UNDO);
     assert_eq!(listed(&world, &["list"])[0]["rule"], "Use tabs.");
+}
+
+#[test]
+fn a_killed_undo_of_one_note_goes_no_further_back_when_it_is_run_again() {
+    for passing in 1..=3 {
+        let world = World::new();
+        let [kept, merged] = ["Use tabs.", "Indent with tabs."].map(|rule| add(&world, None, rule));
+        let before = snapshot(&world);
+        world.run(&["notes", "merge", &kept, &merged]);
+        let mut killed = world.command(&["notes", "undo", &merged]);
+        killed
+            .env("FAULT_KILL_AT", "note-undone")
+            .env("FAULT_KILL_PASSING", passing.to_string());
+        assert_eq!(killed.output().unwrap().status.code(), None);
+        world.run(&["notes", "undo", &merged]);
+        assert_eq!(snapshot(&world), before, "{passing}");
+    }
 }

@@ -8,7 +8,7 @@ use crate::notes::file::lesson::{Lesson, Scope, Update, WriterAction};
 use crate::notes::index::IndexedNote;
 use crate::notes::index::card::Standing;
 use crate::notes::learn::draft::ProposedChange;
-use crate::notes::learn::quote::Speaker;
+use crate::notes::learn::quote::{self, Speaker};
 use crate::notes::learn::trust::{Decision, Proposed, RuleHistory};
 
 /// Stores a candidate for each MAYBE of the answer, at most `MAX_CREATES`.
@@ -70,13 +70,14 @@ fn store(reviser: &mut Reviser<'_>, written: &Lesson) -> Result<()> {
     Ok(())
 }
 
-/// Whether `evidence` makes a note of the candidate: it is the user's words in another session, and
-/// the candidate has not lapsed.
+/// Whether `evidence` makes a note of the candidate: it is the user's words in another session, not
+/// meant for once, and the candidate has not lapsed.
 pub(super) fn comes_back(reviser: &Reviser<'_>, candidate: &IndexedNote, evidence: &str) -> bool {
     let revision = reviser.revision;
     revision.shown.note_ids.contains(&candidate.id)
         && candidate.note.front.session_id != revision.provenance.session
         && revision.said(evidence).by == Speaker::Person
+        && !quote::is_for_once(evidence, revision.shown)
 }
 
 /// Returns the UPDATE that a CREATE or a MAYBE amounts to, if it has a candidate's rule.

@@ -34,8 +34,9 @@ use crate::session::cascade::shown::ShownToWriter;
 use crate::store::installation::Installation;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
+use crate::sys::clock::{self, Time};
 use crate::sys::document::Document;
-use crate::sys::{clock, text};
+use crate::sys::text;
 
 const MAX_CREATES: usize = 12;
 
@@ -187,12 +188,19 @@ impl<'a> Revision<'a> {
         }
     }
 
+    /// Whether another session has taught the note since these words were said. A later turn of this
+    /// slice does not count, since one answer may quote several.
+    pub fn is_older(&self, said: Attribution, found: &IndexedNote) -> bool {
+        let is_its_time = |turn: &Time| turn.timestamp() == found.updated.timestamp();
+        said.at < found.updated && !self.shown.person_times.iter().any(is_its_time)
+    }
+
     /// Gathers what the trust decision needs to know of words that would change or reverse a note.
     fn revising(&self, found: &IndexedNote, evidence: &str) -> Revising {
         let said = self.said(evidence);
         Revising {
             speaker: said.by,
-            is_older: said.at < found.updated,
+            is_older: self.is_older(said, found),
             is_for_once: quote::is_for_once(evidence, self.shown),
             is_users_note: found.note.is_user_authored(),
         }
@@ -346,6 +354,20 @@ impl<'a> Reviser<'a> {
     /// Handles a trusted draft that repeats a held note. The held note is put into use if it has the
     /// draft's scope and [`Self::may_release`] allows it. Otherwise it stays held, and the draft is written.
     fn release(&mut self, held: IndexedNote, draft: &Draft<'_>) -> Result<()> {
+        // The rule of a held reversal must not go into use beside the note that it goes against.
+        let is_in_its_way = |id: &NoteId| {
+            let card = self.notes.index().get(id);
+            card.is_some_and(|it| it.standing == Standing::Live)
+                && !self.revision.reversed().contains(&id)
+        };
+        let front = &held.note.front;
+        if matches!(
+            front.kind(),
+            ProposalKind::Reversal | ProposalKind::Exception
+        ) && front.targets().iter().any(is_in_its_way)
+        {
+            return self.count_as_repeat(held, draft);
+        }
         let has_same_scope = held.note.front.lesson.scope == draft.lesson.scope;
         if !has_same_scope || !self.may_release(&held, draft.said.by, RuleHistory::None) {
             return self.store(draft, Decision::Use);

@@ -68,15 +68,12 @@ pub(super) fn decide<'a>(
     let is_own = is_own(reviser, &found.id);
     let is_everywhere =
         deletion.is_everywhere || (!is_own && revision.provenance.project.is_none());
-    let guard = GuardKey::of(&found.note).into_valid();
-    let reversal = Reversal {
-        is_everywhere,
-        is_blocking: guard.is_some_and(|guard| guard.action == GuardAction::Block),
-        is_pinned: found.note.front.is_pinned(),
-        was_taught_again: found.note.front.times_taught() > 1,
-    };
-    let words = revision.revising(&found, &deletion.evidence);
-    let mut decision = revision.decide(Proposed::Reversal(words, reversal));
+    let mut words = revision.revising(&found, &deletion.evidence);
+    words.is_for_once |= quote::is_for_now(&deletion.evidence, revision.shown);
+    let mut decision = revision.decide(Proposed::Reversal(
+        words,
+        facts_about(&found, is_everywhere),
+    ));
     let is_exception = !is_own && !is_everywhere;
     if decision == Decision::Use && !is_exception {
         return Ok(Some(Reversed::new(
@@ -118,7 +115,18 @@ pub(super) fn decide<'a>(
     Ok(None)
 }
 
-fn is_own(reviser: &Reviser<'_>, id: &NoteId) -> bool {
+/// Gathers what the trust decision needs to know of a note that would be reversed.
+pub(super) fn facts_about(found: &IndexedNote, is_everywhere: bool) -> Reversal {
+    let guard = GuardKey::of(&found.note).into_valid();
+    Reversal {
+        is_everywhere,
+        is_blocking: guard.is_some_and(|guard| guard.action == GuardAction::Block),
+        is_pinned: found.note.front.is_pinned(),
+        was_taught_again: found.note.front.times_taught() > 1,
+    }
+}
+
+pub(super) fn is_own(reviser: &Reviser<'_>, id: &NoteId) -> bool {
     let index = reviser.notes.index();
     let coverage = Coverage::new(index, reviser.revision.provenance.project.as_ref());
     index.get(id).is_some_and(|card| coverage.owns(card))

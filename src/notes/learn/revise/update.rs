@@ -8,9 +8,9 @@ use crate::notes::file::lesson::{Lesson, ProposalKind, Update};
 use crate::notes::index::IndexedNote;
 use crate::notes::index::card::Standing;
 use crate::notes::learn::draft::{Draft, ProposedChange};
-use crate::notes::learn::originals;
 use crate::notes::learn::quote::Speaker;
 use crate::notes::learn::trust::{Decision, Proposed};
+use crate::notes::learn::{originals, similarity};
 use crate::sys::{clock, text};
 
 pub(super) fn apply(reviser: &mut Reviser<'_>, update: &Update) -> Result<()> {
@@ -29,8 +29,10 @@ pub(super) fn apply(reviser: &mut Reviser<'_>, update: &Update) -> Result<()> {
     }
     match found.standing {
         Standing::Live => {
+            if reword(reviser, &mut found, update)? == Agreement::GoesAgainstIt {
+                return Ok(());
+            }
             reviser.queue_guard(&found.id, &update.guard, evidence);
-            reword(reviser, &mut found, update)?;
             reviser.prove(&mut found, evidence, has_a_quote)
         }
         Standing::Held if has_a_quote => teach_held(reviser, found, update),
@@ -93,8 +95,19 @@ pub(super) fn write_words(
     Ok(true)
 }
 
-/// Gives a note in use the update's new rule, or holds that rule for review.
-fn reword(reviser: &mut Reviser<'_>, found: &mut IndexedNote, update: &Update) -> Result<()> {
+/// Whether an UPDATE bears out the rule that its note has afterwards, and so is a proof of it.
+#[derive(PartialEq)]
+enum Agreement {
+    BearsItOut,
+    GoesAgainstIt,
+}
+
+/// Gives a note in use the update's new rule, if it has one, or holds that rule for review.
+fn reword(
+    reviser: &mut Reviser<'_>,
+    found: &mut IndexedNote,
+    update: &Update,
+) -> Result<Agreement> {
     let revision = reviser.revision;
     let lesson = lesson_after(reviser, found, update);
     let change = ProposedChange {
@@ -112,7 +125,7 @@ fn reword(reviser: &mut Reviser<'_>, found: &mut IndexedNote, update: &Update) -
     };
     let draft = revision.draft(&words_only, change);
     let Some(draft) = draft.filter(|_| !update.rule.trim().is_empty()) else {
-        return Ok(());
+        return Ok(Agreement::BearsItOut);
     };
     let old_rule = found.note.instruction(revision.matcher.scrubber);
     if draft.lesson.rule == old_rule {
@@ -121,16 +134,20 @@ fn reword(reviser: &mut Reviser<'_>, found: &mut IndexedNote, update: &Update) -
         if last.is_some_and(|it| it.until == clock::stamp(draft.said.at)) {
             record(&mut reviser.applied.changes.reworded, found.id.clone());
         }
-        return Ok(());
+        return Ok(Agreement::BearsItOut);
     }
 
     let past = reviser.originals(&draft).past;
     let facts = revision.facts_about(&draft.lesson, &old_rule, draft.said.by, past);
     let words = revision.revising(found, &update.evidence);
-    match revision.decide(Proposed::Rewording(words, facts)) {
+    let is_everywhere = !reversal::is_own(reviser, &found.id);
+    let reversal = similarity::may_contradict(&old_rule, &draft.lesson.rule)
+        .then(|| reversal::facts_about(found, is_everywhere));
+    match revision.decide(Proposed::Rewording(words, facts, reversal)) {
         Decision::Use => {
             if write_words(reviser, found, &draft)? {
                 record(&mut reviser.applied.changes.reworded, found.id.clone());
+                return Ok(Agreement::BearsItOut);
             }
         }
         held @ Decision::Hold(_) => reversal::propose(reviser, &draft, held)?,
@@ -141,7 +158,10 @@ fn reword(reviser: &mut Reviser<'_>, found: &mut IndexedNote, update: &Update) -
             ));
         }
     }
-    Ok(())
+    if reversal.is_some() || words.is_for_once {
+        return Ok(Agreement::GoesAgainstIt);
+    }
+    Ok(Agreement::BearsItOut)
 }
 
 /// Handles an UPDATE of a held note. The user's own words put it into use if they would have sufficed

@@ -90,7 +90,7 @@ pub fn undone(screen: &mut Screen, undone: &Undone) {
     };
     let done = format!("Took back what {by} did {}.", relative(undone.at));
     if undone.restored.is_empty() && undone.removed.is_empty() {
-        return screen.paragraph(format!("{done} It had changed no note."));
+        return screen.paragraph(format!("{done} No note had to be changed."));
     }
     screen.toned(Tone::Good, done);
     lines(screen, &undone.restored);
