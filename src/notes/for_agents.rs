@@ -43,6 +43,16 @@ pub fn remark_on_files(card: &Card, checkout: &Checkout) -> Result<String, Vec<S
     }
 }
 
+/// Returns all that is said after a rule where findings have no heading of their own, or `None` if the
+/// note is not to be given in `checkout`.
+pub fn remarks(card: &Card, checkout: &Checkout) -> Option<String> {
+    let mut remarks = remark_on_files(card, checkout).ok()?;
+    if card.is_finding {
+        remarks += " (a finding of the agent, not the user's rule)";
+    }
+    Some(remarks)
+}
+
 /// Selects the notes with this standing whose rules apply in a project and may be sent to a model.
 /// An excluded project's notes may not be sent.
 pub fn sendable(

@@ -1,14 +1,14 @@
 //! The MCP tools `search` and `show`. They expose only the notes that recall may give to a session
 //! in the agent's project.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use super::prompt;
 use crate::app::App;
 use crate::notes::file::render;
 use crate::notes::for_agents;
 use crate::notes::index::Index;
-use crate::notes::index::card::{Card, Standing};
+use crate::notes::index::card::Standing;
 use crate::notes::index::database::{Database, NoteNumber};
 use crate::notes::search::Query;
 use crate::project::Project;
@@ -28,16 +28,6 @@ fn readable_notes(
     for_agents::sendable(database, project, Standing::Live, exclusion).notes
 }
 
-/// Returns what an agent is told after a note's rule. Fails if the note is not given in this checkout.
-fn remarks(card: &Card, checkout: &Checkout) -> Result<String> {
-    let mut remarks = for_agents::remark_on_files(card, checkout)
-        .map_err(|_| anyhow!("that note is about a file which this checkout lacks"))?;
-    if card.is_finding {
-        remarks += " (a finding of the agent, not the user's rule)";
-    }
-    Ok(remarks)
-}
-
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
     let words = prompt::searchable_text(asked)?;
     let query = Query::with_word_fallback(app.settings(), &app.notebook, &words, &[&words]);
@@ -51,7 +41,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
     for hit in hits {
         // The note's file may have been moved since the index was opened.
         if let Ok(rule) = index.instruction(&hit.card, &app.scrubber)
-            && let Ok(remarks) = remarks(&hit.card, &checkout)
+            && let Some(remarks) = for_agents::remarks(&hit.card, &checkout)
         {
             let rule = for_agents::or_pointer(rule, &hit.card.id) + &app.scrubber.clean(&remarks);
             lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.card.id.0));
@@ -70,7 +60,8 @@ pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     let cards = index.with_database(|it| it.cards(&readable_notes(&app.exclusion, it, project)))?;
     let card = cards.iter().find(|card| card.id.0 == id.trim());
     let card = card.context("this project has no note in use with that id")?;
-    let remarks = remarks(card, &Checkout::at_hand(project))?;
+    let remarks = for_agents::remarks(card, &Checkout::at_hand(project))
+        .context("that note is about a file which this checkout lacks")?;
     let note = index.read(card)?;
     let lesson = &note.front.lesson;
     let rule = note.instruction(&app.scrubber) + &remarks;

@@ -15,6 +15,7 @@ use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::database::Database;
 use crate::notes::{for_agents, report};
 use crate::project::Project;
+use crate::project::checkout::Checkout;
 use crate::project::exclusion::Exclusion;
 use crate::recall;
 use crate::session::harness::Harness;
@@ -41,6 +42,9 @@ pub struct RecallView {
 pub struct GivenNote {
     pub id: NoteId,
     pub rule: String,
+    /// What the agent is told besides, to be shown after the rule.
+    #[serde(skip)]
+    pub remarks: String,
     /// The note's rank at a session's start, or how well it matches the prompt.
     pub score: f32,
 }
@@ -96,9 +100,16 @@ pub fn recall(
         cut: Vec::new(),
         skipped: report::skipped(index),
     };
+    let checkout = Checkout::around(folder);
     for (hit, rule) in recalled.given {
+        let remarks = for_agents::remarks(&hit.card, &checkout).unwrap_or_default();
         let (id, score) = (hit.card.id, hit.score);
-        view.given.push(GivenNote { id, rule, score });
+        view.given.push(GivenNote {
+            id,
+            rule,
+            remarks,
+            score,
+        });
     }
     let mut cut = |card: Card, score, why| {
         view.cut.push(CutNote {

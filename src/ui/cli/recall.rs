@@ -62,7 +62,11 @@ fn draw_given(screen: &mut Screen, view: &RecallView, moment: &str) {
     let notes = text::counted(view.given.len(), "note");
     screen.paragraph(format!("{moment} in {place} is given {notes}:"));
     for note in &view.given {
-        screen.labelled(Tone::Faint, &label(Some(note.score)), &note.rule);
+        screen.labelled(
+            Tone::Faint,
+            &label(Some(note.score)),
+            format!("{}{}", note.rule, note.remarks),
+        );
     }
 }
 

@@ -30,6 +30,10 @@ fn a_finding_stands_under_its_own_heading_until_the_user_says_it_too() {
     let (rules, findings) = context.split_once("Findings of the agent").unwrap();
     assert_has(rules, &["Follow them", "- Use tabs."]);
     assert_has(findings, &["not the user's rules", FINDING]);
+    assert_has(
+        &world.run(&["recall", "shop"]),
+        &[&format!("{FINDING} (a finding")],
+    );
     let export = || world.json(&["notes", "export", "--project", "shop"])["rules"].clone();
     assert_eq!(export(), 1);
 

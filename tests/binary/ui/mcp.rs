@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use crate::notes::trust::{NEWER, drain_at};
 use crate::notes::{learn, listed};
 use crate::recall::contexts::add;
 use crate::recall::{note, rules_in};
@@ -117,6 +118,32 @@ fn an_agent_reads_the_notes_in_use_of_its_project_and_no_others() {
         assert_lacks(&found, &[CORRECTION]);
         assert!(client.call("show", id.clone()).is_err());
     }
+}
+
+#[test]
+fn a_finding_is_marked_and_a_note_whose_file_has_gone_is_not_served() {
+    let world = crate::notes::named_files::taught(&["Deploy with scripts/ship.sh."]);
+    let id = json!({"id": listed(&world, &["list"])[0]["id"]});
+    let cause = "It timed out because a deploy takes long.";
+    let finding = create_with("A deploy takes long.", json!({"evidence": cause}));
+    drain_at(
+        &world,
+        "s1",
+        NEWER,
+        &[agent(cause), person("Go on with the footer.")],
+        &[finding],
+    );
+    let mut shop = Client::start(&world, "shop");
+    assert_has(
+        &shop.search("deploy"),
+        &["ship.sh", "takes long. (a finding"],
+    );
+    std::fs::remove_file(world.home.join("shop/scripts/ship.sh")).unwrap();
+    assert_lacks(&shop.search("deploy"), &["ship.sh"]);
+    assert_has(
+        &shop.call("show", id).unwrap_err(),
+        &["this checkout lacks"],
+    );
 }
 
 #[test]

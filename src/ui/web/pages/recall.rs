@@ -117,7 +117,7 @@ fn recalled(view: &RecallView, form: &RecallForm) -> Markup {
             }
             ul.scored {
                 @for note in &view.given {
-                    li { (score(Some(note.score))) a href=(address::note(&note.id)) { (prose(&note.rule)) } }
+                    li { (score(Some(note.score))) a href=(address::note(&note.id)) { (prose(&note.rule)) (note.remarks) } }
                 }
             }
             @if let Some(text) = &view.text {
