@@ -9,7 +9,7 @@ use crate::measure::{Home, Report, Target, Usage, once};
 
 const NOTES: usize = 10_000;
 const TRIES: usize = 3;
-const COMMANDS: [&str; 5] = ["accept", "list", "tidy", "import", "retire"];
+const COMMANDS: [&str; 6] = ["accept", "list", "tidy", "import", "retire", "undo"];
 
 /// Runs each of [`COMMANDS`] on this many notes, and returns the CPU that it takes.
 fn run_each(home: &Home, notes: usize) -> Result<Vec<Usage>> {
@@ -23,8 +23,15 @@ fn run_each(home: &Home, notes: usize) -> Result<Vec<Usage>> {
     fs::write(home.path("RULES.md"), rules)?;
     once(&mut home.command(&["notes", "reindex"]))?;
 
+    let count = |folder| fs::read_dir(home.path(folder)).map(Iterator::count);
     let mut usages = Vec::new();
     for name in COMMANDS {
+        if name == "undo" {
+            ensure!(
+                count(".learnings/archived")? == 2 * notes,
+                "not every note was retired"
+            );
+        }
         let mut command = home.command(&["notes", name]);
         match name {
             "accept" | "retire" => command.args(&ids),
@@ -35,10 +42,9 @@ fn run_each(home: &Home, notes: usize) -> Result<Vec<Usage>> {
         nix::unistd::sync();
         usages.push(once(&mut command)?.as_cpu());
     }
-    let count = |folder| fs::read_dir(home.path(folder)).map(Iterator::count);
     ensure!(
-        count(".learnings/archived")? == 2 * notes,
-        "not every note was retired"
+        count(".learnings/documents")? == 2 * notes,
+        "not every note came back"
     );
     ensure!(
         count(".learnings/review")? >= notes / 10,
