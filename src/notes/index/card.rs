@@ -121,6 +121,8 @@ pub struct Card {
     pub id: NoteId,
     /// The id that the note declares: its `id:` key, or else its file name. It may not be unique.
     pub own_id: String,
+    /// Whether the hash that ends `id` names no other note.
+    pub(super) has_short_id: bool,
     pub title: String,
     /// The note's `rule`, not yet scrubbed. If it is empty, other parts of the file make the rule.
     rule: String,
@@ -318,6 +320,7 @@ impl Card {
             stamp,
             id: NoteId(front.id.clone()),
             own_id: front.id.clone(),
+            has_short_id: false,
             title: text::one_line(note.title()),
             rule: front.lesson.rule.clone(),
             applies_when: front.lesson.applies_when.clone(),
@@ -358,6 +361,14 @@ impl Card {
             (self.standing, self.has_rule, self.project.as_ref()),
             &self.file,
         )
+    }
+
+    /// The note's shortest name: the hash that ends its id, if that names no other note.
+    pub fn short_id(&self) -> &str {
+        match self.id.ending_hash() {
+            Some(hash) if self.has_short_id => hash,
+            _ => &self.id.0,
+        }
     }
 
     /// The note's `rule` as it is written, unless it has none.

@@ -36,7 +36,7 @@ use batch::CardBatch;
 use card::{Card, Standing};
 
 /// The cache's format version. Increase it whenever cards, terms or vectors are made differently.
-const FORMAT_VERSION: u32 = 23;
+const FORMAT_VERSION: u32 = 24;
 const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
 const MANY_UNREAD: usize = 100;
@@ -200,6 +200,7 @@ impl Index {
         let mut names = Vec::new();
         for card in old.map(|old| &self.cards[old]).into_iter().chain(&new) {
             names.extend([card.file.clone(), card.own_id.clone()]);
+            names.extend(ids::ending_hash(&card.own_id).map(str::to_owned));
         }
         let position = old.unwrap_or(self.cards.len());
         if let (Some(card), Some(positions)) = (&new, self.positions.get_mut()) {
@@ -214,7 +215,10 @@ impl Index {
             }
             (None, None) => {}
         }
-        let sharing = names.iter().flat_map(|name| self.positions_of(name));
+        let sharing = names.iter().flat_map(|name| {
+            self.positions_of(name)
+                .chain(self.positions_ending_in(name))
+        });
         self.assign_ids(Vec::from_iter(sharing));
     }
 
@@ -260,7 +264,14 @@ impl Index {
             } else {
                 &card.file
             };
-            self.cards[position].id = NoteId(id.clone());
+            let id = NoteId(id.clone());
+            let is_only_its = |hash: &str| {
+                self.positions_ending_in(hash)
+                    .all(|other| other == position)
+            };
+            self.cards[position].has_short_id =
+                keeps_its_own && id.ending_hash().is_some_and(is_only_its);
+            self.cards[position].id = id;
         }
     }
 
@@ -431,23 +442,21 @@ impl Index {
         in_use.filter_map(|card| Some((card.project.as_ref(), self.overridden_by(card)?)))
     }
 
-    /// Returns the shortest name of a note: the hash that ends its id, if that names no other note.
-    pub fn short_id<'a>(&'a self, card: &'a Card) -> &'a str {
-        match card.id.ending_hash() {
-            Some(hash) if self.with_short_id(hash).is_some() => hash,
-            _ => &card.id.0,
-        }
+    /// Returns the only note whose declared id is `short`, or ends in that hash.
+    pub fn with_short_id(&self, short: &str) -> Option<&Card> {
+        let mut cards = self
+            .positions_ending_in(short)
+            .map(|position| &self.cards[position]);
+        let first = cards.next()?;
+        cards.all(|other| other.id == first.id).then_some(first)
     }
 
-    /// Returns the only note whose id is `short`, or ends in that hash.
-    pub fn with_short_id(&self, short: &str) -> Option<&Card> {
-        let positions = self.positions().get(&files::hash(short))?;
-        let mut cards = positions.iter().map(|position| &self.cards[*position]);
-        let fits = |card: &&Card| card.id.0 == short || card.id.ending_hash() == Some(short);
-        let first = cards.find(fits)?;
-        cards
-            .all(|other| other.id == first.id || !fits(&other))
-            .then_some(first)
+    /// Returns the positions of the cards whose declared id is `short`, or ends in that hash.
+    fn positions_ending_in<'a>(&'a self, short: &'a str) -> impl Iterator<Item = usize> + 'a {
+        let candidates = self.positions().get(&files::hash(short));
+        let fits = move |own_id: &str| own_id == short || ids::ending_hash(own_id) == Some(short);
+        let candidates = candidates.into_iter().flatten().copied();
+        candidates.filter(move |it| fits(&self.cards[*it].own_id))
     }
 
     pub fn card_at_path(&self, path: &Path) -> Option<&Card> {

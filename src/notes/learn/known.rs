@@ -116,7 +116,7 @@ impl Describer<'_> {
     fn describe<'a>(&'a self, card: &'a Card) -> Option<KnownNote<'a>> {
         let rule = self.index.instruction(card, self.scrubber).ok()?;
         Some(KnownNote {
-            id: self.index.short_id(card),
+            id: card.short_id(),
             rule: text::shorten(&rule, SENTENCE_CHARS),
             scope: match card.project {
                 Some(_) => Scope::Project,

@@ -318,7 +318,7 @@ pub fn view(scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
     let shorten = |rule: String| text::shorten(&rule, MAX_RULE_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
-        short_id: index.short_id(card).to_owned(),
+        short_id: card.short_id().to_owned(),
         title: card.title.clone(),
         rule: String::new(),
         applies_when: card.applies_when.clone(),
