@@ -1,7 +1,7 @@
 //! The rows of the trust table for reversals and exceptions, through the drain.
 
 use super::commands::{add, field_of};
-use super::history::delete;
+use super::history::{delete, update};
 use super::listed;
 use super::trust::{CHANGE, NEWER, OLDER, OLDEST, decide, drain_at, held, taught};
 use crate::recall::{context_in, rules_in};
@@ -288,5 +288,23 @@ fn a_rule_and_its_held_replacements_are_never_in_use_together() {
     world.run(&["notes", "accept", "--all"]);
     assert_eq!(rules_in(&world, "shop"), [last]);
     decide(&world, "restore", &json!({"id": id}));
+    assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+}
+
+#[test]
+fn a_rule_that_was_held_with_a_reversal_is_not_released_by_a_proof() {
+    let (world, id) = taught("project");
+    decide(&world, "pin", &json!({"id": id}));
+    let rival = create_with("Store money as floats.", json!({"evidence": CHANGE}));
+    drain_at(
+        &world,
+        "s1",
+        NEWER,
+        &[person(CHANGE)],
+        &[create(CHANGE), rival, delete(&id, CHANGE)],
+    );
+    let proofs = Vec::from_iter(held(&world).iter().map(|it| update(&it["id"], CHANGE)));
+    assert_eq!(proofs.len(), 2);
+    drain_at(&world, "s2", NEWER, &[person(CHANGE)], &proofs);
     assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
 }

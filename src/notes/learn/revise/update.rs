@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::{Reviser, candidates, record, reversal};
 use crate::notes::edit::amend::{self, Rewording};
 use crate::notes::file::lesson::{Lesson, ProposalKind, Update};
-use crate::notes::index::IndexedNote;
 use crate::notes::index::card::Standing;
+use crate::notes::index::{Index, IndexedNote};
 use crate::notes::learn::draft::{Draft, ProposedChange};
 use crate::notes::learn::quote::Speaker;
 use crate::notes::learn::trust::{Decision, Proposed};
@@ -176,15 +176,39 @@ fn teach_held(reviser: &mut Reviser<'_>, mut held: IndexedNote, update: &Update)
     let Some(draft) = revision.draft(&unchanged, ProposedChange::default()) else {
         return Ok(());
     };
+    let originals = reviser.originals(&draft);
+    if let Some(in_use) = originals
+        .duplicate
+        .filter(|it| it.standing == Standing::Live)
+    {
+        return reviser.count_as_repeat(in_use, &draft);
+    }
     // A note from a session with no project is stored as global, though it may be meant for that project.
     if said.by == Speaker::Person
         && held.note.front.project_name().is_some()
-        && reviser.may_release(&held, said.by, reviser.originals(&draft).past)
+        && !waits_with_a_reversal(reviser.notes.index(), &held)
+        && reviser.may_release(&held, said.by, originals.past)
     {
         reviser.queue_guard(&held.id, &update.guard, &update.evidence);
         return reviser.admit(held, &update.evidence, None);
     }
     reviser.prove(&mut held, &update.evidence, true)
+}
+
+/// Whether the held note's session also left a reversal in review. The note may then go against a rule
+/// that is still in use.
+fn waits_with_a_reversal(index: &Index, held: &IndexedNote) -> bool {
+    let session = &held.note.front.session_id;
+    index.cards().iter().any(|card| {
+        card.standing == Standing::Held
+            && matches!(
+                card.links().kind,
+                ProposalKind::Reversal | ProposalKind::Exception
+            )
+            && index
+                .read(card)
+                .is_ok_and(|it| it.front.session_id == *session)
+    })
 }
 
 /// Handles an UPDATE of a note that the user retired or refused, by proposing its rule again with the
