@@ -3,7 +3,7 @@
 use super::commands::add;
 use super::history::update;
 use super::listed;
-use super::trust::{NEWER, OLDER, drain_at, held};
+use super::trust::{NEWER, OLDER, drain_at};
 use crate::recall::context_in;
 use crate::support::*;
 
@@ -60,6 +60,7 @@ fn the_heading_of_the_findings_counts_toward_the_limit() {
 #[cfg(feature = "guards")]
 #[test]
 fn a_finding_may_prescribe_only_a_command_that_its_session_ran() {
+    use super::trust::held;
     use crate::guard::replay::call;
     let ran = [call(
         "1",

@@ -1,6 +1,6 @@
 //! The real Gemini CLI, from a session to a note and back.
 
-use super::{CLAUDES, hold_session, link_gemini, real_world, wait_for_rows};
+use super::{CLAUDES, hold_session, link_gemini, real_world, wait_for_rows, without_known_notes};
 use crate::recall::contexts::add;
 use crate::support::mock_api::{MockApi, Step, is_writers};
 use crate::support::*;
@@ -45,7 +45,10 @@ fn a_gemini_session_becomes_a_note_that_the_next_is_given_once() {
     api.tells_writer(Step::answer(&[]));
     let (request, writers) = session(&world, &api, "shop", &["-p", "Fix the footer."]);
     assert_eq!(request.matches(CORRECTION).count(), 1);
-    assert_lacks(&writers, &[CORRECTION, "hook_context"]);
+    assert_lacks(
+        &without_known_notes(&writers),
+        &[CORRECTION, "hook_context"],
+    );
 
     add(&world, "Sign every commit");
     let resume = ["--resume", "latest", "-p", "Now the header."];

@@ -111,6 +111,12 @@ fn wait_for_rows(world: &World, count: usize) {
     });
 }
 
+/// Returns a writer's request without the lines of the notes that it is shown.
+fn without_known_notes(request: &str) -> String {
+    let lines = regex::Regex::new(r"<known_notes>\\n\{.*?</known_notes>").unwrap();
+    lines.replace(request, "").into_owned()
+}
+
 #[test]
 #[ignore = "needs the real CLIs"]
 fn a_correction_is_learned_recalled_repeated_and_reversed() {
@@ -134,7 +140,7 @@ fn a_correction_is_learned_recalled_repeated_and_reversed() {
 
     let (request, writers) = session("shop", "Fix the footer.", &[]);
     assert_has(&request, &[CORRECTION]);
-    assert_lacks(&writers, &[CORRECTION]);
+    assert_lacks(&without_known_notes(&writers), &[CORRECTION]);
     assert_lacks(&session("blog", "Fix the footer.", &[]).0, &[CORRECTION]);
 
     session("shop", CORRECTION, &[create(CORRECTION)]);
@@ -150,6 +156,9 @@ fn a_correction_is_learned_recalled_repeated_and_reversed() {
         "Floats are fine for money now.",
         &[json!({"action": "DELETE", "target_id": id, "evidence": "Floats are fine"})],
     );
+    // The repeat has pinned the note, so its reversal waits.
+    assert_eq!(listed(&world, &["list", "--review"])[0]["kind"], "reversal");
+    world.run(&["notes", "accept", "--all"]);
     assert_lacks(&session("shop", "Fix the header.", &[]).0, &[CORRECTION]);
     assert_eq!(world.outcomes(), vec!["ok".to_owned(); 6]);
     assert_eq!(world.errors(), [Value::Null; 0]);
@@ -222,7 +231,7 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
             .partition(|request| is_writers(request));
         assert!(
             writers.len() == 1
-                && !writers[0].contains("Sign every commit")
+                && !without_known_notes(&writers[0]).contains("Sign every commit")
                 && sessions.concat().contains("Sign every commit"),
             "{harness}"
         );
