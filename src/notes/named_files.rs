@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::file::history;
 use super::file::note::Note;
 use super::index::card::Card;
 use super::index::coverage::ProjectMatcher;
@@ -40,13 +41,8 @@ pub fn tracked(rule: &str, checkout: &Checkout) -> Vec<String> {
 /// Returns the tracked files of a note whose rule becomes `rule`. A file that has gone stays recorded
 /// for as long as the rule names it.
 pub fn after_rewording(note: &Note, rule: &str, checkout: &Checkout) -> Vec<String> {
-    let mut paths = still_named(&note.front.tracked_files, rule);
-    for path in tracked(rule, checkout) {
-        if !paths.contains(&path) {
-            paths.push(path);
-        }
-    }
-    paths
+    let recorded = still_named(&note.front.tracked_files, rule);
+    history::union(&recorded, &tracked(rule, checkout))
 }
 
 /// Returns those of `paths` that the rule names, since the user may have edited it by hand.

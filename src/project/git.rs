@@ -90,13 +90,12 @@ pub struct Repository {
 impl Repository {
     /// Returns the repository that a working tree belongs to.
     pub fn of(checkout: &Path) -> Self {
-        let dot_git = checkout.join(".git");
-        if !dot_git.exists()
+        if !checkout.join(".git").exists()
             && let Some(repository) = Self::of_jj_workspace(checkout)
         {
             return repository;
         }
-        let git_folder = gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+        let git_folder = git_folder_of(checkout);
         Self::of_worktree(&git_folder).unwrap_or(Self {
             root: checkout.to_owned(),
             git_folder,

@@ -262,8 +262,8 @@ impl TidyPlanner<'_> {
         Ok(())
     }
 
-    /// Plans one question about duplicates and contradictions for each project, or several if its notes do not fit
-    /// in one call.
+    /// Plans one question about duplicates and contradictions for each project, or several if its
+    /// notes do not fit in one call.
     fn ask_to_compare(&mut self) -> Result<()> {
         let mut cards = self.cards.clone();
         cards.retain(|card| questions::may_be_sent(card, &self.app.exclusion));

@@ -17,8 +17,9 @@ use crate::notes::{ARCHIVED, REVIEW, stem_of};
 /// Why the edit that lost waits for review.
 const CONFLICT: &str = "another machine changed the same note at the same time";
 
-/// Returns the winner of a conflict with the loser's extra proofs and quotes added, confirmed if the loser is,
-/// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
+/// Returns the winner of a conflict with the loser's extra proofs and quotes added, confirmed if
+/// the loser is, and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be
+/// edited.
 pub fn merge_into_winner(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
     let mut sessions = winner.front.sessions();
     let mut gained = loser.front.sessions();

@@ -38,8 +38,7 @@ pub fn accept(
         _ => {
             retired.extend(successors::retire_successor(notes, &found.id)?);
             retired.extend(apply_proposal(notes, &mut found, scrubber)?);
-            let front = &found.note.front;
-            if front.has_rule() && front.kind() != ProposalKind::Rewording {
+            if found.note.front.is_a_rule() {
                 notes.put_into_use(found.note)?
             } else {
                 let retirement = Retirement::now(Ending::Applied, "carried out");

@@ -212,7 +212,7 @@ pub fn record_tracked_files(notes: &mut Operations<'_>, project: &Project) -> Re
 }
 
 /// Returns the checkout in which the user changes a note.
-pub fn checkout_of(note: &Note) -> Checkout {
+fn checkout_of(note: &Note) -> Checkout {
     Checkout::at_hand(note.front.project().as_ref())
 }
 

@@ -82,10 +82,8 @@ pub fn pin_as_failed(
     let confirmed = ConfirmedValues::of(&found.note);
     let time = clock::stamp(teaching.at.max(found.updated));
     let quotes = KeptQuotes::after(teaching, &found.note);
-    let mut sessions = front.repeated_in.clone();
-    if !sessions.contains(&teaching.provenance.session) {
-        sessions.push(teaching.provenance.session.clone());
-    }
+    let session = teaching.provenance.session.clone();
+    let sessions = history::union(&front.repeated_in, &[session]);
     let mut changes = vec![
         ("pinned", Plain(&true)),
         ("updated", Plain(&time)),

@@ -183,6 +183,11 @@ impl Front {
             || !self.replaces_rule.is_empty()
     }
 
+    /// Whether the note has a rule of its own. A rewording only has words for another note.
+    pub fn is_a_rule(&self) -> bool {
+        self.has_rule() && self.kind() != ProposalKind::Rewording
+    }
+
     pub fn is_pinned(&self) -> bool {
         is_on(&self.pinned)
     }

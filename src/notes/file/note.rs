@@ -144,8 +144,8 @@ impl Note {
     pub fn has_hand_edited_rule(&self) -> bool {
         !self.front.writer.is_empty()
             && self.front.edited_by.is_empty()
-            && !render::solution(&self.front.lesson).is_empty()
             && self.rule_in_body().is_none()
+            && !render::solution(&self.front.lesson).is_empty()
     }
 
     /// Returns the line of the body that repeats the rule, as we write it.

@@ -173,9 +173,12 @@ fn optional_keys(draft: &Draft<'_>, doubt: Option<DistrustReason>) -> String {
     if draft.confidence() < draft.claimed_confidence() {
         front += &keys(&[("confirmed_confidence", Plain(&draft.claimed_confidence()))]);
     }
-    let files = named_files::tracked(&draft.lesson.text_for_agent(), &draft.provenance.checkout);
-    if draft.lesson.scope == Scope::Project && !files.is_empty() {
-        front += &keys(&[(TRACKED_FILES_KEY, Texts(&files))]);
+    if draft.lesson.scope == Scope::Project {
+        let files =
+            named_files::tracked(&draft.lesson.text_for_agent(), &draft.provenance.checkout);
+        if !files.is_empty() {
+            front += &keys(&[(TRACKED_FILES_KEY, Texts(&files))]);
+        }
     }
     if draft.is_pinned {
         front += &keys(&[("pinned", Plain(&true))]);

@@ -58,7 +58,7 @@ impl Standing {
         matches!(self, Self::Live | Self::Held)
     }
 
-    /// Whether the note is out of use for good, as opposed to being in use or not yet in use.
+    /// Whether the note was reversed, retired, refused, merged or applied.
     pub fn has_ended(self) -> bool {
         self >= Self::Reversed
     }
@@ -88,10 +88,7 @@ impl Standing {
             }
         } else if file.starts_with(CANDIDATES) {
             Self::Candidate
-        } else if file.starts_with(REVIEW)
-            || !front.has_rule()
-            || front.kind() == ProposalKind::Rewording
-        {
+        } else if file.starts_with(REVIEW) || !front.is_a_rule() {
             Self::Held
         } else if front.is_quarantined() || front.is_tool_output() {
             Self::Quarantined

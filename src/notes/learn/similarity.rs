@@ -66,7 +66,7 @@ pub fn has_negation(text: &str) -> bool {
 }
 
 /// Splits a rule into its clauses. A negation reaches no further than its clause.
-pub fn clauses(rule: &str) -> Vec<&str> {
+fn clauses(rule: &str) -> Vec<&str> {
     const DIVIDERS: [&str; 9] = [
         ". ",
         "; ",

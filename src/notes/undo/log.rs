@@ -1,7 +1,7 @@
 //! `note-changes.jsonl`: each change to a note's file, with what it takes to undo it.
 //!
-//! A step is logged before it is taken, so the last one may not have happened. The log is not synced:
-//! an undo checks every file first, so a lost row can only make it refuse.
+//! A step is logged before it is taken, so the last one may not have happened. The log is not synced,
+//! so a power cut can lose its last rows. An undo therefore checks every file before it changes any.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -203,16 +203,17 @@ impl<'a> ChangeLog<'a> {
 
 /// Deletes the rows that are too old to be undone. The caller must hold the queue's lock.
 pub fn prune(notebook: &Notebook, now: Time) -> Result<()> {
-    let is_old = |row: &StepRow| clock::older_than(row.ts, prune::KEEP, now);
-    let mut starts_old = None;
+    let mut has_old_rows = false;
     let mut kept = Vec::new();
     json::each_row(&notebook.change_log, 0, |row: StepRow| {
         // Only the start of the log is cut, so that no step outlives the row that says it was undone.
-        if *starts_old.get_or_insert(is_old(&row)) && !(kept.is_empty() && is_old(&row)) {
+        if kept.is_empty() && clock::older_than(row.ts, prune::KEEP, now) {
+            has_old_rows = true;
+        } else {
             kept.push(row);
         }
     })?;
-    if starts_old == Some(true) {
+    if has_old_rows {
         json::replace_rows(&notebook.change_log, kept)?;
     }
     Ok(())

@@ -132,8 +132,7 @@ impl<'a> Revision<'a> {
     }
 
     /// Describes this session's teaching of a known lesson in the words `evidence`.
-    fn teaching(&self, evidence: &str) -> Teaching<'a> {
-        let said = self.said(evidence);
+    fn teaching(&self, evidence: &str, said: Attribution) -> Teaching<'a> {
         let quote = Quote {
             quote: draft::clean_line(evidence, SENTENCE_CHARS, self.matcher.scrubber),
             by: said.by.to_string(),
@@ -442,7 +441,6 @@ impl<'a> Reviser<'a> {
         claims_a_quote: bool,
     ) -> Result<()> {
         let said = self.revision.said(evidence);
-        let teaching = self.revision.teaching(evidence);
         let id = found.id.clone();
         let proposed = Proposed::Proof {
             speaker: said.by,
@@ -456,6 +454,7 @@ impl<'a> Reviser<'a> {
         if said.by == Speaker::Person && said.at >= found.updated {
             step_down::restore(&mut self.notes, &mut found.note)?;
         }
+        let teaching = self.revision.teaching(evidence, said);
         if said.by == Speaker::Person && self.revision.shown.was_given_before(&id, said.at) {
             proofs::pin_as_failed(&mut self.notes, found, &teaching)?;
             record(&mut self.applied.changes.repeated, id);

@@ -108,6 +108,9 @@ fn reword(
     found: &mut IndexedNote,
     update: &Update,
 ) -> Result<Agreement> {
+    if update.rule.trim().is_empty() {
+        return Ok(Agreement::BearsItOut);
+    }
     let revision = reviser.revision;
     let lesson = lesson_after(reviser, found, update);
     let change = ProposedChange {
@@ -123,8 +126,7 @@ fn reword(
         scope: lesson.scope,
         ..Lesson::default()
     };
-    let draft = revision.draft(&words_only, change);
-    let Some(draft) = draft.filter(|_| !update.rule.trim().is_empty()) else {
+    let Some(draft) = revision.draft(&words_only, change) else {
         return Ok(Agreement::BearsItOut);
     };
     let old_rule = found.note.instruction(revision.matcher.scrubber);
