@@ -32,7 +32,7 @@ pub use policy::{CueLists, MAX_POLICY_BYTES, SecretRule};
 pub use price::{Price, is_of_family};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
-pub use value::{Dollars, SearchModel};
+pub use value::{Dollars, SearchModel, Share};
 use value::{ParseResult, RawSetting};
 
 /// The name of the default policy file, in the state folder.

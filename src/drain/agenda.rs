@@ -3,9 +3,10 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::Progress;
 use super::job::Job;
+use super::summary::EntryResult;
 use super::writer::{self, Writer};
+use super::{Progress, Request};
 use crate::config::Settings;
 use crate::store::queue::entry::QueueLine;
 use crate::store::queue::priority::{Priority, WaitingTranscript, WaitingTranscripts};
@@ -45,28 +46,40 @@ impl Placement {
 pub struct Agenda {
     lines: VecDeque<(QueueLine, Placement)>,
     total: usize,
+    /// Whether the user chose the lines, which then keep their order.
+    is_chosen: bool,
 }
 
 impl Agenda {
-    pub fn new(lines: Vec<QueueLine>, known: &WaitingTranscripts, settings: &Settings) -> Self {
+    pub fn new(
+        request: &Request,
+        lines: Vec<QueueLine>,
+        known: &WaitingTranscripts,
+        settings: &Settings,
+    ) -> Self {
+        let is_chosen = !request.entries.is_empty();
         let mut placed = Vec::new();
         for line in lines {
             let lane = Placement::of(&line, known, settings);
             placed.push((line, lane));
         }
-        placed.sort_by_key(|(_, lane)| lane.priority);
+        if !is_chosen {
+            placed.sort_by_key(|(_, lane)| lane.priority);
+        }
         Self {
+            is_chosen,
             total: placed.len(),
             lines: placed.into(),
         }
     }
 
     /// Returns how far the pass has got, with `line` just taken.
-    pub fn progress<'a>(&self, line: &'a QueueLine) -> Progress<'a> {
+    pub fn progress<'a>(&self, line: &'a QueueLine, results: &'a [EntryResult]) -> Progress<'a> {
         Progress {
             done: self.total - self.lines.len() - 1,
             total: self.total,
             transcript: line.name(),
+            results,
         }
     }
 
@@ -86,7 +99,7 @@ impl Agenda {
             .lines
             .partition_point(|(_, lane)| lane.priority <= priority);
         // A free writer has no budget to save.
-        if priority <= expected.priority || place == 0 || job.writer.is_free() {
+        if self.is_chosen || priority <= expected.priority || place == 0 || job.writer.is_free() {
             return false;
         }
         let lane = Placement {

@@ -31,6 +31,7 @@ pub fn bill(called: &FinishedCall<'_>, outcome: Outcome, settings: &Settings) ->
         turns: spent.turns,
         usage: spent.usage,
         usd: spent.cost_usd,
+        approved: attempt.is_approved,
         ..Bill::default()
     };
 

@@ -127,6 +127,7 @@ impl Job {
             profile: self.profile.clone(),
             model: self.writer.model(settings),
             is_probe: gates.breaker_state() != BreakerState::Closed,
+            is_approved: false,
             prompt_chars: text::char_count(&self.prompt),
             prompt_tokens: writer::estimate_tokens(&self.prompt),
             work: self.work.clone(),

@@ -14,6 +14,7 @@ pub mod gates;
 pub mod job;
 pub mod job_queue;
 pub mod judge;
+pub mod learn;
 pub mod pass;
 pub mod pause;
 pub mod plan;
@@ -113,7 +114,11 @@ fn drain(
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Flow {
     damage::repair(&app.state.root)?;
-    enqueue(&app.state, &request.entries)?;
+    if !request.entries.is_empty() && !request.has_own_budget() {
+        let known = app.state.waiting.load().unwrap_or_default();
+        let new = pass::to_queue(request, &app.state.queue.lines()?, &known);
+        app.state.queue.append_synced(&new)?;
+    }
     if !has_work(app, request)? {
         info!(target: UNSCRUBBED_TARGET, "queue empty or missing; nothing to do");
         if prune::is_due(&app.state, clock::now())
@@ -188,6 +193,8 @@ pub struct Request {
     /// The number of concurrent calls in a round of `hub work`. Such a round ignores the debounce
     /// and the per-run cap.
     pub workers: Option<usize>,
+    /// The caps that the user has approved for this run alone.
+    pub approval: Option<learn::Approval>,
 }
 
 impl Request {
@@ -202,7 +209,14 @@ impl Request {
             from_hook: false,
             swept: Vec::new(),
             workers: None,
+            approval: None,
         }
+    }
+
+    /// Whether the run's calls are paid from an approval, and not from the daily budget. Each entry is
+    /// then queued only when its turn comes, so that no later run sends those that this one leaves.
+    fn has_own_budget(&self) -> bool {
+        self.approval.is_some_and(|it| it.replaces_daily_caps)
     }
 
     fn check_debounce(&self, settings: &Settings, last_run: &TimeFile) -> Result<(), Hold> {
@@ -222,6 +236,8 @@ pub struct Progress<'a> {
     pub done: usize,
     pub total: usize,
     pub transcript: &'a Path,
+    /// The results of the run so far.
+    pub results: &'a [summary::EntryResult],
 }
 
 /// Appends the entries that are not already waiting to the queue, and returns them.
@@ -238,7 +254,8 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
 /// Whether there is any work that needs the drain lock. A stale lock counts as work, or the
 /// watchdog would report it until an entry arrives.
 fn has_work(app: &App, request: &Request) -> Result<bool> {
-    Ok(request.queue.may_have_work(app, request)
+    Ok(!request.entries.is_empty()
+        || request.queue.may_have_work(app, request)
         || app.state.needs_recovery()
         || app.state.queue.may_have_work()?
         || handoff::is_due(&app.config, &app.state.handoff)

@@ -1,7 +1,7 @@
 //! One pass through the queue: which lines it takes, and what it does next with each. The run and
 //! the dry run share these decisions, which read nothing but their arguments.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::agenda::Placement;
@@ -26,6 +26,9 @@ pub struct Pass {
     /// The most charged calls that the pass may make, or `None` for no limit.
     pub max_calls: Option<u64>,
     pub calls_charged: u64,
+    /// The price that the user approved for the pass, if any.
+    max_usd: Option<f64>,
+    usd_charged: f64,
     /// The accounts that may still be called.
     open: Vec<String>,
     /// The accounts that may no longer be called, each with the hold that closed it.
@@ -105,12 +108,16 @@ impl Pass {
             accounts.push(writer.account_in(profile.as_deref()));
         }
         Self {
-            max_calls: if request.entries.is_empty() && request.workers.is_none() {
-                Some(settings.max)
-            } else {
-                None
+            max_calls: match request.approval {
+                Some(approval) => Some(approval.calls),
+                None if request.entries.is_empty() && request.workers.is_none() => {
+                    Some(settings.max)
+                }
+                None => None,
             },
             calls_charged: 0,
+            max_usd: request.approval.and_then(|approval| approval.usd),
+            usd_charged: 0.0,
             may_probe: if request.force {
                 accounts.clone()
             } else {
@@ -151,6 +158,9 @@ impl Pass {
     pub fn hold_for(&self, priority: Priority, gates: &Gates<'_>) -> Option<Hold> {
         if let Some(hold) = self.closing_hold(&gates.account()) {
             return Some(hold.clone());
+        }
+        if let Some(price) = self.max_usd.filter(|price| self.usd_charged >= *price) {
+            return Some(Hold::approved_price(price));
         }
         match self.max_calls {
             Some(slots) if self.calls_charged >= slots => Some(Hold::run_cap(slots)),
@@ -202,6 +212,7 @@ impl Pass {
         let result = &settled.result;
         let was_called = result.account.is_some();
         self.calls_charged += u64::from(result.charged);
+        self.usd_charged += result.cost_usd;
         self.may_probe
             .retain(|account| Some(account) != result.account.as_ref());
         // After a call, another line of the same transcript is tried only if the call removed its
@@ -214,17 +225,40 @@ impl Pass {
     }
 }
 
-/// Returns the queue lines that the request covers: those of its entries, or all if it has none.
-pub fn lines_for(request: &Request, mut lines: Vec<QueueLine>) -> Vec<QueueLine> {
-    if !request.entries.is_empty() {
-        let named: HashSet<&Path> = request
-            .entries
-            .iter()
-            .map(|entry| entry.subject.name())
-            .collect();
-        lines.retain(|line| named.contains(line.name()));
+/// Returns the queue lines that the request covers: all if it has no entries, and else those of its
+/// entries, in their order. A line from the sweep is then treated as the request's own entry.
+pub fn lines_for(request: &Request, lines: Vec<QueueLine>) -> Vec<QueueLine> {
+    if request.entries.is_empty() {
+        return lines;
     }
-    lines
+    let mut by_name: HashMap<PathBuf, Vec<QueueLine>> = HashMap::new();
+    for line in lines {
+        by_name
+            .entry(line.name().to_owned())
+            .or_default()
+            .push(line);
+    }
+    let mut covered = Vec::new();
+    for asked in &request.entries {
+        for mut line in by_name.remove(asked.subject.name()).unwrap_or_default() {
+            if let Some(entry) = line.entry.as_mut().filter(|entry| entry.is_from_sweep()) {
+                entry.trigger.clone_from(&asked.trigger);
+                // reflect's sweep records its own folder, and not the session's.
+                entry.cwd = None;
+            }
+            covered.push(line);
+        }
+    }
+    covered
+}
+
+/// Returns the entries of a run's request that must be added to the queue. A transcript that has a
+/// line gets no other, unless the user named its file: that must outlast the run.
+pub fn to_queue(request: &Request, queue: &[QueueLine], known: &WaitingTranscripts) -> Vec<Entry> {
+    let queued: HashSet<&Path> = queue.iter().map(QueueLine::name).collect();
+    let mut new = not_waiting(&request.entries, queue, known);
+    new.retain(|entry| entry.is_named_by_user || !queued.contains(entry.subject.name()));
+    new
 }
 
 /// Returns the entries of `wanted` that the queue does not already cover. A line from the sweep

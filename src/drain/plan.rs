@@ -141,7 +141,7 @@ fn queue_with(request: &Request, state: &State) -> Result<Vec<QueueLine>> {
     for entry in &request.swept {
         lines.push(format::line_of(entry)?);
     }
-    for entry in pass::not_waiting(&request.entries, &lines, &known) {
+    for entry in pass::to_queue(request, &lines, &known) {
         lines.push(format::line_of(&entry)?);
     }
     Ok(lines)
@@ -180,7 +180,7 @@ impl DryRunPlanner<'_> {
             self.stop(hold);
         }
         let known = self.app.state.waiting.load().unwrap_or_default();
-        let mut agenda = Agenda::new(lines, &known, self.app.settings());
+        let mut agenda = Agenda::new(request, lines, &known, self.app.settings());
         while let Some((line, lane)) = &agenda.pop() {
             if self.pass.has_tried(line) {
                 self.push(line.name(), PlannedAction::Keep).detail =

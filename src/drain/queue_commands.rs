@@ -14,6 +14,7 @@ use crate::app::App;
 use crate::drain;
 use crate::ids::HarnessName;
 use crate::session::harness::transcripts;
+use crate::session::transcript::ended::ended_at;
 use crate::store::State;
 use crate::store::hub::job::JobState;
 use crate::store::hub::origins::JobLine;
@@ -24,8 +25,8 @@ use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::format;
 use crate::sys::{clock, disk, platform, text};
 
-/// Builds an entry for each file in `paths`, and for each `.jsonl` file under each folder. A file
-/// found in a folder is skipped if the user has dropped it before.
+/// Builds an entry for each file in `paths`, and for each `.jsonl` file under each folder, oldest
+/// session first. A file found in a folder is skipped if the user has dropped it before.
 pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
     let named: HashSet<_> = paths.iter().map(|path| platform::absolute(path)).collect();
     let mut dropped = HashSet::new();
@@ -35,7 +36,9 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     let mut seen = HashSet::new();
     for path in paths {
-        for file in transcripts_at(path)? {
+        let mut files = transcripts_at(path)?;
+        files.sort_by_cached_key(|file| ended_at(file));
+        for file in files {
             let is_named = named.contains(&file);
             let was_dropped = || {
                 transcripts::possible_paths(&file)

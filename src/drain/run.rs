@@ -1,6 +1,6 @@
 //! A drain that holds the lock: its recovery, its pass over the queue and its last steps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ use super::summary::Summary;
 use super::{Flow, Halt, Progress, Request, stop};
 use crate::app::App;
 use crate::config::Settings;
-use crate::ids::NoteId;
+use crate::ids::{LineId, NoteId};
 use crate::notes::guard::step_down;
 use crate::notes::tidy::question_files::Questions;
 use crate::notes::undo;
@@ -39,6 +39,7 @@ use crate::store::ledger::outcome::Outcome;
 use crate::store::logs::UNSCRUBBED_TARGET;
 use crate::store::prune;
 use crate::store::queue::entry::{QueueLine, Trigger, entries};
+use crate::store::queue::format;
 use crate::store::queue::priority::WaitingTranscripts;
 use crate::sys::{clock, interrupt};
 
@@ -51,6 +52,8 @@ pub struct Run<'a> {
     pub pass: Pass,
     pub sessions: Sessions,
     known: WaitingTranscripts,
+    /// The lines of the agenda that are not in the queue yet.
+    unqueued: HashSet<LineId>,
     /// The notes whose guards were overridden in the sessions that this run has settled.
     overridden: BTreeSet<NoteId>,
 }
@@ -71,6 +74,7 @@ impl<'a> Run<'a> {
             pass: Pass::new(request, app.settings(), &app.state),
             sessions: Sessions::default(),
             known: WaitingTranscripts::default(),
+            unqueued: HashSet::new(),
             overridden: BTreeSet::new(),
         })
     }
@@ -121,16 +125,23 @@ impl<'a> Run<'a> {
             if self.pass.should_skip(&line, lane) {
                 continue;
             }
-            progress(agenda.progress(&line));
+            progress(agenda.progress(&line, &self.summary.results));
             let need = self.examine(&line)?;
             if matches!(&need, Need::Call(job) if agenda.defer(&line, lane, job)) {
                 continue;
             }
             match self.next_step(need, &mut gates)? {
-                PassStep::Settle(verdict) => self.settle_without_call(&line, &verdict)?,
+                PassStep::Settle(verdict) => {
+                    self.queue_now(&line)?;
+                    self.settle_without_call(&line, &verdict)?;
+                }
                 PassStep::Call(job) => {
+                    self.queue_now(&line)?;
                     let gates = gates.for_account(&job.account());
-                    let attempt = job.attempt(&line, gates, self.app.settings());
+                    let attempt = Attempt {
+                        is_approved: self.request.has_own_budget(),
+                        ..job.attempt(&line, gates, self.app.settings())
+                    };
                     self.call_writer(&line, &job, attempt, gates)?;
                 }
                 PassStep::Wait { hold, job } => self.pass.close(&job.account(), hold)?,
@@ -141,12 +152,37 @@ impl<'a> Run<'a> {
 
     /// Reads the queue and returns this run's agenda.
     pub fn take_queue(&mut self) -> Result<Agenda> {
-        let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
+        self.known = self.app.state.waiting.load().unwrap_or_default();
+        let mut lines = self.app.state.queue.lines()?;
+        if self.request.has_own_budget() {
+            for entry in pass::to_queue(self.request, &lines, &self.known) {
+                let line = format::line_of(&entry)?;
+                self.unqueued.insert(line.id.clone());
+                lines.push(line);
+            }
+        }
+        let lines = pass::lines_for(self.request, lines);
         self.sessions = Sessions::of(self.request, &lines);
         self.files.queue_length = lines.len();
         wait_for_late_writes(&lines, self.app.settings());
-        self.known = self.app.state.waiting.load().unwrap_or_default();
-        Ok(Agenda::new(lines, &self.known, self.app.settings()))
+        Ok(Agenda::new(
+            self.request,
+            lines,
+            &self.known,
+            self.app.settings(),
+        ))
+    }
+
+    /// Adds a line of the agenda to the queue, if it is not there yet.
+    fn queue_now(&mut self, line: &QueueLine) -> Result<()> {
+        match &line.entry {
+            Some(entry) if self.unqueued.remove(&line.id) => self
+                .app
+                .state
+                .queue
+                .append_synced(std::slice::from_ref(entry)),
+            _ => Ok(()),
+        }
     }
 
     /// Reads the gates, and ends the run unless the budgets, the quota, the breaker and the pacing

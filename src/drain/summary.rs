@@ -40,6 +40,9 @@ pub struct Summary {
 #[derive(Serialize)]
 pub struct EntryResult {
     pub transcript: PathBuf,
+    /// The name of the session's project, if a call was made for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     pub outcome: Outcome,
     pub charged: bool,
     pub tokens: u64,
@@ -66,6 +69,7 @@ impl EntryResult {
             .map(|(_, kind)| kind.fix().to_owned());
         Self {
             transcript: row.transcript.clone(),
+            project: row.call.project.clone(),
             outcome,
             charged: row.is_charged(),
             tokens: row.bill.tokens,

@@ -38,6 +38,9 @@ pub struct Attempt {
     pub model: String,
     /// Whether the call tests an open breaker, in which case a failure is not the entry's fault.
     pub is_probe: bool,
+    /// Whether the call is paid from a price that the user approved, and not from the daily budget.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_approved: bool,
     pub prompt_chars: usize,
     pub prompt_tokens: u64,
     pub work: Work,

@@ -76,6 +76,7 @@ impl From<FlatAttempt> for Attempt {
             profile: old.profile,
             model: old.model,
             is_probe: old.probe,
+            is_approved: false,
             prompt_chars: old.prompt_chars,
             prompt_tokens: old.prompt_tokens,
             work,

@@ -181,7 +181,7 @@ async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) 
                 );
             }
             Ok(Err(_)) => return Exit::Interrupted,
-            Err(_) if interrupt::requested() => return Exit::Interrupted,
+            Err(_) if interrupt::is_urgent() => return Exit::Interrupted,
             Err(_) if started.elapsed() >= supervision.deadline => return Exit::TimedOut,
             Err(_) => {}
         }

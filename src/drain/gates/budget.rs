@@ -33,12 +33,19 @@ pub struct Spend {
     /// Whether any part of `usd` is an estimate.
     #[serde(skip_serializing_if = "Not::not")]
     pub estimated: bool,
+    /// The dollars of today's calls that the user approved for one run. The fields above leave those out.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub approved_usd: f64,
     /// The dollars spent this month. The sum is complete only if a monthly cap is set.
     #[serde(skip)]
     pub month_usd: f64,
     /// When each charged call of today and yesterday began.
     #[serde(skip)]
     pub recent_calls: Vec<Time>,
+}
+
+fn is_zero(usd: &f64) -> bool {
+    *usd == 0.0
 }
 
 pub fn first_of_month(day: NaiveDate) -> NaiveDate {
@@ -67,7 +74,10 @@ impl Spend {
         ledger.spending_since(first_day, |row| spend.add(&row, now))?;
         spend.raise_to(&spent.by_day(), today);
         for attempt in open {
-            if attempt.stage == Stage::Reserved && attempt.started.date_naive() == today {
+            if attempt.stage == Stage::Reserved
+                && !attempt.is_approved
+                && attempt.started.date_naive() == today
+            {
                 spend.calls += 1;
                 spend.tokens += attempt.prompt_tokens;
                 spend.recent_calls.push(attempt.started);
@@ -81,6 +91,7 @@ impl Spend {
             calls: self.calls,
             tokens: self.tokens,
             usd: self.usd,
+            approved_usd: self.approved_usd,
         }
     }
 
@@ -99,8 +110,10 @@ impl Spend {
             .today()
             .at_least(days.get(&today).copied().unwrap_or_default());
         (self.calls, self.tokens, self.usd) = (total.calls, total.tokens, total.usd);
+        self.approved_usd = total.approved_usd;
         let this_month = days.range(first_of_month(today)..=today);
-        self.month_usd = self.month_usd.max(this_month.map(|(_, day)| day.usd).sum());
+        let month_usd = this_month.map(|(_, day)| day.usd + day.approved_usd).sum();
+        self.month_usd = self.month_usd.max(month_usd);
     }
 
     pub fn add(&mut self, row: &Row, now: Time) {
@@ -108,6 +121,12 @@ impl Spend {
         let day = row.day.unwrap_or(today);
         if first_of_month(day) == first_of_month(today) {
             self.month_usd += row.bill.usd;
+        }
+        if row.bill.approved {
+            if day == today {
+                self.approved_usd += row.bill.usd;
+            }
+            return;
         }
         if row.is_charged() && day >= day_before(today) {
             self.recent_calls.extend(row.at);

@@ -81,6 +81,11 @@ impl Hold {
         Self::new(Cause::Locked, drain_lock::busy_message(pid), None)
     }
 
+    pub fn approved_price(usd: f64) -> Self {
+        let reason = format!("the approved price of ${usd:.2} is reached");
+        Self::new(Cause::RunCap, reason, None)
+    }
+
     pub fn run_cap(max: u64) -> Self {
         let reason = format!("the cap of {} a run is reached", text::counted(max, "call"));
         Self::new(Cause::RunCap, reason, None)

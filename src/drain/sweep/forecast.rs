@@ -17,17 +17,26 @@ pub struct Forecast {
     pub days: Option<u64>,
 }
 
-pub fn forecast(swept: &SweepResult, settings: &Settings) -> Forecast {
-    let all = swept.entries.len() as u64;
-    let usage = Usage::guessed(swept.estimated_tokens / all.max(1));
-    let (mut sessions, mut estimated_usd) = (0.0, 0.0);
+/// Returns how many of the swept sessions need a paid call, and what those calls cost if each has the
+/// `usage` that is worked out from the tokens of a mean prompt.
+pub fn price(swept: &SweepResult, settings: &Settings, usage: fn(u64) -> Usage) -> (u64, f64) {
+    let usage = usage(swept.mean_tokens());
+    let (mut calls, mut usd) = (0, 0.0);
     for entry in &swept.entries {
         let writer = writer::for_harness(settings, entry.harness_name());
         if !writer.is_free() {
-            sessions += 1.0;
-            estimated_usd += writer.cost(usage, &writer.model(settings), settings);
+            calls += 1;
+            usd += writer.cost(usage, &writer.model(settings), settings);
         }
     }
+    (calls, usd)
+}
+
+pub fn forecast(swept: &SweepResult, settings: &Settings) -> Forecast {
+    let all = swept.entries.len() as u64;
+    let usage = Usage::guessed(swept.mean_tokens());
+    let (calls, estimated_usd) = price(swept, settings, Usage::guessed);
+    let sessions = calls as f64;
     if sessions == 0.0 {
         return Forecast {
             estimated_usd,

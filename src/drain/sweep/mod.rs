@@ -25,6 +25,7 @@ use crate::session::cascade::{FilterResult, RequestedBy};
 use crate::session::harness::transcripts::{self, Cleanup, Transcript};
 use crate::session::record::SessionRecord;
 use crate::session::record::marker::SessionStatus;
+use crate::session::transcript::ended::ended_at;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::{ClearedBy, ErrorKind};
 use crate::store::installation::{self, Installation};
@@ -47,6 +48,12 @@ pub struct SweepResult {
     pub near_cleanup: Vec<(Cleanup, usize)>,
     /// An error message for each transcript folder that could not be read.
     pub unreadable: Vec<String>,
+}
+
+impl SweepResult {
+    fn mean_tokens(&self) -> u64 {
+        self.estimated_tokens / (self.entries.len() as u64).max(1)
+    }
 }
 
 struct Sweeper<'a> {
@@ -128,11 +135,12 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<SweepResult> {
     Ok(swept)
 }
 
-/// Returns what a backfill with no age limit would queue, without changing anything.
-pub fn preview_backfill(app: &App) -> Result<SweepResult> {
+/// Returns what a backfill of this period would add to a queue of the `waiting` lines, without changing
+/// anything.
+pub fn preview_backfill(app: &App, since: Duration, waiting: &[QueueLine]) -> Result<SweepResult> {
     app.config.require_valid()?;
-    let mut sweep = Sweeper::new(app, &app.state.queue.lines()?, clock::now())?;
-    sweep.quiet_files(Some(Duration::MAX), &Examined::default())?;
+    let mut sweep = Sweeper::new(app, waiting, clock::now())?;
+    sweep.quiet_files(Some(since), &Examined::default())?;
     Ok(sweep.swept)
 }
 
@@ -251,7 +259,13 @@ impl<'a> Sweeper<'a> {
             let Some(age) = clock::age(modified, self.now) else {
                 continue;
             };
-            if !ages.contains(&age) {
+            let mut quiet_for = age;
+            if since.is_some_and(|since| age <= since)
+                && let Some(ended) = ended_at(path.as_ref())
+            {
+                quiet_for = clock::age(ended, self.now).unwrap_or(age);
+            }
+            if !ages.contains(&quiet_for) {
                 continue;
             }
             self.swept.scanned += 1;

@@ -37,6 +37,7 @@ impl Spending {
         let today = self.days.get(&date).copied().unwrap_or_default();
         let this_month = self.days.range(first_of_month(date)..=date);
         Spend {
+            approved_usd: 0.0,
             calls: today.calls,
             successes: today.successes,
             failures: today.failures,

@@ -233,6 +233,7 @@ fn read(
         profile: None,
         model: record.model,
         is_probe: record.is_probe,
+        is_approved: false,
         prompt_chars: record.prompt_chars,
         prompt_tokens: record.prompt_tokens,
         work: Job::of(app, writer, prepared, || None).work,

@@ -56,7 +56,7 @@ pub(super) fn submit_queue(
         if run.pass.has_tried(line) {
             continue;
         }
-        progress(agenda.progress(line));
+        progress(agenda.progress(line, &run.summary.results));
         let reading = run.files.examiner.read(line, &run.sessions);
         // An interrupt stops the reading early, so the slice may be partial.
         run.check_interrupt()?;

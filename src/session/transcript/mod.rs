@@ -8,6 +8,7 @@ pub mod authorship;
 pub mod calls;
 pub mod compressed;
 pub mod content;
+pub mod ended;
 mod folders;
 mod glued;
 pub mod pairing;

@@ -66,6 +66,12 @@ struct SerializedRow {
     #[serde(
         default,
         with = "As::<DefaultOnError>",
+        skip_serializing_if = "Not::not"
+    )]
+    approved: bool,
+    #[serde(
+        default,
+        with = "As::<DefaultOnError>",
         skip_serializing_if = "NoteChanges::is_empty"
     )]
     notes: NoteChanges,
@@ -104,6 +110,7 @@ impl Serialize for Row {
             harness: row.call.harness,
             project: row.call.project,
             estimated: row.bill.estimated,
+            approved: row.bill.approved,
             notes: row.notes,
             detail: row.detail,
         };
@@ -168,6 +175,7 @@ impl SerializedRow {
                 usage.cost(Price::of_claude(&self.model))
             },
             estimated: self.estimated,
+            approved: self.approved,
         }
     }
 }

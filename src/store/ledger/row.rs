@@ -58,6 +58,8 @@ pub struct Bill {
     pub usd: f64,
     /// Whether the dollars are our estimate. The tokens are too if the writer reported none.
     pub estimated: bool,
+    /// Whether the user approved this cost for one run. It then counts only against the monthly cap.
+    pub approved: bool,
 }
 
 impl Bill {

@@ -21,6 +21,9 @@ pub struct DayTotal {
     pub calls: u64,
     pub tokens: u64,
     pub usd: f64,
+    /// The dollars of the calls that the user approved for one run. The other fields leave those out.
+    #[serde(default)]
+    pub approved_usd: f64,
 }
 
 impl DayTotal {
@@ -29,6 +32,7 @@ impl DayTotal {
             calls: self.calls.max(other.calls),
             tokens: self.tokens.max(other.tokens),
             usd: self.usd.max(other.usd),
+            approved_usd: self.approved_usd.max(other.approved_usd),
         }
     }
 }
@@ -79,6 +83,10 @@ impl DailyTotals {
         }
         for row in rows {
             let total = file.days.entry(row.day.unwrap_or_default()).or_default();
+            if row.bill.approved {
+                total.approved_usd += row.bill.usd;
+                continue;
+            }
             total.calls = total.calls.saturating_add(row.bill.calls);
             total.tokens = total.tokens.saturating_add(row.bill.tokens);
             total.usd += row.bill.usd;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::Context;
 use super::screen::{self, Screen, Tone};
+use super::{Context, confirm};
 use crate::config::{self, Source};
 use crate::install::settings::set::{self, ChangedSetting};
 use crate::install::settings::show::{self, AllSettings, Validity};
@@ -75,10 +75,7 @@ fn confirm_lifted_exclusions(lifted: &str) -> Result<bool> {
         return Ok(true);
     }
     screen::warn(lifted);
-    eprint!("Go on? [y/N] ");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+    confirm::ask("Go on?")
 }
 
 fn draw_changed(screen: &mut Screen, changed: &ChangedSetting) {

@@ -7,22 +7,23 @@ use clap::{Command, CommandFactory};
 
 use super::Cli;
 
-const GROUPS: [(&str, &[&str]); 7] = [
-    ("Set up", &["install", "config", "model", "uninstall"]),
+const GROUPS: [(&str, &[&str]); 6] = [
     (
-        "Learn from sessions",
-        &["run", "sweep", "queue", "slice", "pause", "resume"],
+        "Every day",
+        &["install", "learn", "status", "notes", "serve"],
     ),
     (
-        "Use what was learned",
-        &["notes", "recall", "guards", "serve"],
+        "Stay in control",
+        &["config", "guards", "pause", "resume", "uninstall"],
     ),
     (
-        "See what happened",
-        &["status", "cost", "timeline", "explain"],
+        "Find out why",
+        &[
+            "doctor", "errors", "explain", "recall", "slice", "cost", "timeline",
+        ],
     ),
-    ("Put a fault right", &["doctor", "errors"]),
-    ("Share with other machines", &["hub"]),
+    ("Work the queue by hand", &["run", "sweep", "queue"]),
+    ("Extras", &["model", "hub"]),
     (
         "For agents, timers and shells",
         &["hook", "mcp", "watch", "completions", "man"],

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use clap::Args;
 
+use super::learn::{self, LearnArgs};
 use super::screen::{Screen, Tone};
 use super::sweep::draw_past_sessions;
-use super::{Context, harness_parser};
+use super::{Context, confirm, harness_parser};
 use crate::config::{Dollars, HUB_URL, Settings, short_spelling};
 use crate::install::InstallOptions;
 use crate::install::command::{self, Caution, InstallReport, WriterRoute};
@@ -57,16 +58,29 @@ pub fn install(arguments: InstallArgs, context: &mut Context) -> Result<()> {
         own_writers: arguments.own_writers,
     };
     let report = command::install(&app, &options, arguments.dry_run)?;
+    let offers_to_learn = confirm::can_ask() && !report.dry_run && !context.screen.is_json();
     context.screen.report(&report, |screen, report| {
         draw_changes(screen, report);
         draw_what_is_sent(screen, &report.receivers, app.settings());
         draw_cautions(screen, report);
-        if let Some(past) = &report.past_sessions {
+        if let Some(past) = report.past_sessions.as_ref().filter(|_| !offers_to_learn) {
             draw_past_sessions(screen, past);
         }
         screen.blank();
         screen.line("`reflect-drain doctor` checks the result.");
-    })
+    })?;
+    if let Some(past) = report.past_sessions.filter(|_| offers_to_learn) {
+        context.screen.blank();
+        let arguments = LearnArgs {
+            since: past.since,
+            yes: false,
+        };
+        // The install has succeeded, whatever comes of this.
+        if let Err(error) = learn::run(&arguments, context) {
+            context.screen.warning(format!("{error:#}"));
+        }
+    }
+    Ok(())
 }
 
 pub fn uninstall(arguments: &UninstallArgs, context: &mut Context) -> Result<()> {

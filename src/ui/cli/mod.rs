@@ -2,6 +2,7 @@
 //! the result.
 
 mod config;
+mod confirm;
 mod cost;
 mod doctor;
 mod errors;
@@ -12,6 +13,7 @@ mod help;
 mod hook;
 mod hub;
 mod install;
+mod learn;
 mod manual;
 mod mcp;
 mod model;
@@ -86,6 +88,8 @@ struct GlobalArgs {
 enum Command {
     /// Drain the queue once, or the given transcripts now
     Run(run::RunArgs),
+    /// Learn from your past sessions now; it says the price and asks first
+    Learn(learn::LearnArgs),
     /// Print exactly what the writer would be sent; changes nothing
     Slice(slice::SliceArgs),
     /// Take an agent's hook payload on stdin; always exits 0
@@ -260,6 +264,7 @@ fn dispatch(
             return Err(UsageError("a command's options go after its name".into()).into());
         }
         Some(Command::Run(arguments)) => return run::run(arguments, context),
+        Some(Command::Learn(arguments)) => return learn::run(&arguments, context),
         Some(Command::Doctor(arguments)) => return doctor::run(&arguments, context),
         Some(Command::Config(command)) => return config::run(&command, context),
         Some(Command::Guard(arguments)) => return Ok(fence::run(&arguments)),

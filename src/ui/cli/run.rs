@@ -133,7 +133,9 @@ fn bad_path_error(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
 fn show_progress(bar: &mut Option<ProgressBar>, progress: &Progress<'_>) {
     let name = text::one_line(&platform::tilde(progress.transcript));
     if io::stderr().is_terminal() {
-        let bar = bar.get_or_insert_with(|| new_bar(progress.total));
+        let bar = bar.get_or_insert_with(|| {
+            ticking_bar(progress.total, "{bar:20} {pos}/{len} {elapsed} {wide_msg}")
+        });
         bar.set_position(progress.done as u64);
         bar.set_message(name);
     } else if progress.done < LISTED {
@@ -145,8 +147,8 @@ fn show_progress(bar: &mut Option<ProgressBar>, progress: &Progress<'_>) {
     }
 }
 
-fn new_bar(total: usize) -> ProgressBar {
-    let bar = screen::progress_bar(total as u64, "{bar:20} {pos}/{len} {elapsed} {wide_msg}");
+pub(super) fn ticking_bar(total: usize, template: &str) -> ProgressBar {
+    let bar = screen::progress_bar(total as u64, template);
     bar.enable_steady_tick(Duration::from_millis(250));
     bar
 }

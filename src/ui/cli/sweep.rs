@@ -82,7 +82,9 @@ fn backfill_estimate(estimated_tokens: u64, forecast: &Forecast) -> String {
     };
     let tokens = text::compact_number(estimated_tokens);
     let usd = forecast.estimated_usd;
-    format!("About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first.")
+    format!(
+        "About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first. `reflect-drain learn` takes them all at once."
+    )
 }
 
 /// Prints the suggestion to backfill past sessions, for `install` and `doctor`.
@@ -90,8 +92,7 @@ pub(super) fn draw_past_sessions(screen: &mut Screen, past: &PastSessions) {
     let sessions = text::counted(past.sessions, "past session");
     screen.blank();
     screen.paragraph(format!(
-        "{sessions} could be learned from, with `{}`. {}",
-        past.command,
-        backfill_estimate(past.estimated_tokens, &past.forecast)
+        "{sessions} could be learned from, for about ${:.2} at list prices, with `{}`.",
+        past.forecast.estimated_usd, past.command
     ));
 }

@@ -3,6 +3,7 @@
 pub mod budgets;
 pub mod contract;
 pub mod dry_run;
+pub mod learn;
 pub mod outages;
 pub mod outcomes;
 pub mod priority;

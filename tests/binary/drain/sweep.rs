@@ -194,7 +194,7 @@ fn every_profile_that_is_installed_is_swept() {
         write(&file, text);
         backdate(file, DAY);
     }
-    let backfill = ["sweep", "--since", "30d", "--dry-run"];
+    let backfill = ["sweep", "--since", "100y", "--dry-run"];
     assert_eq!(world.json(&backfill)["sessions"], 2);
     assert_eq!(
         world.tune("HARNESSES", "claude").json(&backfill)["sessions"],

@@ -209,6 +209,27 @@ impl World {
         String::from_utf8(shown).unwrap().replace("\r\n", "\n")
     }
 
+    /// Like [`Self::on_terminal`], with stderr too, and with `typed` as the person's answers.
+    #[track_caller]
+    pub fn answering(&self, arguments: &[&str], typed: &str) -> String {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let end = || terminal.slave.try_clone().unwrap();
+        let mut child = self
+            .command(arguments)
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
+        drop(terminal.slave);
+        let (mut master, mut shown) = (fs::File::from(terminal.master), Vec::new());
+        master.write_all(typed.as_bytes()).unwrap();
+        let _ = master.read_to_end(&mut shown);
+        let shown = String::from_utf8(shown).unwrap();
+        assert!(child.wait().unwrap().success(), "{arguments:?}\n{shown}");
+        shown
+    }
+
     /// The commands that the help of the command at `path` lists.
     pub fn subcommands(&self, path: &[&str]) -> Vec<String> {
         let help = self.run(&[path, &["--help"]].concat());

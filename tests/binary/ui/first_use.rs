@@ -19,8 +19,8 @@ fn install_and_doctor_offer_the_backfill_that_their_command_makes() {
     let offered = world.json(&[&INSTALL[..], &["--dry-run"]].concat())["past_sessions"].clone();
     assert_eq!(tree(&world.home), before);
     let words = [
-        "2 past sessions could be learned from, with `reflect-drain sweep --since 92d`",
-        "at list prices; 1 day under the current budget",
+        "2 past sessions could be learned from, for about $0.02 at list prices",
+        "with `reflect-drain learn --since 92d`",
     ];
     assert_has(&world.run(&INSTALL), &words);
     assert_has(&world.run(&["doctor"]), &words);
@@ -28,15 +28,30 @@ fn install_and_doctor_offer_the_backfill_that_their_command_makes() {
     assert_eq!((world.queued().len(), world.calls()), (0, 0));
 
     let command: Vec<_> = offered["command"].as_str().unwrap().split(' ').collect();
-    let swept = world.json(&command[1..]);
-    for key in ["sessions", "estimated_tokens", "estimated_usd", "days"] {
-        assert_eq!(swept[key], offered[key], "{key}");
+    let learned = world.json(&[&command[1..], &["--yes"]].concat());
+    for key in ["sessions", "estimated_usd"] {
+        assert_eq!(learned[key], offered[key], "{key}");
     }
     assert!(offered["estimated_usd"].as_f64().unwrap() > 0.0);
     assert_lacks(&world.run(&["doctor"]), &["past session"]);
-    world.drain();
     assert_eq!(world.calls(), 2);
     assert_lacks(&world.run(&INSTALL), &["past session"]);
+}
+
+#[test]
+fn at_a_terminal_install_offers_to_learn_and_only_a_yes_spends() {
+    let world = with_past_sessions();
+    let declined = world.answering(&INSTALL, "\n");
+    assert_has(
+        &declined,
+        &["2 sessions of the last 92d", "[y/N]", "Nothing was spent"],
+    );
+    assert_eq!((world.queued().len(), world.calls()), (0, 0));
+    assert_has(
+        &world.answering(&INSTALL, "y\n"),
+        &[CORRECTION, "from 2 of 2 sessions"],
+    );
+    assert_eq!(world.calls(), 2);
 }
 
 #[test]
@@ -71,7 +86,7 @@ fn the_offered_command_keeps_the_policy_that_it_was_priced_under() {
     let report = with_past_sessions().json(&[&INSTALL[..], &flags].concat());
     assert_eq!(
         report["past_sessions"]["command"],
-        "reflect-drain sweep --since 92d --policy frugal"
+        "reflect-drain learn --since 92d --policy frugal"
     );
 }
 

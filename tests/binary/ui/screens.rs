@@ -163,6 +163,6 @@ fn help() {
     let help = world.run(&["-h"]);
     insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, { insta::assert_snapshot!("help", help) });
     for asked in ["--help", "help"] {
-        assert_has(&world.run(&[asked]), &["Set up: install"]);
+        assert_has(&world.run(&[asked]), &["Every day: install"]);
     }
 }
