@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::config::Config;
+use crate::project;
 use crate::store::State;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
@@ -21,6 +22,9 @@ pub struct LineView {
     /// The transcript's path. Empty for a line that is not a valid entry.
     pub transcript_path: PathBuf,
     pub session_id: String,
+    /// The name of the session's project, if its hook recorded that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     pub trigger: String,
     pub queued_at: Option<Time>,
     pub retries: u64,
@@ -93,6 +97,7 @@ pub fn describe(lines: &[QueueLine], counters: &CounterFiles) -> Result<Vec<Line
         views.push(LineView {
             retries: counters.tries_for(entry.subject.name()).retries,
             transcript_path: entry.subject.name().to_owned(),
+            project: entry.project_root.as_deref().map(project::name_of),
             session_id: entry.session.unwrap_or_default(),
             trigger: entry
                 .trigger

@@ -14,7 +14,14 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ),
     (
         "Stay in control",
-        &["config", "guards", "pause", "resume", "uninstall"],
+        &[
+            "config",
+            "guards",
+            "exclude",
+            "pause",
+            "resume",
+            "uninstall",
+        ],
     ),
     (
         "Find out why",

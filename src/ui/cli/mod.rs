@@ -6,6 +6,7 @@ mod confirm;
 mod cost;
 mod doctor;
 mod errors;
+mod exclude;
 mod explain;
 mod fence;
 mod guards;
@@ -31,6 +32,7 @@ mod sweep;
 mod timeline;
 mod watch;
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -46,7 +48,7 @@ use screen::Screen;
 
 /// Turns coding-agent sessions into durable notes, unattended and inside a budget.
 ///
-/// With no command it drains the queue once, as `run` does.
+/// With no command it shows the status at a terminal, and elsewhere drains the queue, as `run` does.
 #[derive(Parser)]
 #[command(
     name = "reflect-drain",
@@ -55,8 +57,10 @@ use screen::Screen;
     override_usage = "reflect-drain <COMMAND> [OPTIONS]\n       reflect-drain [OPTIONS] [PATH]...",
     after_help = "Examples:
   reflect-drain install     Capture and learn from every session
-  reflect-drain status      See whether it is working
-  reflect-drain notes list  See what it has learned"
+  reflect-drain learn       Learn from your past sessions
+  reflect-drain notes list  See what it has learned
+
+In your agent: /remember TEXT, /rules and /forget WORDS"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -115,7 +119,7 @@ enum Command {
     /// See and acknowledge what went wrong
     #[command(subcommand)]
     Errors(errors::ErrorsCommand),
-    /// Read and look after the notes
+    /// Read and look after the rules that were learned
     #[command(subcommand)]
     Notes(notes::NotesCommand),
     /// Show which notes an agent would be given, which are cut, and why
@@ -141,13 +145,15 @@ enum Command {
     /// See, change and check the settings
     #[command(subcommand)]
     Config(config::ConfigCommand),
+    /// Never send the sessions of this repository, or of a folder
+    Exclude(exclude::ExcludeArgs),
     /// Stop all calls and spending; recall and guards go on
     #[command(after_help = "Example:\n  reflect-drain pause")]
     Pause,
     /// Drain again after a pause
     #[command(after_help = "Example:\n  reflect-drain resume")]
     Resume,
-    /// Install the timer, the watchdog and the agent's hooks
+    /// Set it up for your agent: hooks, commands and a timer
     Install(install::InstallArgs),
     /// Undo `install`; notes and state are kept
     Uninstall(install::UninstallArgs),
@@ -251,12 +257,18 @@ impl std::fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
+fn has_terminal() -> bool {
+    io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
+}
+
 fn dispatch(
     command: Option<Command>,
     bare: run::RunArgs,
     context: &mut Context,
 ) -> Result<ExitCode> {
     match command {
+        // Somebody who types the bare name is asking what it does, and must not pay for that.
+        None if bare == run::RunArgs::default() && has_terminal() => status::welcome(context)?,
         None => return run::run(bare, context),
         Some(Command::Hook(arguments)) => hook::run(&arguments, context),
         // `--dry-run install` must not install.
@@ -284,6 +296,7 @@ fn dispatch(
         Some(Command::Hub(command)) => hub::run(command, context)?,
         Some(Command::Mcp { project }) => mcp::run(context, project.as_deref())?,
         Some(Command::Serve(arguments)) => serve::run(&arguments, context)?,
+        Some(Command::Exclude(arguments)) => exclude::run(&arguments, context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,

@@ -10,14 +10,14 @@ use super::{Context, UsageError};
 use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::job_state;
-use crate::sys::text;
+use crate::sys::{platform, text};
 use crate::ui::job_queue;
-use crate::ui::wording::drain::{line_name, relative, why_archived};
+use crate::ui::wording::drain::{line_name, relative};
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
 pub enum QueueCommand {
-    /// List the waiting entries
+    /// List the waiting sessions
     #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
     List {
         /// List the archived ones, with when and why
@@ -89,7 +89,7 @@ pub fn run(command: QueueCommand, context: &mut Context) -> Result<()> {
     screen.report(&changed, |screen, changed| {
         screen.line(format!(
             "{} {what_happened}.",
-            text::counted(changed.len(), "entry")
+            text::counted(changed.len(), "session")
         ));
     })
 }
@@ -102,18 +102,32 @@ fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
     for line in lines {
         let mut row = vec![
             line.queued_at.map_or("?".into(), relative),
-            line.trigger.clone(),
+            line.project.clone().unwrap_or_default(),
             line.retries.to_string(),
-            line_name(line),
+            session_name(line),
         ];
         row.extend(line.hub.as_ref().map(|job| job_state(job.state).to_owned()));
         rows.push(row);
     }
-    let mut header = vec!["queued", "by", "retries", "transcript"];
+    let mut header = vec!["queued", "project", "retries", "session"];
     if lines.iter().any(|line| line.hub.is_some()) {
         header.push("where");
     }
     screen.table(&header, &[2], rows);
+    draw_pointer(screen);
+}
+
+/// Returns the name by which `explain`, `queue drop` and `queue retry` know a line.
+fn session_name(line: &LineView) -> String {
+    text::non_empty(line.session_id.clone()).unwrap_or_else(|| line_name(line))
+}
+
+fn draw_pointer(screen: &mut Screen) {
+    screen.blank();
+    screen.toned(
+        Tone::Faint,
+        "`reflect-drain explain SESSION` has a session's file and history.",
+    );
 }
 
 fn draw_archive(screen: &mut Screen, lines: &[LineView]) {
@@ -124,7 +138,14 @@ fn draw_archive(screen: &mut Screen, lines: &[LineView]) {
         let Some(reason) = &line.archived else {
             continue;
         };
-        screen.toned(Tone::Strong, line_name(line));
-        screen.labelled(Tone::Plain, "  ", why_archived(reason));
+        let when = reason.at.map_or("at an unknown time".into(), relative);
+        let why = text::non_empty(platform::without_home(&reason.detail));
+        screen.toned(Tone::Strong, session_name(line));
+        screen.labelled(
+            Tone::Plain,
+            "  ",
+            format!("{when}: {}", why.as_ref().unwrap_or(&reason.outcome)),
+        );
     }
+    draw_pointer(screen);
 }

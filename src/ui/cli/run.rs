@@ -1,4 +1,4 @@
-//! The `run` command, which is also what the program does when no command is given.
+//! The `run` command, which is also what the program does with no command and no terminal.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
@@ -23,7 +23,7 @@ use crate::notes::Notebook;
 use crate::session::harness::transcripts;
 use crate::store::hub::job::SyncCounts;
 use crate::store::hub::view;
-use crate::store::ledger::outcome::Outcome;
+use crate::store::ledger::outcome::{Outcome, OutcomeClass};
 use crate::sys::{platform, text};
 use crate::ui::job_queue;
 use crate::ui::wording::drain::{self, NO_ENTRY, relative};
@@ -205,7 +205,7 @@ pub(super) fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook)
     if let Some(waiting) = report.still_queued {
         screen.line(format!(
             "The queue holds {}.",
-            text::counted(waiting, "entry")
+            text::counted(waiting, "session")
         ));
     }
 }
@@ -234,7 +234,7 @@ fn draw_plan(screen: &mut Screen, plan: &[Planned], receiver: Option<&str>) {
     }
     screen.table(&["would", "tokens", "waits for", "transcript"], &[1], rows);
     screen.blank();
-    let entries = text::counted(plan.len(), "entry");
+    let entries = text::counted(plan.len(), "session");
     screen.paragraph(format!(
         "Dry run: {sent} of {entries} would go to the writer, about {total_tokens} tokens. \
          Nothing was changed."
@@ -248,16 +248,11 @@ fn draw_plan(screen: &mut Screen, plan: &[Planned], receiver: Option<&str>) {
 
 fn draw_results(screen: &mut Screen, report: &RunReport) {
     let results = &report.summary.results;
-    let width = results
-        .iter()
-        .map(|result| result.outcome.to_string().len())
-        .max()
-        .unwrap_or(0);
     let mut unlisted = 0;
     for (position, result) in results.iter().enumerate() {
         let matters = result.charged || !result.notes.is_empty() || result.outcome.ends_run();
         if position < LISTED || matters {
-            draw_result(screen, result, width, &report.titles);
+            draw_result(screen, result, &report.titles);
         } else {
             unlisted += 1;
         }
@@ -267,22 +262,21 @@ fn draw_results(screen: &mut Screen, report: &RunReport) {
     }
 }
 
-fn draw_result(
-    screen: &mut Screen,
-    result: &EntryResult,
-    width: usize,
-    titles: &HashMap<NoteId, String>,
-) {
+fn draw_result(screen: &mut Screen, result: &EntryResult, titles: &HashMap<NoteId, String>) {
     let outcome = result.outcome;
-    let tone = if outcome.is_success() {
-        Tone::Good
-    } else if outcome.is_failure() {
-        Tone::Bad
-    } else {
-        Tone::Faint
+    let (tone, label) = match outcome.effects().class {
+        OutcomeClass::Success => (Tone::Good, "learned"),
+        OutcomeClass::Empty | OutcomeClass::Withheld => (Tone::Faint, "skipped"),
+        OutcomeClass::Deferred => (Tone::Faint, "waiting"),
+        OutcomeClass::Failure => (Tone::Bad, "failed"),
     };
-    let label = format!("{:width$}  ", outcome.to_string());
-    screen.labelled(tone, &label, short_name(&result.transcript));
+    let mut name = short_name(&result.transcript);
+    if let Some(project) = &result.project {
+        name += &format!(" ({project})");
+    } else if outcome.is_skip() {
+        name += &format!(": {}", result.detail);
+    }
+    screen.labelled(tone, &format!("{label:9}"), name);
     let notes = &result.notes;
     for (mark, ids) in [
         ("new", &notes.created),
@@ -333,8 +327,8 @@ fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
         count => format!(", {count} waiting on the hub"),
     };
     screen.paragraph(format!(
-        "{}: {} ok, {} skipped, {} failed{submitted}. {spent}",
-        text::counted(results.len(), "entry"),
+        "{}: {} learned from, {} skipped, {} failed{submitted}. {spent}",
+        text::counted(results.len(), "session"),
         summary.count(Outcome::is_success),
         summary.count(Outcome::is_skip),
         summary.count(Outcome::is_failure),

@@ -11,9 +11,7 @@ use super::screen::{Screen, Tone};
 use crate::health::status::{self, Badge, Status};
 use crate::hooks::status_line;
 use crate::sys::text;
-use crate::ui::wording::drain::{
-    breaker, calls, hub, last_success, queue, quota, relative, resumes, spent,
-};
+use crate::ui::wording::drain::{calls, hub, last_success, quota, relative, resumes, spent};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain status\n  reflect-drain status --line")]
@@ -37,6 +35,31 @@ pub fn run(arguments: &StatusArgs, context: &mut Context) -> Result<()> {
         context
             .screen
             .report(&status::status(&context.app_with_hub_refreshed()), draw)
+    }
+}
+
+/// Shows the status and the next step, for the program's bare name at a terminal.
+pub fn welcome(context: &mut Context) -> Result<()> {
+    let status = status::status(&context.app_with_hub_refreshed());
+    context.screen.report(&status, |screen, status| {
+        draw(screen, status);
+        screen.blank();
+        screen.labelled(Tone::Strong, "Next: ", next_step(status));
+        screen.toned(Tone::Faint, "`reflect-drain --help` lists the commands.");
+    })
+}
+
+fn next_step(status: &Status) -> &str {
+    if let Some(problem) = &status.problem {
+        &problem.fix
+    } else if status.notes_held > 0 {
+        "`reflect-drain notes review` goes through the rules that wait for you."
+    } else if status.queued > 0 && status.hold.is_none() {
+        "`reflect-drain run` learns from the waiting sessions now."
+    } else if status.notes == 0 {
+        "`reflect-drain learn` says what learning from your past sessions would cost."
+    } else {
+        "`reflect-drain notes list` shows the rules."
     }
 }
 
@@ -83,19 +106,28 @@ fn draw(screen: &mut Screen, status: &Status) {
     }
     screen.blank();
 
-    screen.field("Queue", queue(status));
+    screen.field("Rules", rules(status));
+    stats::draw_in_status(screen, &status.note_events);
+    screen.field("Sessions", sessions(status));
     if let Some(view) = &status.hub {
         screen.field("Hub", hub(view));
     }
-    screen.field("Calls today", calls(status));
     screen.field("Spent today", spent(status));
-    screen.field("Quota", quota(status));
-    screen.field("Breaker", breaker(status));
-    screen.field("Last success", last_success(status));
-    screen.field("Work resumes", resumes(status));
-    screen.field("Notes", notes(status));
-    stats::draw_in_status(screen, &status.note_events);
-    screen.field("Errors", errors(status));
+    screen.field("Calls today", calls(status));
+    if !status.quota.is_empty() {
+        screen.field("Plan used", quota(status));
+    }
+    if let Some(cause) = &status.breaker {
+        screen.field("Writer", cause);
+    }
+    screen.field("Last learned", last_success(status));
+    screen.field("Learns next", resumes(status));
+    if status.unacked_errors > 0 {
+        screen.field(
+            "Errors",
+            format!("{} new (errors list)", status.unacked_errors),
+        );
+    }
     screen.blank();
     draw_chart(screen, status);
 }
@@ -104,23 +136,33 @@ fn draw_chart(screen: &mut Screen, status: &Status) {
     let successes: Vec<u64> = status.days.iter().map(|day| day.successes).collect();
     let failures: Vec<u64> = status.days.iter().map(|day| day.failures).collect();
     let largest = *successes.iter().chain(&failures).max().unwrap_or(&0);
-    for (label, counts, what) in [("14 days", successes, "ok"), ("", failures, "failed")] {
+    for (label, counts, what) in [
+        ("14 days", successes, "learned from"),
+        ("", failures, "failed"),
+    ] {
         let total: u64 = counts.iter().sum();
         let bars = sparkline(&counts, largest);
         screen.field(label, format!("{bars} {total} {what}"));
     }
 }
 
-fn notes(status: &Status) -> String {
+fn rules(status: &Status) -> String {
     match status.notes_held {
         0 => format!("{} in use", status.notes),
-        held => format!("{} in use, {held} held (notes list --review)", status.notes),
+        held => format!("{} in use, {held} to review (notes review)", status.notes),
     }
 }
 
-fn errors(status: &Status) -> String {
-    match status.unacked_errors {
-        0 => "none".into(),
-        unacked => format!("{unacked} unacked (errors list)"),
+fn sessions(status: &Status) -> String {
+    let mut line = match status.queued {
+        0 => "none waiting".to_owned(),
+        queued => format!("{queued} waiting"),
+    };
+    if let Some(oldest) = status.oldest_queued {
+        line += &format!(", oldest from {}", relative(oldest));
     }
+    if status.archived > 0 {
+        line += &format!("; {} set aside (queue list --poison)", status.archived);
+    }
+    line
 }

@@ -68,7 +68,11 @@ pub fn spent(status: &Status) -> String {
     if let Some(cap) = status.caps.tokens {
         line += &format!(" of {}", text::compact_number(cap));
     }
-    line + " tokens"
+    line += " tokens";
+    if status.today.approved_usd > 0.0 {
+        line += &format!("; and ${:.2} by `learn`", status.today.approved_usd);
+    }
+    line
 }
 
 pub fn quota(status: &Status) -> String {
@@ -115,7 +119,7 @@ pub fn resumes(status: &Status) -> String {
     let next = status.hold.as_ref().map(|hold| &hold.reason);
     for held in &status.held {
         if next != Some(&held.hold.reason) {
-            let entries = text::counted(held.entries, "entry");
+            let entries = text::counted(held.entries, "session");
             line += &format!("; for {entries}, {}", ends(&held.hold));
         }
     }

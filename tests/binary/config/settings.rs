@@ -126,7 +126,10 @@ fn a_trial_keeps_the_users_writer_exclusions_and_secrets() {
         let printed = world.run(&[&["run"], &flags[..], &paths].concat());
         assert_has(
             &printed,
-            &["skip_excluded s0.jsonl", "Never close <REDACTED:t> by hand"],
+            &[
+                "skipped s0.jsonl: its project is excluded",
+                "Never close <REDACTED:t> by hand",
+            ],
         );
     }
     assert_eq!(world.calls(), 0);

@@ -361,7 +361,7 @@ fn charged_failures() {
     );
     assert_has(
         &world.run(&["run", "--force"]),
-        &["fail_invalid_output", "the reply is not valid JSON"],
+        &["failed s0.jsonl", "the reply is not valid JSON"],
     );
 }
 
@@ -452,7 +452,7 @@ fn only_strict_exits_1_on_a_failure() {
     world.replays("401-oauth.jsonl");
     assert_has(
         &world.run(&["run", "--force"]),
-        &["fail_auth", "claude /login"],
+        &["failed s0.jsonl", "not logged in", "claude /login"],
     );
     world.exits(1, &["run", "--strict"]);
     world.answers(&[]);

@@ -85,7 +85,7 @@ fn work_that_waits_on_a_cap_shows_with_when_it_resumes() {
     );
     assert_has(
         &world.run(&["status"]),
-        &[&format!("Work resumes in 16h: {why}")],
+        &[&format!("Learns next in 16h: {why}")],
     );
     assert_has(&world.run(&["explain", "a"]), &[why]);
 
@@ -96,7 +96,7 @@ fn work_that_waits_on_a_cap_shows_with_when_it_resumes() {
     );
     assert_has(
         &world.run(&["status"]),
-        &["at the next run; for 2 entries, in 16h"],
+        &["at the next run; for 2 sessions, in 16h"],
     );
 
     world.drain();

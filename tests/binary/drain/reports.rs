@@ -252,7 +252,7 @@ fn a_path_is_drained_however_it_was_spelt_in_the_queue() {
         world.queue(),
         lines(&[json!({"transcript_path": path.replace("/shop/", "/shop//")})]),
     );
-    assert_has(&world.run(&["run", &path]), &["1 ok"]);
+    assert_has(&world.run(&["run", &path]), &["1 learned from"]);
 }
 
 #[test]

@@ -218,3 +218,56 @@ fn it_is_excluded_as_a_submodule_as_an_upstream_and_after_its_clone_has_gone() {
     }
     assert_eq!(outcome_in(&world, "app"), "ok");
 }
+
+#[test]
+fn the_exclude_command_adds_this_repository_or_a_folder_and_takes_it_off() {
+    let world = World::new();
+    let in_folder = |folder: &str, arguments: &[&str]| {
+        let folder = world.home.join(folder);
+        std::fs::create_dir_all(&folder).unwrap();
+        let output = world
+            .command(arguments)
+            .current_dir(folder)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let rules = || world.json(&["exclude", "--list"])["rules"].clone();
+    write(world.state("drain.toml"), "# mine\nexclude = ['diary']\n");
+    world.clone_of("shop", "git@example.com:team/shop.git");
+    assert_has(
+        &in_folder("", &["exclude"]),
+        &["nothing was added", "diary"],
+    );
+    for _ in 0..2 {
+        assert_has(
+            &in_folder("shop/src", &["exclude"]),
+            &["Nothing of ~/shop is sent"],
+        );
+    }
+    in_folder("a, [b]", &["exclude", "."]);
+    assert_eq!(rules(), json!(["diary", "~/shop", "~/a, [b]"]));
+    for (project, session) in [("shop", "one"), ("a, [b]", "two")] {
+        world.session_in(project, session, CORRECTION);
+        world.enqueue(session);
+    }
+    world.drain();
+    assert_eq!(world.outcomes(), ["skip_excluded"; 2]);
+
+    assert_has(
+        &world.exits(1, &["exclude", "shop/src", "--remove"]),
+        &["a wider rule"],
+    );
+    assert_has(&world.exits(1, &["exclude", "nowhere"]), &["nowhere"]);
+    assert_has(
+        &in_folder("shop/src", &["exclude", "--remove"]),
+        &["sent again"],
+    );
+    world.run(&["exclude", "diary", "--remove"]);
+    assert_eq!(rules(), json!(["~/a, [b]"]));
+    assert_has(&read(world.state("drain.toml")), &["# mine"]);
+    world.enqueue("one");
+    world.drain();
+    assert_eq!(world.calls(), 1);
+}

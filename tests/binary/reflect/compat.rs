@@ -64,7 +64,7 @@ fn reflects_state_opens_and_its_spend_counts() {
     assert_eq!(world.errors()[0]["id"], "err-b4a861");
     assert_has(
         &world.run(&["queue", "list", "--poison"]),
-        &["given-up.jsonl poison, 27h ago"],
+        &["given-up 27h ago: poison"],
     );
     assert_has(
         &world.run(&["notes", "search", "advisory"]),

@@ -55,6 +55,25 @@ fn at_a_terminal_install_offers_to_learn_and_only_a_yes_spends() {
 }
 
 #[test]
+fn the_bare_command_at_a_terminal_shows_the_status_and_spends_nothing() {
+    let world = World::new();
+    assert_has(&world.on_terminal(&[]), &["Next: reflect-drain install"]);
+    world.run(&INSTALL);
+    assert_has(
+        &world.on_terminal(&[]),
+        &["0 in use", "Next: `reflect-drain learn`"],
+    );
+    world.queue_sessions(1);
+    assert_has(
+        &world.answering(&[], ""),
+        &["1 waiting", "Next: `reflect-drain run`"],
+    );
+    assert_eq!(world.calls(), 0);
+    world.drain();
+    assert_eq!(world.calls(), 1);
+}
+
+#[test]
 fn a_session_from_before_the_install_is_sent_only_when_that_is_asked_for() {
     let mut world = World::new();
     let ago = |minutes| (chrono::Utc::now() - MINUTE * minutes).to_rfc3339();
