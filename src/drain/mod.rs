@@ -7,6 +7,7 @@
 mod agenda;
 pub mod answers;
 mod bill;
+pub mod consent;
 mod events;
 pub mod examine;
 pub mod file_store;

@@ -4,16 +4,18 @@ use std::env;
 use std::path::Path;
 
 use super::{CheckContext, Depth};
+use crate::drain::consent;
 use crate::install::hooks::{self, HookFault};
 use crate::install::{scheduler, units};
 use crate::project::git;
 use crate::reflect::installed;
+use crate::session::harness::commands::PLUGIN_NAME;
 use crate::session::harness::{self, installed_hooks};
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
-use crate::store::installation::{Installation, Scheduler};
+use crate::store::installation::{self, Installation, Scheduler};
 use crate::sys::clock::{self, Time};
 use crate::sys::{platform, text};
 
@@ -135,7 +137,9 @@ fn installed_hooks(installation: &Installation) -> Observation {
 
 /// Reports what fills the queue, if anything, when `install` has not been run.
 fn other_hooks(context: &CheckContext<'_>) -> Observation {
-    if harness::ALL.iter().copied().any(installed_hooks::has_ours) {
+    if let Some(state) = plugin_hooks(context) {
+        Observation::healthy(state)
+    } else if harness::ALL.iter().copied().any(installed_hooks::has_ours) {
         Observation::healthy("registered, though not by `install` for this state folder")
     } else if harness::ALL.iter().copied().any(installed::has_producers) {
         Observation::healthy("reflect's hooks fill the queue")
@@ -148,6 +152,28 @@ fn other_hooks(context: &CheckContext<'_>) -> Observation {
             .likely("Nothing captures sessions until the hooks and the timer are in place.")
             .fix(INSTALL)
     }
+}
+
+/// Says in which agents the plugin is at work, if it is in any.
+fn plugin_hooks(context: &CheckContext<'_>) -> Option<String> {
+    let (config, state) = (&context.app.config, &context.app.state);
+    let mut agents = Vec::new();
+    for profile in installation::known_profiles(config, &state.installation) {
+        let (harness, name) = (profile.harness, profile.harness.name());
+        if (harness.hook_settings().plugin_state)(&profile.folder, &[PLUGIN_NAME]) != Some(true) {
+            continue;
+        }
+        let used = state.plugin.load().unwrap_or_default().profiles();
+        agents.push(if !used.iter().any(|(it, _)| *it == profile) {
+            format!("{name} (its hooks have not run yet)")
+        } else if consent::may_send(config, state, harness) {
+            name.to_owned()
+        } else {
+            let command = consent::command_to_allow(config, state, harness);
+            format!("{name} (not learned from until `{command}`)")
+        });
+    }
+    text::non_empty(agents.join(", ")).map(|agents| format!("the plugin is enabled in {agents}"))
 }
 
 /// Checks that the timer's files exist, and that drains start while work is waiting.

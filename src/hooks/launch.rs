@@ -29,7 +29,11 @@ pub fn reason_not_to_start(config: &Config, state: &State, event: HookEvent) -> 
 
 /// Starts a drain in the background. Prefers the timer's job, since a harness withholds its login
 /// token from hooks, and runs this binary directly if there is no job or it fails to start.
-pub fn drain(config: &Config, installation_file: &Document<Installation>) -> Result<()> {
+pub fn drain(
+    config: &Config,
+    installation_file: &Document<Installation>,
+    run_flags: &[&str],
+) -> Result<()> {
     let binary = env::current_exe().context("cannot find this binary")?;
     let mut command = Command::new(&binary);
     if let Some(installation) = installation_file.load()
@@ -54,6 +58,6 @@ pub fn drain(config: &Config, installation_file: &Document<Installation>) -> Res
     }
     command.env("PATH", platform::search_path());
     command.args(config.flags.global_arguments());
-    command.args(["run", "--from-hook"]);
+    command.args(["run", "--from-hook"]).args(run_flags);
     platform::spawn_detached(command).context("cannot start a drain")
 }

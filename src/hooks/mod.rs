@@ -1,11 +1,14 @@
 //! The agents' hooks, which give sessions their notes, guard their tool calls and queue them as
 //! they end. A hook never reads a transcript or waits for the drain's lock.
 
+mod commands;
 mod give;
 mod guards;
 mod launch;
+mod news;
 mod notice;
 mod payload;
+pub mod plugin;
 mod session_start;
 pub mod status_line;
 mod stop_hook_prompts;
@@ -21,6 +24,7 @@ use anyhow::{Result, ensure};
 
 use crate::app::App;
 use crate::config::Config;
+use crate::drain::consent;
 use crate::drain::gates::hold::Cause;
 use crate::ids::SESSION_CHARS;
 use crate::project::{self, Project};
@@ -38,6 +42,7 @@ use crate::store::errors::kind::ErrorKind;
 use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::{clock, disk, fault, text};
 use payload::{HookPayload, StartSource};
+use plugin::Route;
 
 const MAX_DETAIL_CHARS: usize = 500;
 
@@ -48,6 +53,7 @@ const PROMPT_LEAD: Duration = Duration::from_secs(10);
 pub(super) struct Hook<'a> {
     pub app: &'a App,
     pub harness: &'static dyn Harness,
+    pub route: Route,
     pub event: HookEvent,
     pub payload: HookPayload,
     project: OnceCell<Option<Project>>,
@@ -58,6 +64,7 @@ pub(super) struct Hook<'a> {
 pub fn handle(
     app: &App,
     harness: &'static dyn Harness,
+    route: Route,
     event_name: Option<&str>,
     input: impl BufRead,
 ) -> Option<String> {
@@ -74,10 +81,14 @@ pub fn handle(
         let name = event_name.unwrap_or(&payload.hook_event_name);
         ensure!(!name.is_empty(), "the payload names no event; pass --event");
         event = HookEvent::named(name, harness);
+        if route.gives_way(harness, event) {
+            return Ok(None);
+        }
         assert!(!fault::is_disabled("hook"), "injected fault");
         Hook {
             app,
             harness,
+            route,
             event,
             project: OnceCell::new(),
             payload,
@@ -152,6 +163,12 @@ impl Hook<'_> {
         if let Err(error) = self.record_facts() {
             self.record_error(&error);
         }
+        if self.route == Route::Plugin
+            && self.event != HookEvent::ToolCall
+            && let Err(error) = plugin::record_use(&self.app.state, self.harness)
+        {
+            self.record_error(&error);
+        }
         if self.event == HookEvent::PreCompact
             && let Err(error) = give::before_compaction(self)
         {
@@ -177,6 +194,9 @@ impl Hook<'_> {
                 } else {
                     &self.payload.prompt
                 };
+                if let Some(answer) = commands::answer(self, typed) {
+                    return Ok(Some(answer));
+                }
                 if let Err(error) = guards::at_prompt(self, typed) {
                     self.record_error(&error);
                 }
@@ -279,8 +299,24 @@ impl Hook<'_> {
         log.write(&format!("{what}: session={}", self.session()));
     }
 
+    /// Whether the session may go to a writer. A hook in the settings was put there for that.
+    pub(super) fn may_send(&self) -> bool {
+        self.route == Route::Settings
+            || consent::may_send(&self.app.config, &self.app.state, self.harness)
+    }
+
     /// Queues the transcript, and starts a drain if the session has ended.
     fn capture(&self, trigger: Trigger) -> Result<()> {
+        if !self.may_send() {
+            if self.event == HookEvent::SessionEnd {
+                self.update_marker(|marker| {
+                    marker.state = SessionState::Ended;
+                    marker.set_status(SessionStatus::Disabled, clock::now());
+                });
+            }
+            self.log("not queued, since no writer was chosen for this agent");
+            return Ok(());
+        }
         let transcript = self.payload.transcript(self.harness, self.event);
         let has_news = self.mark_begun(transcript.as_deref());
         fault::kill_point("hook-handoff");
@@ -323,7 +359,7 @@ impl Hook<'_> {
         self.log(if is_new { "enqueued" } else { "already queued" });
         if self.event == HookEvent::SessionEnd
             && obstacle.is_none()
-            && let Err(error) = launch::drain(&self.app.config, &self.app.state.installation)
+            && let Err(error) = launch::drain(&self.app.config, &self.app.state.installation, &[])
         {
             self.app.state.sessions.mark_undrained(&self.session());
             return Err(error);

@@ -1,39 +1,38 @@
-//! The one-line notice that the user may see at a session's start. It may reach a model, so it has
-//! only counts and never a note's words.
+//! The notice that the user may see at a session's start: at most three lines, each said once.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
+use super::payload::StartSource;
+use super::{Hook, news};
 use crate::app::App;
+use crate::drain::consent;
 use crate::health::{self, Depth};
 use crate::notes::index::card::Standing;
 use crate::notes::index::database::Database;
 use crate::session::record::marker::SessionStarts;
-use crate::store::ledger::Ledger;
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
 
-/// How far back the ledger is searched for new notes.
-const MAX_ROW_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
-const MAX_ROWS: usize = 1000;
-
-/// Returns the notice, if there is anything to say. `told` records what the user has already been
-/// shown, and is updated. `held` is the number of held notes, if the caller knows it.
-pub fn line(
-    app: &App,
-    told: &mut SessionStarts,
-    wants_news: bool,
-    held: Option<usize>,
-) -> Option<String> {
-    let now = clock::now();
-    let mut sentences = Vec::new();
+/// Returns the notice, if there is anything to say and somebody to read it. `told` records what the user
+/// has already been shown, and is updated. `held` is the number of held notes, if the caller knows it.
+pub fn lines(hook: &Hook<'_>, told: &mut SessionStarts, held: Option<usize>) -> Option<String> {
+    let (app, now) = (hook.app, clock::now());
+    let mut after = told.clone();
+    let (mut lines, mut to_do) = (Vec::new(), Vec::new());
+    // A compaction comes in the middle of the user's work, so it shows only a problem.
+    let wants_news = hook.payload.source != StartSource::Compact;
     if wants_news && app.settings().recall_notice && !app.settings().disabled {
-        sentences.extend(new_notes_sentence(&app.state.ledger, told, now));
+        lines = news::lines(hook, &mut after);
         let held = held.or_else(|| count_held(&Database::open(&app.notebook)?));
-        sentences.extend(held.and_then(|held| held_notes_sentence(held, told, now)));
+        to_do.extend(held.and_then(|held| held_notes_sentence(held, &mut after, now)));
     }
-    sentences.extend(problem_sentence(app, told, now));
-    text::non_empty(sentences.join("; ")).map(|line| format!("reflect-drain: {line}."))
+    to_do.extend(not_sent_sentence(hook, &mut after));
+    to_do.extend(problem_sentence(app, &mut after, now));
+    lines.extend(text::non_empty(to_do.join("; ")));
+    if !lines.is_empty() && (hook.harness.hook_settings().is_headless)() {
+        return None;
+    }
+    *told = after;
+    let lines = lines.iter().map(|line| format!("reflect-drain: {line}."));
+    text::non_empty(Vec::from_iter(lines).join("\n"))
 }
 
 /// Counts the held notes, unless the index lacks some notes.
@@ -46,27 +45,16 @@ fn was_today(told_at: Option<Time>, now: Time) -> bool {
     told_at.is_some_and(|time| clock::within(time, clock::DAY, now))
 }
 
-/// Returns the sentence that counts the notes that drains have created since the last notice.
-fn new_notes_sentence(ledger: &Ledger, told: &mut SessionStarts, now: Time) -> Option<String> {
-    let mut newest = None;
-    let (mut rows, mut notes) = (0, 0);
-    let read = ledger.newest_first(|row| {
-        rows += 1;
-        let is_old = row
-            .at
-            .is_some_and(|at| clock::older_than(at, MAX_ROW_AGE, now));
-        let was_told = row.id.is_some() && row.id == told.last_row;
-        if is_old || was_told || rows > MAX_ROWS {
-            return ControlFlow::Break(());
-        }
-        notes += row.notes.created.len();
-        newest = newest.take().or(row.id);
-        ControlFlow::Continue(())
-    });
-    read.ok()?;
-    told.last_row = Some(newest?);
-    let counted = text::counted(notes, "new note");
-    (notes > 0).then(|| format!("{counted} learned (`reflect-drain notes list`)"))
+/// Returns the sentence that says, once, how to have this agent's sessions learned from.
+fn not_sent_sentence(hook: &Hook<'_>, told: &mut SessionStarts) -> Option<String> {
+    if hook.may_send() || !told.not_sent.insert(hook.harness.stored_name()) {
+        return None;
+    }
+    let command = consent::command_to_allow(&hook.app.config, &hook.app.state, hook.harness);
+    Some(format!(
+        "nothing is learned from {} sessions until you choose who reads them, as with `{command}`",
+        hook.harness.name()
+    ))
 }
 
 /// Returns the sentence that counts the held notes, if the count has changed or a day has passed.
@@ -76,7 +64,7 @@ fn held_notes_sentence(held: usize, told: &mut SessionStarts, now: Time) -> Opti
         return None;
     }
     told.held_told_at = Some(now);
-    let counted = text::counted(held, "note");
+    let counted = text::counted(held, "rule");
     Some(format!(
         "{counted} to review (`reflect-drain notes review`)"
     ))

@@ -1,4 +1,4 @@
-//! Handles a session's start or resume: gives the agent its notes, and the user a one-line notice.
+//! Handles a session's start or resume: gives the agent its notes, and the user a short notice.
 
 use std::cell::OnceCell;
 use std::time::Instant;
@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 
 use super::payload::StartSource;
+use super::plugin::Route;
 use super::{Hook, give, launch, notice};
 use crate::notes::Notebook;
 use crate::notes::edit::operations::{Operations, PROJECT_KEYS_TIME_LIMIT};
@@ -15,7 +16,7 @@ use crate::project::Project;
 use crate::recall::{OmissionReason, Recalled};
 use crate::session::record::context::AgentContext;
 use crate::session::record::folder::LockedRecord;
-use crate::session::record::marker::{EmptyReason, SessionState, StartRecall};
+use crate::session::record::marker::{EmptyReason, SessionStarts, SessionState, StartRecall};
 use crate::store::State;
 use crate::store::journal::QueueLock;
 use crate::sys::clock;
@@ -62,14 +63,12 @@ pub fn handle(hook: &Hook<'_>) -> Option<String> {
     if !is_resume {
         after.last_recall = account;
     }
-    // A compaction comes in the middle of the user's work, so it shows no note counts.
-    let wants_news = hook.payload.source != StartSource::Compact;
     let held = look.as_ref().ok().and_then(|look| look.held);
-    let notice = notice::line(app, &mut after, wants_news, held);
+    let notice = notice::lines(hook, &mut after, held);
+    start_drain_if_due(hook, &mut after);
     if after != before {
         let _ = app.state.session_starts.save(&after);
     }
-    start_drain_if_work_waits(hook);
 
     let text = look.ok().and_then(|look| look.recalled.text);
     if text.is_none() && notice.is_none() {
@@ -187,19 +186,37 @@ fn save_start(
     if !is_resume {
         record.set_recall(recall.clone());
     }
-    if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
+    // The sweep queues a session that never ends by this path.
+    if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event)
+        && hook.may_send()
+    {
         record.transcript_path = transcript.to_string_lossy().into_owned();
     }
     locked.save()
 }
 
-fn start_drain_if_work_waits(hook: &Hook<'_>) {
-    let app = hook.app;
+/// Starts a drain if work waits. With only the plugin there is no timer, so that drain sweeps too.
+fn start_drain_if_due(hook: &Hook<'_>, starts: &mut SessionStarts) {
+    let (app, now) = (hook.app, clock::now());
+    let has_swept = |at| clock::within(at, app.settings().debounce_sec, now);
+    let must_sweep = hook.route == Route::Plugin
+        && !app.state.installation.exists()
+        && app.state.plugin.exists()
+        && !starts.last_sweep.is_some_and(has_swept);
     // A hub may have work, or notes that another machine has learned.
-    if (app.state.hub.is_joined(&app.config) || app.state.queue.may_have_work().unwrap_or(true))
-        && launch::reason_not_to_start(&app.config, &app.state, hook.event).is_none()
-        && let Err(error) = launch::drain(&app.config, &app.state.installation)
+    let may_have_work =
+        || app.state.hub.is_joined(&app.config) || app.state.queue.may_have_work().unwrap_or(true);
+    if !(must_sweep || may_have_work())
+        || launch::reason_not_to_start(&app.config, &app.state, hook.event).is_some()
     {
+        return;
+    }
+    let mut flags = Vec::new();
+    if must_sweep {
+        starts.last_sweep = Some(now);
+        flags.push("--scheduled");
+    }
+    if let Err(error) = launch::drain(&app.config, &app.state.installation, &flags) {
         hook.record_error(&error);
     }
 }

@@ -20,6 +20,8 @@ pub struct PlannedChange {
     pub after: Option<String>,
     /// The original file, if this change writes a backup.
     pub backup_of: Option<PathBuf>,
+    /// How many of the folders above a removed file are removed too, if they are empty.
+    own_folders: usize,
 }
 
 pub fn read(path: &Path) -> Result<Option<String>> {
@@ -55,6 +57,7 @@ impl PlannedChange {
             before: read(path)?,
             after,
             backup_of: None,
+            own_folders: 0,
         })
     }
 
@@ -64,6 +67,14 @@ impl PlannedChange {
 
     pub fn remove(path: &Path) -> Result<Self> {
         Self::new(path, None)
+    }
+
+    /// Plans to remove the file at `path` in `folder`, and the folders of `path` that this empties.
+    pub fn remove_with_folders(folder: &Path, path: &str) -> Result<Self> {
+        Ok(Self {
+            own_folders: path.matches('/').count(),
+            ..Self::remove(&folder.join(path))?
+        })
     }
 
     /// Plans a backup copy of `path`. Returns `None` if there is no such file.
@@ -97,7 +108,11 @@ impl PlannedChange {
 
     pub(super) fn apply(&self) -> Result<()> {
         let Some(text) = &self.after else {
-            return disk::remove(&self.path);
+            disk::remove(&self.path)?;
+            for folder in self.path.ancestors().skip(1).take(self.own_folders) {
+                let _ = fs::remove_dir(folder);
+            }
+            return Ok(());
         };
         disk::replace_through_links(&self.path, text.as_bytes())?;
         if let Some(original) = &self.backup_of {

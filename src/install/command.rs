@@ -85,6 +85,8 @@ pub enum Caution {
         name: &'static str,
         advice: &'static str,
     },
+    /// The command in this file has the name of one of ours, which is left out.
+    CommandTaken(PathBuf),
     Unhooked(HarnessName),
     /// This settings file of another profile keeps its hooks.
     OtherProfile(PathBuf),
@@ -144,6 +146,12 @@ pub fn install(app: &App, options: &InstallOptions, dry_run: bool) -> Result<Ins
     {
         cautions.push(Caution::OtherProfile(file.clone()));
     }
+    cautions.extend(
+        plan.taken_commands
+            .iter()
+            .cloned()
+            .map(Caution::CommandTaken),
+    );
     for name in plan.unhooked() {
         cautions.push(Caution::Unhooked(name.clone()));
     }

@@ -1,6 +1,7 @@
 //! Installing and removing the timer, the watchdog and the hooks. Every change is planned before
 //! any is made, so a file that cannot be parsed stops all of them, and a dry run can show them.
 
+mod agent_commands;
 mod change;
 pub mod command;
 mod environment;
@@ -12,7 +13,7 @@ pub mod settings;
 pub mod units;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -53,6 +54,8 @@ pub struct InstallPlan {
     pub withheld: Vec<String>,
     /// reflect's drain scripts that are not taken over.
     pub competing_scripts: Vec<PathBuf>,
+    /// The files of other commands that have one of our commands' names.
+    pub taken_commands: Vec<PathBuf>,
     /// The harnesses that will stop trusting one of the user's hooks, because the plan moves that
     /// hook.
     pub harnesses_losing_trust: Vec<HarnessName>,
@@ -144,7 +147,7 @@ pub fn plan_uninstall(
         let mut files = BTreeSet::from_iter(plan.previous_hook_files(*harness));
         files.insert(harness.hook_settings().file);
         for file in files {
-            plan.change_hooks(*harness, hooks::remove(&file, *harness, &plan.changes)?);
+            plan.unhook(*harness, &file)?;
         }
     }
 
@@ -169,6 +172,31 @@ impl InstallPlan {
             Some(old) => old.hook_files_of(&harness.stored_name()),
             None => Vec::new(),
         }
+    }
+
+    /// Plans our hooks in this file, and our commands in its profile.
+    fn hook(
+        &mut self,
+        harness: &'static dyn Harness,
+        file: &Path,
+        invocation: &Invocation,
+    ) -> Result<()> {
+        self.change_hooks(
+            harness,
+            hooks::register(harness, file, invocation, &self.changes)?,
+        );
+        self.changes.extend(agent_commands::add(
+            harness,
+            file,
+            &mut self.taken_commands,
+        )?);
+        Ok(())
+    }
+
+    fn unhook(&mut self, harness: &'static dyn Harness, file: &Path) -> Result<()> {
+        self.change_hooks(harness, hooks::remove(file, harness, &self.changes)?);
+        self.changes.extend(agent_commands::remove(harness, file)?);
+        Ok(())
     }
 
     fn change_hooks(&mut self, harness: &'static dyn Harness, changes: Vec<PlannedChange>) {
@@ -200,19 +228,17 @@ impl InstallPlan {
             for old_file in self.previous_hook_files(*harness) {
                 let is_other = old_file != file && !disk::is_same_file(&old_file, &file);
                 if !is_chosen {
-                    self.change_hooks(*harness, hooks::remove(&old_file, *harness, &self.changes)?);
+                    self.unhook(*harness, &old_file)?;
                 } else if is_other && installed_hooks::holds_ours(&old_file, *harness) {
                     let own = self.previous.as_ref().map(|old| old.hooked(&old_file));
                     let invocation =
                         invocation.with_provider_of(&own.unwrap_or_default().variables);
-                    let changes = hooks::register(*harness, &old_file, &invocation, &self.changes)?;
-                    self.change_hooks(*harness, changes);
+                    self.hook(*harness, &old_file, &invocation)?;
                     installation.other_hook_files.push((name.clone(), old_file));
                 }
             }
             if is_chosen {
-                let changes = hooks::register(*harness, &file, invocation, &self.changes)?;
-                self.change_hooks(*harness, changes);
+                self.hook(*harness, &file, invocation)?;
                 installation.hook_files.insert(name, file);
             }
         }

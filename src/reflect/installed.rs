@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::session::harness::hooks::REFLECT_NAMES;
 use crate::session::harness::{self, Harness, installed_hooks};
 use crate::sys::platform;
 
@@ -31,7 +32,7 @@ fn other_commands(harness: &dyn Harness) -> Vec<String> {
 /// Returns whether reflect's plugin is enabled in the harness, or `None` if the harness has no such
 /// plugin.
 fn plugin_switch(harness: &dyn Harness) -> Option<bool> {
-    (harness.hook_settings().reflect_plugin_state)(&harness.folder())
+    (harness.hook_settings().plugin_state)(&harness.folder(), &REFLECT_NAMES)
 }
 
 /// Whether reflect gives this harness's sessions their notes.

@@ -16,6 +16,7 @@ pub mod ledger;
 pub mod logs;
 mod migrate;
 pub mod note_events;
+pub mod plugin;
 pub mod prune;
 pub mod queue;
 pub mod quota;
@@ -86,6 +87,7 @@ pub struct State {
     pub logs: Logs,
     pub handoff: HandoffFiles,
     pub installation: Document<Installation>,
+    pub plugin: Document<plugin::PluginUse>,
     pub pause: Document<Pause>,
     pub session_starts: Document<SessionStarts>,
     pub survey: Document<HealthSurvey>,
@@ -133,6 +135,7 @@ impl State {
             },
             handoff: HandoffFiles::new(root),
             installation: Document::versioned(root.join("install.json"), Synced),
+            plugin: Document::versioned(root.join("plugin.json"), Synced),
             pause: Document::versioned(root.join("paused.json"), Synced),
             session_starts: Document::versioned(root.join("session-starts.json"), Cached),
             survey: Document::versioned(root.join("survey.json"), Cached),

@@ -7,7 +7,7 @@ use std::{env, io};
 
 use anyhow::{Result, ensure};
 use nix::unistd::{ForkResult, fork, setsid};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::clock::Time;
 
@@ -129,6 +129,32 @@ pub fn process_start(pid: u32) -> Option<Time> {
         return None;
     }
     Time::from_timestamp(process.start_time().try_into().ok()?, 0)
+}
+
+/// Returns the command line of the nearest ancestor of this process that is not a shell.
+pub fn callers_command_line() -> Vec<String> {
+    let Ok(mut system) = System::new() else {
+        return Vec::new();
+    };
+    let mut next = Some(Pid::from_u32(std::os::unix::process::parent_id()));
+    while let Some(pid) = next {
+        let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
+        let Some(process) = system.process(pid) else {
+            break;
+        };
+        let words = Vec::from_iter(
+            process
+                .cmd()
+                .iter()
+                .map(|word| word.to_string_lossy().into_owned()),
+        );
+        if !words.first().is_some_and(|program| program.ends_with("sh")) {
+            return words;
+        }
+        next = process.parent();
+    }
+    Vec::new()
 }
 
 /// Starts `command` by a double fork. A harness that times a hook out kills the hook's children,

@@ -2,8 +2,8 @@
 //! hook was killed.
 
 pub mod forecast;
-pub mod hooked_since;
 pub mod past;
+pub mod scope;
 
 use std::collections::HashSet;
 use std::fs;
@@ -36,7 +36,7 @@ use crate::sys::clock::{self, Time};
 use crate::sys::document::Document;
 use crate::sys::{disk, text};
 use forecast::Forecast;
-use hooked_since::HookedSince;
+use scope::SweepScope;
 
 /// The result of a sweep.
 #[derive(Default)]
@@ -67,7 +67,7 @@ struct Sweeper<'a> {
     /// The transcripts that the ledger records as dropped, as a fallback for a damaged archive.
     /// Loaded on the first file that is worth queueing.
     dropped: Option<HashSet<PathBuf>>,
-    hooked: HookedSince<'a>,
+    scope: SweepScope<'a>,
     swept: SweepResult,
 }
 
@@ -178,7 +178,7 @@ impl<'a> Sweeper<'a> {
             queued: waiting.iter().map(|line| line.name().to_owned()).collect(),
             archived: app.state.archive.transcripts()?,
             dropped: None,
-            hooked: HookedSince::of(&app.config, &app.state.installation),
+            scope: SweepScope::of(&app.config, &app.state),
             swept: SweepResult::default(),
         })
     }
@@ -232,7 +232,7 @@ impl<'a> Sweeper<'a> {
             Some(_) => (Trigger::Backfill, u64::MAX),
             None => (Trigger::Idle, settings.idle_max_per_sweep),
         };
-        let profiles = installation::profiles(&self.app.config, &self.app.state.installation);
+        let profiles = self.scope.profiles.clone();
         for profile in &profiles {
             let root = profile.layout(settings).root;
             if let Err(error) = disk::optional(fs::read_dir(&root)) {
@@ -243,7 +243,7 @@ impl<'a> Sweeper<'a> {
         }
         let mut found = transcripts::list(&profiles, settings);
         if since.is_none() {
-            found.retain(|it| !self.hooked.is_after(it.path.as_ref(), it.modified));
+            found.retain(|it| !self.scope.was_hooked_after(it.path.as_ref(), it.modified));
         } else {
             // A backfill may take weeks, so the transcripts that will be deleted soonest go first.
             found.sort_by_key(|transcript| transcript.deleted_at.unwrap_or(Time::MAX_UTC));
@@ -318,7 +318,7 @@ impl<'a> Sweeper<'a> {
                 FilterResult::Send
                     if entry.is(&Trigger::Idle)
                         && slice.shown.last_time.is_some_and(|time| {
-                            self.hooked.is_after(entry.subject.name(), time)
+                            self.scope.was_hooked_after(entry.subject.name(), time)
                         }) =>
                 {
                     return Ok(false);

@@ -19,7 +19,6 @@ use strum::Display;
 
 use super::harness::{self, Harness, transcripts};
 use super::record::cursor::{Cursor, CursorAdvance, TurnId};
-use super::record::hook_facts::PromptKey;
 use super::transcript::calls::CallReader;
 use super::transcript::tally::{ReadTally, SkipReason};
 use super::transcript::{self, Turn, Voice, compressed};
@@ -136,7 +135,7 @@ impl<'a> Cascade<'a> {
             .get(&transcripts::guess_session(transcript));
         let wants_copies = cursor.from_start;
         let take = |mut turn: Turn| {
-            if turn.voice == Voice::Person && facts.sent_back.contains(&PromptKey::of(&turn.text)) {
+            if turn.voice == Voice::Person && facts.is_aside(&turn.text) {
                 turn.voice = Voice::Aside;
             }
             let has_original = |it: &&dyn Harness| it.is_imported(transcript, &turn.text);

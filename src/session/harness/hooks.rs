@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Harness, rules_file};
 use crate::scrub::tags::RECALL_TAG;
-use crate::sys::text;
+use crate::sys::{platform, text};
 
 /// The timeout that our hooks are registered with. Without a timeout, Claude Code cancels a
 /// session-end hook after a second and a half.
@@ -18,7 +18,7 @@ pub(super) const TIMEOUT_SECONDS: u64 = 10;
 pub const MAX_SETTINGS_BYTES: u64 = 8 << 20;
 
 /// The names under which reflect may be installed.
-pub(super) const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
+pub const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum HookEvent {
@@ -55,9 +55,13 @@ pub struct HookSettings {
     pub events: &'static [(HookEvent, &'static str)],
     /// The files that reflect's hooks would be in.
     pub reflect_hook_files: Vec<PathBuf>,
-    /// Whether the profile in the given folder has reflect's plugin enabled. `None` if the plugin
-    /// is not installed.
-    pub reflect_plugin_state: fn(&Path) -> Option<bool>,
+    /// Whether the profile in the given folder has a plugin with one of the names enabled. `None` if
+    /// no such plugin is installed.
+    pub plugin_state: fn(&Path, &[&str]) -> Option<bool>,
+    /// The variable in which the harness gives a plugin's hook its folder, if it can run our plugin.
+    pub plugin_variable: Option<&'static str>,
+    /// Whether this hook's session is a program's job, which nobody is watching.
+    pub is_headless: fn() -> bool,
     /// A manual step that the user must still take after `install`.
     pub manual_step: Option<&'static str>,
     /// The longest timeout in seconds that a session-end hook may have, if the harness has a limit.
@@ -116,16 +120,23 @@ impl fmt::Display for OffSwitch {
     }
 }
 
-/// Whether a reflect plugin is enabled in a table of plugins keyed by `NAME@MARKETPLACE`; `None` if
+/// Whether a plugin with one of the names is enabled in a table keyed by `NAME@MARKETPLACE`; `None` if
 /// none is listed. Each value is a boolean, or a table with `enabled`.
-pub(super) fn reflect_plugin_enabled(plugins: &Value) -> Option<bool> {
+pub(super) fn plugin_enabled(plugins: &Value, names: &[&str]) -> Option<bool> {
     let mut is_on = None;
     for (id, switch) in plugins.as_object()? {
-        if REFLECT_NAMES.contains(&id.split('@').next().unwrap_or_default()) {
+        if names.contains(&id.split('@').next().unwrap_or_default()) {
             is_on = is_on.max(Some(*switch != false && switch["enabled"] != false));
         }
     }
     is_on
+}
+
+/// Whether the agent that runs this hook, the nearest ancestor that is no shell, was started with one of
+/// these arguments.
+pub(super) fn was_started_with(arguments: &[&str]) -> bool {
+    let is_named = |word: &String| arguments.contains(&word.split('=').next().unwrap_or_default());
+    platform::callers_command_line().iter().any(is_named)
 }
 
 /// Parses a harness's settings file, in TOML or in JSON with comments. `Null` if it is unreadable.
@@ -229,6 +240,11 @@ pub(super) fn claude_style_denial(reason: &str) -> Value {
 /// Returns a stop hook's reply that makes the agent go on, in Claude Code's format.
 pub(super) fn claude_style_send_back(words: &str) -> Value {
     json!({"decision": "block", "reason": tagged_as_ours(words)})
+}
+
+/// Returns a prompt hook's reply that ends the turn, in Claude Code's format.
+pub(super) fn claude_style_answer(words: &str) -> Value {
+    json!({"decision": "block", "reason": words})
 }
 
 /// Tags words that a harness records as a prompt, so that they are never taken for the user's.

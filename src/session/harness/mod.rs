@@ -3,6 +3,7 @@
 
 mod claude;
 mod codex;
+pub mod commands;
 mod copilot;
 mod gemini;
 pub mod hooks;
@@ -12,6 +13,7 @@ pub mod mcp;
 pub mod rules_file;
 pub mod transcripts;
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -19,6 +21,7 @@ use serde_json::Value;
 use super::transcript::reader::Format;
 use crate::config::{HarnessKind, Settings};
 use crate::ids::HarnessName;
+use commands::CommandSettings;
 use hooks::{HookEvent, HookSettings};
 use mcp::McpSettings;
 use rules_file::RulesFile;
@@ -89,6 +92,12 @@ pub trait Harness: Sync {
     /// turn. The user sees at least their first line.
     fn send_back(&self, words: &str) -> Value;
 
+    fn command_settings(&self) -> CommandSettings;
+
+    /// Builds the prompt hook's output that shows `words` to the user and ends the turn, with no request
+    /// to the model.
+    fn answer(&self, words: &str) -> Value;
+
     fn mcp_settings(&self) -> McpSettings;
 
     /// The rules files that the harness is sure to read when it is started in the folder `start` of
@@ -126,6 +135,19 @@ pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter()
         .copied()
         .find(|harness| harness.name().eq_ignore_ascii_case(name))
+}
+
+/// Returns the harness that runs this hook of our plugin.
+///
+/// All set Claude Code's variable to the plugin's folder, and the others set their own too. Copilot also
+/// sets Codex's, so the later harness in [`ALL`] wins.
+pub fn calling_plugin() -> &'static dyn Harness {
+    let folder_in = |harness: &dyn Harness| env::var_os(harness.hook_settings().plugin_variable?);
+    let folder = folder_in(ALL[0]);
+    let caller = ALL
+        .iter()
+        .rfind(|harness| folder.is_some() && folder_in(**harness) == folder);
+    caller.copied().unwrap_or(ALL[0])
 }
 
 pub fn formats() -> Vec<Format> {

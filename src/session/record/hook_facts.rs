@@ -29,11 +29,25 @@ pub struct SessionHookFacts {
     /// Hashes of the prompts with which a stop hook made the agent continue.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sent_back: Vec<PromptKey>,
+    /// Hashes of our own commands, and of their words, which the prompt's hook has carried out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<PromptKey>,
     /// The folder of the agent's profile, if it is not the default one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<PathBuf>,
     /// The repositories that the session worked on from a folder outside them, such as a worktree.
     pub repositories: Vec<PathBuf>,
+}
+
+impl SessionHookFacts {
+    /// Whether a turn in the user's role is a stop hook's or one of our commands, and so teaches nothing.
+    pub fn is_aside(&self, words: &str) -> bool {
+        if self.sent_back.is_empty() && self.commands.is_empty() {
+            return false;
+        }
+        let key = PromptKey::of(words);
+        self.sent_back.contains(&key) || self.commands.contains(&key)
+    }
 }
 
 /// A hash of a prompt's text, which identifies the prompt.

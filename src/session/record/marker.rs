@@ -1,12 +1,13 @@
 //! The status marker: the fields of a session's record that say how far it got, and so distinguish
 //! "never ran" from "was killed".
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::events::Events;
-use crate::ids::NoteId;
+use crate::ids::{HarnessName, NoteId};
 use crate::project::Project;
 use crate::sys::clock::{self, Time};
 
@@ -127,8 +128,16 @@ pub struct SessionStarts {
     pub last_recall: StartRecall,
     /// When the user was last notified of a problem.
     pub last_notice: Option<Time>,
-    /// The id of the newest ledger row that the user has been notified of.
+    /// The id of the newest ledger row that the user has been notified of, in any project.
     pub last_row: Option<String>,
+    /// That id for each project's own notes, by a hash of the project's folder.
+    pub last_row_in: BTreeMap<String, String>,
+    /// The notes whose guards the user has been told have stepped down.
+    pub stepped_down: BTreeSet<NoteId>,
+    /// The harnesses of which the user has been told that their sessions are not sent.
+    pub not_sent: BTreeSet<HarnessName>,
+    /// When a start last did the timer's sweep.
+    pub last_sweep: Option<Time>,
     /// How many notes were held for review. `held_told_at` is when the user was last notified of
     /// held notes.
     pub held: usize,

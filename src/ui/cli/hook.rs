@@ -10,6 +10,7 @@ use super::{Cli, Context, harness_parser, screen};
 use crate::app::App;
 use crate::config::{Config, Flags};
 use crate::hooks;
+use crate::hooks::plugin::Route;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::{self, Harness};
 use crate::sys::text;
@@ -22,6 +23,9 @@ pub struct HookArgs {
     /// The agent that calls
     #[arg(long, default_value = harness::ALL[0].name(), value_parser = harness_parser(), ignore_case = true)]
     harness: &'static dyn Harness,
+    /// The plugin calls, so work out which agent runs it
+    #[arg(long, conflicts_with = "harness")]
+    plugin: bool,
     /// The event, if the payload does not name it
     #[arg(long)]
     event: Option<String>,
@@ -36,16 +40,21 @@ impl HookArgs {
             .iter()
             .map(|word| word.to_str())
             .collect::<Option<_>>()?;
-        let (harness, event) = match words[..] {
-            ["hook"] => (harness::ALL[0], None),
-            ["hook", "--harness", name, "--event", event]
-                if text::is_plain_name(event) && !event.starts_with('-') =>
-            {
-                (harness::named(name)?, Some(event.to_owned()))
+        let (harness, plugin, event) = match words[..] {
+            ["hook"] => (harness::ALL[0], false, None),
+            ["hook", "--harness", name, "--event", event] => {
+                (harness::named(name)?, false, Some(event))
             }
+            ["hook", "--plugin", "--event", event] => (harness::ALL[0], true, Some(event)),
             _ => return None,
         };
-        Some(Self { harness, event })
+        let is_usual = event.is_none_or(|it| text::is_plain_name(it) && !it.starts_with('-'));
+        let event = event.map(str::to_owned);
+        is_usual.then_some(Self {
+            harness,
+            plugin,
+            event,
+        })
     }
 }
 
@@ -54,7 +63,12 @@ pub fn run(arguments: &HookArgs, context: &mut Context) {
         return screen::warn("`hook` is for an agent to call, with a payload on stdin");
     }
     let event = arguments.event.as_deref();
-    let output = hooks::handle(&context.app(), arguments.harness, event, io::stdin().lock());
+    let (harness, route) = if arguments.plugin {
+        (harness::calling_plugin(), Route::Plugin)
+    } else {
+        (arguments.harness, Route::Settings)
+    };
+    let output = hooks::handle(&context.app(), harness, route, event, io::stdin().lock());
     if let Some(output) = output {
         context.screen.line(output);
         let _ = context.screen.flush();

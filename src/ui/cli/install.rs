@@ -67,6 +67,7 @@ pub fn install(arguments: InstallArgs, context: &mut Context) -> Result<()> {
             draw_past_sessions(screen, past);
         }
         screen.blank();
+        screen.paragraph("In your agent, try `/remember TEXT`, `/rules` and `/forget WORDS`. In Codex they start with `$`.");
         screen.line("`reflect-drain doctor` checks the result.");
     })?;
     if let Some(past) = report.past_sessions.filter(|_| offers_to_learn) {
@@ -170,6 +171,13 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
             Caution::LoginVariable { name, advice } => (
                 "Login: ",
                 format!("the timer is never given {name}. If that is your only login, {advice}."),
+            ),
+            Caution::CommandTaken(file) => (
+                "Kept: ",
+                format!(
+                    "the command in {}, so ours of that name is not installed.",
+                    platform::tilde(file)
+                ),
             ),
             Caution::Unhooked(harness) => (
                 "Removed: ",

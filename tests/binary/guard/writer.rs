@@ -5,6 +5,7 @@ use super::session::Act::*;
 use super::session::Outcome::*;
 use super::session::Session;
 use super::{PNPM, guard, verdict};
+use crate::hooks::notice::notice_in;
 use crate::notes::{learn, listed};
 use crate::recall::rules_in;
 use crate::support::*;
@@ -414,6 +415,11 @@ fn a_writers_reminder_steps_down_after_five_overrides_running_until_the_next_rep
     assert_eq!(verdict(&world, "npm install"), "mention");
     assert_eq!(guard_in_use(&world)["stepped_down"], "overridden");
     assert_has(&world.log(), &["overridden in 5 sessions running"]);
+    assert_has(
+        &notice_in(&world, "shop", "startup"),
+        &["stopped pausing calls for “", "kept overriding"],
+    );
+    assert_eq!(notice_in(&world, "shop", "startup"), "");
 
     correct(&world, "again", &[update_with(id, Value::Null)]);
     remind_in(&world, "after", true);

@@ -1,8 +1,11 @@
 //! One real CLI with our hooks, whose model takes scripted steps.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
-use super::{hold_session, link_codex, link_copilot, link_gemini, real_world, wait_for_rows};
+use super::{
+    link_codex, link_copilot, link_gemini, real_world, session_output, wait_for_rows,
+    without_known_notes,
+};
 use crate::support::mock_api::{MockApi, Step, is_writers};
 use crate::support::*;
 
@@ -11,10 +14,23 @@ pub struct Agent {
     pub world: World,
     pub api: MockApi,
     drained: Cell<usize>,
+    /// What the last session printed.
+    pub printed: RefCell<String>,
 }
 
 impl Agent {
     pub fn new(name: &'static str, claude: &str) -> Self {
+        let agent = Self::without_hooks(name, claude);
+        agent.install();
+        agent
+    }
+
+    pub fn install(&self) {
+        self.world
+            .run(&["install", "--scheduler", "cron", "--harness", self.name]);
+    }
+
+    pub fn without_hooks(name: &'static str, claude: &str) -> Self {
         let (mut world, api) = real_world(claude);
         match name {
             "codex" => link_codex(&world, &api),
@@ -33,12 +49,12 @@ impl Agent {
         }
         write(world.fake_file("commands-run"), "");
         world.binary = world.copy_program(&world.binary, "opt/reflect-drain");
-        world.run(&["install", "--scheduler", "cron", "--harness", name]);
         Self {
             name,
             world,
             api,
             drained: Cell::new(0),
+            printed: RefCell::default(),
         }
     }
 
@@ -106,7 +122,15 @@ impl Agent {
         words.extend((self.name != "codex").then_some("-p"));
         words.push(prompt);
         let rows_before = self.drained.replace(self.drained.get() + 1);
-        hold_session(&self.world, "shop", &words);
+        let output = session_output(&self.world, "shop", &words);
+        // Copilot counts a turn that a hook has answered as a failure.
+        let is_command = prompt.starts_with(['/', '$']);
+        assert!(
+            output.status.success() || (is_command && self.name == "copilot"),
+            "{output:?}"
+        );
+        *self.printed.borrow_mut() =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
         if !self.world.binary.exists() {
             return self.api.take_requests();
         }
@@ -114,7 +138,12 @@ impl Agent {
         let requests = self.api.take_requests().into_iter();
         let (writers, sessions): (Vec<_>, _) = requests.partition(|it| is_writers(it));
         let of_a_refusal = ["[person] zebra", "[person] the user said", "call, refused]"];
-        assert_lacks(&writers.concat(), &of_a_refusal);
+        if is_command {
+            assert_eq!(writers, [""; 0]);
+        } else {
+            assert_lacks(&writers.concat(), &of_a_refusal);
+            assert_lacks(&without_known_notes(&writers.concat()), &["touch ran"]);
+        }
         sessions
     }
 

@@ -9,6 +9,8 @@ mod exported;
 mod gemini;
 #[cfg(feature = "guards")]
 mod guards;
+#[cfg(feature = "guards")]
+mod plugin;
 mod recall;
 #[cfg(feature = "guards")]
 mod stop_hooks;
@@ -95,14 +97,18 @@ fn link_gemini(world: &mut World, api: &MockApi) {
 }
 
 fn hold_session(world: &World, project: &str, words: &[&str]) {
+    let output = session_output(world, project, words);
+    assert!(output.status.success(), "{output:?}");
+}
+
+fn session_output(world: &World, project: &str, words: &[&str]) -> std::process::Output {
     std::fs::create_dir_all(world.home.join(project)).unwrap();
-    let output = world
+    world
         .program(world.root.join("bin").join(words[0]))
         .args(&words[1..])
         .current_dir(world.home.join(project))
         .output()
-        .unwrap();
-    assert!(output.status.success(), "{output:?}");
+        .unwrap()
 }
 
 fn wait_for_rows(world: &World, count: usize) {

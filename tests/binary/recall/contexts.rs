@@ -336,35 +336,3 @@ fn a_prompt_in_japanese_finds_its_note_and_no_other() {
     let text = prompt(&world, "金額を整数で保存して");
     assert_eq!(rules(&text), ["金額は必ず整数で保存する"]);
 }
-
-#[test]
-fn the_person_is_told_once_of_what_was_learned_and_daily_of_what_waits() {
-    let mut world = World::new();
-    world.set_clock("2040-03-01T12:00:00Z");
-    let notice = |world: &World, source: &str| {
-        let payload = with(
-            world.payload("SessionStart", "s"),
-            json!({"source": source}),
-        );
-        let printed = world.hook_with(&[], payload.to_string());
-        let reply: Value = serde_json::from_str(&printed).unwrap_or_default();
-        reply["systemMessage"].as_str().unwrap_or("").to_owned()
-    };
-    assert_eq!(notice(&world, "startup"), "");
-    let actions = [create(CORRECTION), create("Nobody said this")];
-    learn(&world, "other", CORRECTION, &actions);
-    assert_eq!(notice(&world, "compact"), "");
-    assert_eq!(notice(world.tune("RECALL_NOTICE", "off"), "startup"), "");
-
-    let review = "1 note to review (`reflect-drain notes review`).";
-    assert_eq!(
-        notice(world.tune("RECALL_NOTICE", "on"), "startup"),
-        format!("reflect-drain: 1 new note learned (`reflect-drain notes list`); {review}")
-    );
-    assert_eq!(notice(&world, "startup"), "");
-    world.set_clock("2040-03-02T13:00:00Z");
-    assert_eq!(
-        notice(&world, "startup"),
-        format!("reflect-drain: {review}")
-    );
-}

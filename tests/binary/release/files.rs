@@ -111,7 +111,9 @@ fn notes_keep_their_ids_standing_and_proofs() {
             &recalled,
             &[RULE, "Indent with tabs.", "Deploy only on weekdays."],
         );
-        assert_lacks(&recalled, &["Squash"]);
+        let (to_agent, to_person) = recalled.split_once("systemMessage").unwrap();
+        assert_lacks(to_agent, &["Squash"]);
+        assert_has(to_person, &["took “Squash"]);
     }
 }
 

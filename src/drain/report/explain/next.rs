@@ -15,19 +15,18 @@ use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::hold::Hold;
 use crate::drain::judge::Verdict;
 use crate::drain::pass::Sessions;
-use crate::drain::sweep::hooked_since::HookedSince;
+use crate::drain::sweep::scope::SweepScope;
 use crate::drain::writer;
 use crate::session::record::SessionRecord;
 use crate::session::record::marker::SessionStatus;
 use crate::store::State;
 use crate::store::hub::job::{self, JobState, ListedJob};
-use crate::store::installation::{self, Installation};
+use crate::store::installation;
 use crate::store::ledger::outcome::{Outcome, RecordedOutcome};
 use crate::store::queue::entry::{Entry, QueueLine, Trigger};
 use crate::store::queue::format;
 use crate::store::queue::priority::Priority;
 use crate::sys::clock::{self, Time};
-use crate::sys::document::Document;
 use crate::sys::{disk, platform, text};
 
 /// Where a session is now, and what will happen to it.
@@ -149,13 +148,7 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
         Need::Nothing(verdict) => Content::NothingToSend(verdict),
         Need::Call(_) => Content::Unread {
             status,
-            sweep: predict_sweep(
-                transcript,
-                modified,
-                status,
-                &app.config,
-                &app.state.installation,
-            ),
+            sweep: predict_sweep(transcript, modified, status, &app.config, &app.state),
         },
     })
 }
@@ -165,7 +158,7 @@ fn predict_sweep(
     modified: Time,
     status: Option<SessionStatus>,
     config: &Config,
-    installation_file: &Document<Installation>,
+    state: &State,
 ) -> SweepPrediction {
     let settings = &config.settings;
     if settings.idle_disabled {
@@ -174,13 +167,14 @@ fn predict_sweep(
     if status == Some(SessionStatus::Handoff) {
         return SweepPrediction::QueuesItNext;
     }
-    let mut known = installation::known_profiles(config, installation_file).into_iter();
+    let mut known = installation::known_profiles(config, &state.installation).into_iter();
     let Some(profile) = known.find(|profile| profile.holds(transcript, settings)) else {
         return SweepPrediction::OutsideItsFolders;
     };
-    if !installation::profiles(config, installation_file).contains(&profile) {
+    let scope = SweepScope::of(config, state);
+    if !scope.profiles.contains(&profile) {
         SweepPrediction::SkipsItsHarness(profile.harness.name())
-    } else if HookedSince::of(config, installation_file).is_after(transcript, modified) {
+    } else if scope.was_hooked_after(transcript, modified) {
         SweepPrediction::BeforeTheInstall
     } else if clock::older_than(modified, settings.idle_max_age_sec, clock::now()) {
         SweepPrediction::TooOld

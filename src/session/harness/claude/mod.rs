@@ -14,6 +14,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Harness;
+use super::commands::{CommandSettings, PLUGIN_NAME};
 use super::hooks::{
     self, CLAUDE_STYLE_EVENTS, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile,
 };
@@ -108,7 +109,11 @@ impl Harness for Claude {
             },
             required_keys: SettingsFile::new(),
             events: CLAUDE_STYLE_EVENTS,
-            reflect_plugin_state,
+            plugin_state,
+            plugin_variable: Some("CLAUDE_PLUGIN_ROOT"),
+            is_headless: || {
+                env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|it| it.starts_with("sdk"))
+            },
             manual_step: None,
             end_timeout_limit: None,
             is_trusted: None,
@@ -147,6 +152,23 @@ impl Harness for Claude {
         } else {
             hooks::claude_style_send_back(words)
         }
+    }
+
+    fn command_settings(&self) -> CommandSettings {
+        CommandSettings {
+            files: |name| vec![name.as_skill()],
+            profile_paths: &["skills/NAME/SKILL.md", "commands/NAME.md"],
+            project_paths: &[".claude/skills/NAME/SKILL.md", ".claude/commands/NAME.md"],
+            calls_skills_by_dollar: false,
+            plugin_folders,
+            expanded: |_| None,
+        }
+    }
+
+    fn answer(&self, words: &str) -> Value {
+        let mut answer = hooks::claude_style_answer(words);
+        answer["hookSpecificOutput"] = serde_json::json!({"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true});
+        answer
     }
 
     fn mcp_settings(&self) -> McpSettings {
@@ -195,9 +217,22 @@ fn cleanup_days(folder: &Path) -> Option<u32> {
     settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
 }
 
-/// Whether reflect's plugin, from any marketplace, is enabled. `None` if it is not listed.
-fn reflect_plugin_state(folder: &Path) -> Option<bool> {
-    hooks::reflect_plugin_enabled(
-        &hooks::settings_in(&folder.join("settings.json"))["enabledPlugins"],
-    )
+fn plugin_state(folder: &Path, names: &[&str]) -> Option<bool> {
+    let settings = hooks::settings_in(&folder.join("settings.json"));
+    hooks::plugin_enabled(&settings["enabledPlugins"], names)
+}
+
+/// Returns the folders of the profile's enabled plugins, apart from ours.
+fn plugin_folders(folder: &Path) -> Vec<PathBuf> {
+    let settings = hooks::settings_in(&folder.join("settings.json"));
+    let installed = hooks::settings_in(&folder.join("plugins/installed_plugins.json"));
+    let mut folders = Vec::new();
+    for (id, copies) in installed["plugins"].as_object().into_iter().flatten() {
+        if settings["enabledPlugins"][id] == true && id.split('@').next() != Some(PLUGIN_NAME) {
+            for copy in copies.as_array().into_iter().flatten() {
+                folders.extend(copy["installPath"].as_str().map(PathBuf::from));
+            }
+        }
+    }
+    folders
 }

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Harness;
+use super::commands::CommandSettings;
 use super::hooks::{
     self, CLAUDE_STYLE_EVENTS, ContextLimit, HookEvent, HookSettings, OffSwitch, RegisteredHook,
     SettingsFile,
@@ -28,6 +29,9 @@ use crate::sys::{disk, platform, text};
 const UUID_CHARS: usize = 36;
 const SESSIONS: &str = "sessions";
 const ARCHIVED: &str = "archived_sessions";
+
+/// Keeps a skill out of the list that Codex sends with every request.
+const SKILL_POLICY: &str = include_str!("../../../../plugin/skills/rules/agents/openai.yaml");
 
 pub struct Codex;
 
@@ -123,11 +127,12 @@ impl Harness for Codex {
             },
             required_keys: SettingsFile::new(),
             events: CLAUDE_STYLE_EVENTS,
-            reflect_plugin_state: |folder| {
-                hooks::reflect_plugin_enabled(
-                    &hooks::settings_in(&folder.join("config.toml"))["plugins"],
-                )
+            plugin_state: |folder, names| {
+                let config = hooks::settings_in(&folder.join("config.toml"));
+                hooks::plugin_enabled(&config["plugins"], names)
             },
+            plugin_variable: Some("PLUGIN_ROOT"),
+            is_headless: || hooks::was_started_with(&["exec", "e", "review"]),
             manual_step: Some(
                 "start `codex` once and trust the new hooks. It skips them silently until you do.",
             ),
@@ -158,6 +163,27 @@ impl Harness for Codex {
 
     fn send_back(&self, words: &str) -> Value {
         hooks::claude_style_send_back(words)
+    }
+
+    fn command_settings(&self) -> CommandSettings {
+        CommandSettings {
+            files: |name| {
+                let policy = format!("skills/{name}/agents/openai.yaml");
+                vec![name.as_skill(), (policy, SKILL_POLICY.into())]
+            },
+            profile_paths: &["skills/NAME/SKILL.md"],
+            project_paths: &[
+                ".agents/skills/NAME/SKILL.md",
+                ".codex/skills/NAME/SKILL.md",
+            ],
+            calls_skills_by_dollar: true,
+            plugin_folders: |_| Vec::new(),
+            expanded: |_| None,
+        }
+    }
+
+    fn answer(&self, words: &str) -> Value {
+        hooks::claude_style_answer(words)
     }
 
     fn mcp_settings(&self) -> McpSettings {

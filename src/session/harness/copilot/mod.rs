@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Harness;
+use super::commands::{CommandSettings, MARKER, TypedCommand};
 use super::hooks::{
     self, ContextLimit, HookEvent, HookSettings, OffSwitch, REFLECT_NAMES, SettingsFile,
     TIMEOUT_SECONDS,
@@ -124,7 +125,9 @@ impl Harness for Copilot {
                 (HookEvent::TurnEnd, "agentStop"),
             ],
             reflect_hook_files: REFLECT_NAMES.map(file).into(),
-            reflect_plugin_state,
+            plugin_state,
+            plugin_variable: Some("COPILOT_PLUGIN_ROOT"),
+            is_headless: || hooks::was_started_with(&["-p", "--prompt"]),
             manual_step: None,
             end_timeout_limit: None,
             is_trusted: None,
@@ -152,7 +155,7 @@ impl Harness for Copilot {
         let mut parts = Vec::from_iter(context);
         if let Some(notice) = notice {
             parts.push(format!(
-                "<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>"
+                "<{RECALL_TAG}>Tell the user this briefly: {notice}</{RECALL_TAG}>"
             ));
         }
         json!({"additionalContext": parts.join("\n")})
@@ -164,6 +167,25 @@ impl Harness for Copilot {
 
     fn send_back(&self, words: &str) -> Value {
         hooks::claude_style_send_back(words)
+    }
+
+    fn command_settings(&self) -> CommandSettings {
+        CommandSettings {
+            files: |name| vec![name.as_skill()],
+            profile_paths: &["skills/NAME/SKILL.md"],
+            project_paths: &[
+                ".github/skills/NAME/SKILL.md",
+                ".agents/skills/NAME/SKILL.md",
+                ".claude/skills/NAME/SKILL.md",
+            ],
+            calls_skills_by_dollar: false,
+            plugin_folders: |_| Vec::new(),
+            expanded: command_in_skill,
+        }
+    }
+
+    fn answer(&self, words: &str) -> Value {
+        hooks::claude_style_answer(words)
     }
 
     fn mcp_settings(&self) -> McpSettings {
@@ -194,17 +216,26 @@ impl Harness for Copilot {
     }
 }
 
-/// Whether reflect's plugin is enabled; `None` if it is not installed. `settings.json` lists a
+/// Returns our command, if the prompt is the one that Copilot makes of a skill that the user calls.
+fn command_in_skill(prompt: &str) -> Option<TypedCommand> {
+    let rest = prompt.strip_prefix("The user explicitly invoked the \"")?;
+    let (called, skill) = rest.split_once('"')?;
+    let skill = skill.trim_end().strip_suffix("</skill-context>")?;
+    let (body, words) = skill.split_once("\nARGUMENTS:").unwrap_or((skill, ""));
+    TypedCommand::parse(&format!("{called} {words}")).filter(|_| body.contains(MARKER))
+}
+
+/// Whether a plugin is enabled; `None` if it is not installed. `settings.json` lists a
 /// plugin from a marketplace, and `config.json` one that was installed directly.
-fn reflect_plugin_state(folder: &Path) -> Option<bool> {
+fn plugin_state(folder: &Path, names: &[&str]) -> Option<bool> {
     let settings = hooks::settings_in(&folder.join("settings.json"));
-    if let Some(is_on) = hooks::reflect_plugin_enabled(&settings["enabledPlugins"]) {
+    if let Some(is_on) = hooks::plugin_enabled(&settings["enabledPlugins"], names) {
         return Some(is_on);
     }
     let config = hooks::settings_in(&folder.join("config.json"));
     let mut is_on = None;
     for plugin in config["installedPlugins"].as_array()? {
-        if REFLECT_NAMES.iter().any(|name| plugin["name"] == *name) {
+        if names.iter().any(|name| plugin["name"] == *name) {
             is_on = is_on.max(Some(plugin["enabled"] != false));
         }
     }

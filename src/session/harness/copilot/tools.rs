@@ -29,7 +29,9 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<ToolEffect> {
             vec![ToolEffect::Shell(input.patch.replace("{enter}", "\n"))]
         }
         "apply_patch" => ToolEffect::of_patch(&input.patch),
-        "create" | "edit" | "str_replace_editor" if input.command != "view" => {
+        // A plugin's hook gets Claude Code's names for the tools, with Copilot's own arguments.
+        "Write" | "Edit" if input.path.is_empty() => ToolEffect::of_patch(&input.patch),
+        "create" | "edit" | "str_replace_editor" | "Write" | "Edit" if input.command != "view" => {
             vec![ToolEffect::replacing(
                 &input.path,
                 &input.old_str,

@@ -1,5 +1,6 @@
 //! Gemini CLI: where it keeps its sessions, and its hooks and other settings.
 
+mod commands;
 mod prompts;
 mod records;
 mod tools;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Harness;
+use super::commands::CommandSettings;
 use super::hooks::{
     self, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile, TIMEOUT_SECONDS,
 };
@@ -146,7 +148,9 @@ impl Harness for Gemini {
             required_keys: SettingsFile::new(),
             events: EVENTS,
             reflect_hook_files: Vec::new(),
-            reflect_plugin_state: |_| None,
+            plugin_state: |_, _| None,
+            plugin_variable: None,
+            is_headless: || hooks::was_started_with(&["-p", "--prompt"]),
             manual_step: Some(
                 "trust your projects' folders in `gemini`. It runs no hook in any other.",
             ),
@@ -182,6 +186,24 @@ impl Harness for Gemini {
     fn send_back(&self, words: &str) -> Value {
         let first_line = words.lines().next();
         json!({"decision": "deny", "reason": hooks::tagged_as_ours(words), "systemMessage": first_line})
+    }
+
+    fn command_settings(&self) -> CommandSettings {
+        CommandSettings {
+            files: |name| vec![commands::file(name)],
+            profile_paths: &["commands/NAME.toml"],
+            project_paths: &[".gemini/commands/NAME.toml"],
+            calls_skills_by_dollar: false,
+            plugin_folders: |folder| {
+                let extensions = disk::list(&folder.join("extensions")).unwrap_or_default();
+                extensions.iter().map(|entry| entry.path()).collect()
+            },
+            expanded: commands::in_prompt,
+        }
+    }
+
+    fn answer(&self, words: &str) -> Value {
+        json!({"decision": "deny", "reason": words})
     }
 
     fn mcp_settings(&self) -> McpSettings {

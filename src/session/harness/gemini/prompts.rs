@@ -133,7 +133,7 @@ fn reply_in(result: &ToolResult) -> Option<String> {
 
 /// Removes attached files and hook output from a prompt. Gemini escapes our own tag inside hook
 /// output, so that tag cannot be relied on.
-fn without_additions(text: &str) -> String {
+pub(super) fn without_additions(text: &str) -> String {
     let mut rest = text.split(FILES_FOLLOW).next().unwrap_or_default();
     let mut kept = String::new();
     while let Some((before, inside)) = rest.split_once("<hook_context>") {

@@ -1,5 +1,9 @@
 //! The hooks that queue a session and start a drain.
 
+pub mod commands;
+pub mod notice;
+mod plugin;
+
 use crate::support::*;
 
 #[test]
