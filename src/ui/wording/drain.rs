@@ -17,6 +17,7 @@ pub fn relative(time: Time) -> String {
     clock::relative(time, clock::now())
 }
 
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub fn queue(status: &Status) -> String {
     let mut line = match status.queued {
         0 => "empty".to_owned(),
@@ -97,6 +98,7 @@ pub fn quota(status: &Status) -> String {
     windows.join("; ")
 }
 
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub fn breaker(status: &Status) -> String {
     status.breaker.as_deref().unwrap_or("closed").to_owned()
 }
@@ -142,6 +144,7 @@ pub fn line_name(line: &LineView) -> String {
     }
 }
 
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub fn why_archived(reason: &ArchiveReason) -> String {
     let when = reason.at.map_or("at an unknown time".into(), relative);
     let mut why = format!("{}, {when}", reason.outcome);
