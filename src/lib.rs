@@ -6,6 +6,7 @@
 mod app;
 mod config;
 mod drain;
+mod erase;
 mod guard;
 mod health;
 mod hooks;

@@ -196,7 +196,7 @@ settings! {
         recall: Auto = "auto", "REFLECT_DRAIN_RECALL";
         /// Characters of notes that are given at once, or fewer if the harness has a lower limit.
         recall_chars: Between<400, 100_000> = "8000", "REFLECT_DRAIN_RECALL_CHARS";
-        /// Say in one line at a session's start that notes were learned or wait for review.
+        /// Say at a session's start which rules have changed, and that notes wait for review.
         recall_notice: bool = "on", "REFLECT_DRAIN_RECALL_NOTICE";
         /// Time that a hook may spend on finding notes.
         recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";

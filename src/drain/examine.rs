@@ -220,7 +220,10 @@ impl<'a> Examiner<'a> {
         // A withheld session is not sent at all, so warnings about omitted text do not apply.
         if !matches!(
             slice.filter,
-            FilterResult::Excluded | FilterResult::Disabled | FilterResult::Headless
+            FilterResult::Excluded
+                | FilterResult::Disabled
+                | FilterResult::Erased
+                | FilterResult::Headless
         ) {
             verdict.warnings = reader::warnings(&slice.report);
             verdict
@@ -496,9 +499,10 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
         FilterResult::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
         FilterResult::Disabled => Verdict::new(
             Outcome::SkipDisabled,
-            "its hooks, or those of the session that it was forked from, ran with REFLECT_DISABLED; \
-             `run FILE` sends it all the same",
+            "its hooks, or those of the session that it was forked from, ran with REFLECT_DISABLED, or \
+             that one was erased; `run FILE` sends it all the same",
         ),
+        FilterResult::Erased => Verdict::new(Outcome::SkipErased, "it was erased"),
         FilterResult::Headless => Verdict::new(
             Outcome::SkipHeadless,
             "a program gave it its only prompt; `run PATH` or `learn_headless` sends it all the same",

@@ -8,6 +8,7 @@ use super::run::Run;
 use super::{Flow, Progress, Request};
 use crate::app::App;
 use crate::config::HUB_URL;
+use crate::store::drain_lock::DrainLock;
 use crate::store::hub::job::JobState;
 use crate::store::hub::origins::JobLine;
 use crate::store::queue::entry::QueueLine;
@@ -29,6 +30,11 @@ pub trait JobQueue: Sync {
 
     /// Runs just before the run tries to take its lock.
     fn before_lock(&self, _: &App, _: &Request) {}
+
+    /// Carries out this machine's erasures wherever else its jobs and notes are kept.
+    fn spread_erasures(&self, _: &App, _: &DrainLock) -> Result<()> {
+        Ok(())
+    }
 
     /// Returns every job in this state that has left the queue file.
     fn jobs(&self, _: &App, _: JobState) -> Result<Vec<JobLine>> {

@@ -111,19 +111,29 @@ pub fn drop_lines(app: &App, queue: &dyn JobQueue, names: &[String]) -> Result<V
     let on_hub = queue.jobs(app, JobState::Waiting);
     let lock = QueueLock::take(&app.state)?;
     let (mut lines, on_hub) = select_by_name(app.state.queue.lines()?, on_hub, names, "queue")?;
-    let counters = app.state.counters.load()?;
     let verdict = Verdict::new(Outcome::SkipDropped, "dropped with `queue drop`");
+    settle_lines(app, &lines, &verdict, &lock)?;
+    drop(lock);
+    lines.extend(queue.archive(app, on_hub?, &verdict)?);
+    Ok(lines)
+}
+
+/// Gives each of these waiting lines the same outcome, with no call.
+pub fn settle_lines(
+    app: &App,
+    lines: &[QueueLine],
+    verdict: &Verdict,
+    lock: &QueueLock<'_>,
+) -> Result<()> {
+    let counters = app.state.counters.load()?;
     let mut settlement = Settlement::default();
-    for line in &lines {
-        let ending = SettleInput::of_line(line, &verdict);
+    for line in lines {
+        let ending = SettleInput::of_line(line, verdict);
         let past = EntryHistory::read(&ending, counters.tries_for(line.name()), &app.state);
         let settled = settle::settle(&ending, &past, app.settings(), &app.scrubber, clock::now());
         settlement.merge(settled.for_files());
     }
-    lock.settle(settlement)?;
-    drop(lock);
-    lines.extend(queue.archive(app, on_hub?, &verdict)?);
-    Ok(lines)
+    lock.settle(settlement)
 }
 
 /// Moves the named archived entries back to the queue, and resets their counters. Empty `names`

@@ -10,6 +10,7 @@ use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::session::cascade::withheld::Withheld;
 use crate::session::cascade::{Cascade, RequestedBy, Slice, SliceReport};
+use crate::session::erasures::Erased;
 use crate::session::harness::transcripts;
 use crate::session::record::cursor::{Cursor, CursorAdvance};
 use crate::session::transcript::MAX_LINE_BYTES;
@@ -35,7 +36,8 @@ impl<'a> SessionReader<'a> {
         exclusion: &'a Exclusion,
     ) -> Result<Self> {
         let unimported = state.cursors.unimported(&state.ledger)?;
-        let withheld = Withheld::new(&state.hook_facts, &state.sessions, exclusion);
+        let erased = Erased::of(&state.erasures.load()?.erasures);
+        let withheld = Withheld::new(&state.hook_facts, &state.sessions, exclusion, erased);
         Ok(Self {
             cascade: Cascade::new(config, scrubber, withheld, state.seen_turns.load()?),
             cursors: &state.cursors,

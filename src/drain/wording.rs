@@ -122,6 +122,7 @@ pub fn verdict(
         | Outcome::SkipNoNewTurns
         | Outcome::SkipExcluded
         | Outcome::SkipDisabled
+        | Outcome::SkipErased
         | Outcome::SkipHeadless
         | Outcome::SkipDropped
         | Outcome::Poison

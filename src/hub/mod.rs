@@ -3,6 +3,7 @@
 mod budget;
 pub mod client;
 pub mod commands;
+mod erasures;
 mod files;
 mod sync;
 mod worker;
@@ -15,7 +16,7 @@ use crate::drain::job_queue::JobQueue;
 use crate::drain::judge::Verdict;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Progress, Request};
-use crate::store::drain_lock::LockHolder;
+use crate::store::drain_lock::{DrainLock, LockHolder};
 use crate::store::hub::job::JobState;
 use crate::store::hub::origins::JobLine;
 use crate::store::queue::entry::QueueLine;
@@ -51,6 +52,12 @@ impl JobQueue for HubQueue {
 
     fn work(&self, run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
         worker::work(run, progress)
+    }
+
+    fn spread_erasures(&self, app: &App, lock: &DrainLock) -> Result<()> {
+        worker::with_hub(&app.config, &app.state.hub, |hub| {
+            erasures::exchange(app, hub, lock).map(drop)
+        })
     }
 
     fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>> {

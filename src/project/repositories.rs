@@ -33,6 +33,20 @@ impl Repositories {
         self.file.load().unwrap_or_default().clones
     }
 
+    /// Removes the clones for which `is_erased` is true.
+    pub fn forget(&self, is_erased: impl Fn(&Project) -> bool) -> anyhow::Result<()> {
+        let mut known = self.file.load().unwrap_or_default();
+        if known
+            .clones
+            .extract_if(.., |clone| is_erased(clone))
+            .count()
+            > 0
+        {
+            self.file.save(&known)?;
+        }
+        Ok(())
+    }
+
     /// Returns the project of `folder`, including the remotes that its repository had in the past.
     pub fn project_of(&self, folder: &Path) -> Project {
         self.look_up(Project::of(folder)).0

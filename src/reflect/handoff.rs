@@ -3,7 +3,7 @@
 //! writer.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -113,6 +113,21 @@ pub fn deliver(
         state.errors.clear_cured(ClearedBy::Handoff);
     }
     files.save(&left, &lock)
+}
+
+/// Returns the folders that hold reflect's index or a copy of it, or of a note on its way there. A forced
+/// reindex makes up for all that they hold.
+pub fn index_folders(settings: &Settings, files: &HandoffFiles) -> [PathBuf; 4] {
+    let backup = IndexBackup {
+        index: GraphFile::of(settings).folder().to_owned(),
+        copy: files.index_copy.clone(),
+    };
+    [
+        backup.partial(),
+        backup.copy,
+        backup.index,
+        files.folder.clone(),
+    ]
 }
 
 /// Counts a reindexing run, and returns whether the graph is due for cleaning, as it is once in

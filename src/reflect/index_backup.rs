@@ -57,7 +57,7 @@ impl IndexBackup {
         disk::remove(&self.partial())
     }
 
-    fn partial(&self) -> PathBuf {
+    pub fn partial(&self) -> PathBuf {
         self.copy.with_added_extension("partial")
     }
 }

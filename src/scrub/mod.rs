@@ -3,6 +3,7 @@
 
 mod anchors;
 mod assigned;
+pub mod erased;
 mod names;
 mod nearby;
 #[cfg(test)]

@@ -15,7 +15,7 @@ use super::ledger::Ledger;
 use super::ledger::outcome::RecordedOutcome;
 use crate::session::record::cursor::Cursor;
 use crate::sys::clock::Time;
-use crate::sys::disk::{Durability, Unsynced};
+use crate::sys::disk::{self, Durability, Unsynced};
 use crate::sys::document::Document;
 use crate::sys::{json, text};
 
@@ -80,6 +80,16 @@ impl Cursors {
     /// Whether the transcript has a cursor, that is, whether this machine has ever read from it.
     pub fn has_cursor(&self, transcript: &Path) -> bool {
         self.path(&real_path(transcript)).exists()
+    }
+
+    /// Returns every readable cursor, with the time at which it last moved.
+    pub fn all(&self) -> Result<Vec<(Cursor, Time)>> {
+        let mut cursors = Vec::new();
+        for file in disk::list(&self.folder)? {
+            let cursor = json::load::<Cursor>(&file.path()).unwrap_or(None);
+            cursors.extend(cursor.zip(disk::modified_at(&file.path())));
+        }
+        Ok(cursors)
     }
 
     fn last_success(&self, transcript: &Path) -> Option<Time> {

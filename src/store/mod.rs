@@ -28,6 +28,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use crate::project::repositories::Repositories;
+use crate::session::erasures::Erasures;
 use crate::session::record::folder::SessionRecords;
 use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::marker::SessionStarts;
@@ -82,6 +83,7 @@ pub struct State {
     pub sessions: SessionRecords,
     pub events: EventLog,
     pub hook_facts: HookFacts,
+    pub erasures: Erasures,
     pub repositories: Repositories,
     pub errors: ErrorLog,
     pub logs: Logs,
@@ -128,6 +130,7 @@ impl State {
             sessions: SessionRecords::new(root),
             events: EventLog::new(root),
             hook_facts: HookFacts::new(root),
+            erasures: Erasures::new(root),
             repositories: Repositories::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {

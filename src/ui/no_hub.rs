@@ -7,6 +7,7 @@ use crate::app::App;
 use crate::drain::job_queue::JobQueue;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Progress, Request};
+use crate::store::drain_lock::DrainLock;
 use crate::store::hub::job::{HubFault, JobState};
 use crate::store::hub::leave::LeaveReport;
 use crate::store::hub::origins::JobLine;
@@ -23,6 +24,10 @@ impl JobQueue for HubQueue {
         true
     }
 
+    fn spread_erasures(&self, app: &App, _: &DrainLock) -> Result<()> {
+        Err(refusal(app))
+    }
+
     fn jobs(&self, app: &App, _: JobState) -> Result<Vec<JobLine>> {
         Err(refusal(app))
     }
@@ -32,7 +37,7 @@ pub fn refresh_mirror(app: &App) -> Result<()> {
     Err(refusal(app))
 }
 
-pub fn take_jobs_back(app: &App, _: &mut LeaveReport) -> Result<()> {
+pub fn take_jobs_back(app: &App, _: &mut LeaveReport, _: &DrainLock) -> Result<()> {
     Err(refusal(app))
 }
 

@@ -2,6 +2,7 @@
 
 mod config;
 mod drain;
+mod erase;
 #[cfg(feature = "guards")]
 mod guard;
 mod health;

@@ -332,6 +332,7 @@ impl<'a> Sweeper<'a> {
                 | FilterResult::NoNewTurns
                 | FilterResult::Excluded
                 | FilterResult::Disabled
+                | FilterResult::Erased
                 | FilterResult::Headless => {
                     return Ok(false);
                 }

@@ -5,6 +5,7 @@
 pub mod address;
 mod argument;
 pub mod connection;
+pub mod erasures;
 pub mod jobs;
 pub mod ledger;
 pub mod notes;

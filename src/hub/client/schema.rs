@@ -14,22 +14,24 @@ use crate::store::hub::job::HubFault;
 use crate::sys::fault;
 
 /// The migrations, in order. The schema's version is the number that have been applied.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("../sql/1-jobs.sql"),
     include_str!("../sql/2-notes.sql"),
     include_str!("../sql/3-identities.sql"),
     include_str!("../sql/4-leases.sql"),
+    include_str!("../sql/5-erasures.sql"),
 ];
 
 /// The SQL functions, which every `init` recreates. A release that changes a function's arguments
 /// or behaviour must add a migration too, even an empty one.
-const FUNCTIONS: [&str; 7] = [
+const FUNCTIONS: [&str; 8] = [
     include_str!("../sql/clear.sql"),
     include_str!("../sql/members.sql"),
     include_str!("../sql/ledger.sql"),
     include_str!("../sql/jobs.sql"),
     include_str!("../sql/notes.sql"),
     include_str!("../sql/scrubbing.sql"),
+    include_str!("../sql/erasures.sql"),
     include_str!("../sql/privileges.sql"),
 ];
 

@@ -37,6 +37,11 @@ struct StoredText {
 
 impl Hub {
     pub fn scrub_texts(&mut self, scrubber: &Scrubber, aliases: &Aliases) -> Result<()> {
+        self.rewrite_texts(|json| scrubbed(json, scrubber, aliases))
+    }
+
+    /// Replaces each JSON text for which `rewrite` returns another. An offer is deleted instead.
+    pub fn rewrite_texts(&mut self, rewrite: impl Fn(&str) -> Option<String>) -> Result<()> {
         for kind in KINDS {
             let mut after = String::new();
             loop {
@@ -53,7 +58,7 @@ impl Hub {
                 }
                 let mut changed = Vec::new();
                 for stored in page {
-                    if let Some(text) = scrubbed(&stored.text, scrubber, aliases) {
+                    if let Some(text) = rewrite(&stored.text) {
                         changed.push(StoredText { text, ..stored });
                     }
                 }

@@ -8,9 +8,11 @@ use crate::config::Budget;
 use crate::hub::budget;
 use crate::hub::client::Hub;
 use crate::hub::client::address::Address;
+use crate::hub::erasures;
 use crate::hub::sync::Syncer;
 use crate::hub::worker::take_back::take_back;
 use crate::hub::worker::{mirror, submit};
+use crate::store::drain_lock::DrainLock;
 use crate::store::hub::job::{JobState, SyncCounts};
 use crate::store::hub::leave::{LeaveReport, acquire_drain_lock};
 use crate::store::hub::origins::OriginResolver;
@@ -34,10 +36,11 @@ pub fn join(app: &App, address: &Address) -> Result<JoinReport> {
     let mut hub = Hub::open_for(app.settings(), &app.state.hub, address)?;
     let before = hub.member()?;
     let files = &app.state.hub;
-    let _lock = acquire_drain_lock(&app.state.drain_lock)?;
+    let lock = acquire_drain_lock(&app.state.drain_lock)?;
     crate::hub::files::save_url(files, address.with_password())?;
     files.fault.remove()?;
 
+    erasures::exchange(app, &mut hub, &lock)?;
     let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, &mut hub)?;
     let mut syncer = Syncer::new(app, &member)?;
     syncer.sync_with_offers(&mut hub)?;
@@ -55,8 +58,9 @@ pub fn join(app: &App, address: &Address) -> Result<JoinReport> {
 }
 
 /// Syncs a last time, and moves this machine's waiting jobs into its local queue.
-pub fn take_jobs_back(app: &App, left: &mut LeaveReport) -> Result<()> {
+pub fn take_jobs_back(app: &App, left: &mut LeaveReport, lock: &DrainLock) -> Result<()> {
     crate::hub::worker::with_hub(&app.config, &app.state.hub, |hub| {
+        erasures::exchange(app, hub, lock)?;
         submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
         let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
         Syncer::new(app, &member)?.sync(hub)?;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::hub::worker::with_hub;
 use crate::ids::NoteId;
+use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
 use crate::notes::index::{Index, lookup};
 use crate::notes::learn::draft::SENTENCE_CHARS;
@@ -47,10 +48,8 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
         repository.contains('/') && !repository.starts_with('/'),
         "the project of {id} has no remote that others could have cloned"
     );
-    let shareable =
-        |text: String| export::without_local_paths(text::one_line(&text), [card.root(), None]);
-    let rule = shareable(note.instruction(&app.scrubber));
-    let applies_when = shareable(app.scrubber.clean(&note.front.lesson.applies_when));
+    let rule = shareable(&note, &note.instruction(&app.scrubber));
+    let applies_when = shareable(&note, &app.scrubber.clean(&note.front.lesson.applies_when));
     ensure!(
         text::char_count(&rule) <= SENTENCE_CHARS,
         "the rule of {id} is longer than the limit of {SENTENCE_CHARS} characters; shorten it with `notes edit`"
@@ -65,4 +64,10 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
         rule,
         applies_when,
     })
+}
+
+/// Returns words of a note as the other members get them.
+pub fn shareable(note: &Note, words: &str) -> String {
+    let folder = note.front.project_folder();
+    export::without_local_paths(text::one_line(words), [folder.as_deref(), None])
 }

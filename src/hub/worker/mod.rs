@@ -20,8 +20,10 @@ mod workers;
 use anyhow::{Context, Result};
 
 use super::client::Hub;
+use super::erasures;
 use super::sync::Syncer;
 use crate::config::Config;
+use crate::drain::file_store::FileStore;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Halt, Progress};
 use crate::store::hub::HubFiles;
@@ -31,6 +33,10 @@ use workers::WorkerPool;
 pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let app = run.app;
     let done = with_hub(&app.config, &app.state.hub, |hub| {
+        if erasures::exchange(app, hub, run.files.lock)? {
+            // What the run has read so far is out of date.
+            run.files = FileStore::open(app, run.files.lock)?;
+        }
         let member = mirror::enrol(app.settings(), &app.state, &app.scrubber, hub)?;
         // Submit first: a CI runner may be about to shut down, and an error in syncing its notes
         // must not prevent the submission.

@@ -146,6 +146,11 @@ impl Front {
         if self.lesson.scope == Scope::Global {
             return None;
         }
+        self.named_project()
+    }
+
+    /// Like [`Self::project`], but a global note has the project that it was learned in.
+    pub fn named_project(&self) -> Option<Project> {
         Some(Project {
             id: self.project_name()?.to_lowercase(),
             root: self.project_folder().unwrap_or_default(),

@@ -54,6 +54,20 @@ impl Exports {
         self.file.load().unwrap_or_default()
     }
 
+    /// Removes the records of the projects for whose folder `is_erased` is true.
+    pub fn forget(&self, is_erased: impl Fn(&Path) -> bool) -> Result<()> {
+        let mut written = self.load();
+        if written
+            .files
+            .extract_if(.., |_, it| is_erased(&it.folder))
+            .count()
+            > 0
+        {
+            self.file.save(&written)?;
+        }
+        Ok(())
+    }
+
     pub fn record(&self, file: &Path, folder: &Path, rules: &[ExportedRule]) -> Result<()> {
         let mut written = self.load();
         let export = written.files.entry(file.to_owned()).or_default();

@@ -2,6 +2,6 @@
 //! files.
 
 pub mod export;
-mod exports;
+pub mod exports;
 pub mod import;
 pub mod outdated;

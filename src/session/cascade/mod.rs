@@ -43,6 +43,7 @@ pub enum FilterResult {
     Excluded,
     /// The session's hooks ran with `REFLECT_DISABLED` set, or it is a fork of such a session.
     Disabled,
+    Erased,
     /// The session's only prompt came from a program.
     Headless,
     UnknownFormat,

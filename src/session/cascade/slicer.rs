@@ -9,6 +9,7 @@ use super::buffer::{PieceRole, SliceBuffer};
 use super::cues::Cues;
 use super::cut;
 use super::frame::escape_markup;
+use crate::scrub::erased::{self, TextPrint};
 use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
 use crate::scrub::{Redactions, Scrubber};
 use crate::session::record::cursor::{Cursor, TurnId};
@@ -39,6 +40,7 @@ const MAX_TURN_IDS: usize = 50_000;
 pub struct Slicer<'a> {
     cues: &'a Cues,
     scrubber: &'a Scrubber,
+    erased: &'a [TextPrint],
     /// The turns already sent from any transcript. `None` if the user asked to send everything
     /// again.
     seen: Option<&'a HashSet<TurnId>>,
@@ -87,6 +89,7 @@ impl<'a> Slicer<'a> {
         Self {
             cues: &cascade.cues,
             scrubber: cascade.scrubber,
+            erased: &cascade.withheld.erased.texts,
             seen: if cursor.from_start {
                 None
             } else {
@@ -343,6 +346,7 @@ impl<'a> Slicer<'a> {
 
     /// Redacts the secrets in `public`, and escapes anything that looks like a part of the prompt.
     fn redact_and_escape(&mut self, public: String) -> String {
+        let public = erased::remove(self.erased, &public).unwrap_or(public);
         escape_markup(
             self.scrubber
                 .redact(public, &mut self.found.redactions)
@@ -367,9 +371,8 @@ impl<'a> Slicer<'a> {
     /// Stores in `cursor` what the next slice needs, and returns what was collected.
     pub fn finish(mut self, cursor: &mut Cursor) -> SlicerOutput {
         cursor.open_spans = self.open_spans;
-        let last_agent = self
-            .scrubber
-            .redact(self.last_agent, &mut Redactions::new());
+        let last_agent = erased::remove(self.erased, &self.last_agent).unwrap_or(self.last_agent);
+        let last_agent = self.scrubber.redact(last_agent, &mut Redactions::new());
         cursor.last_agent = cut::shorten_start(last_agent.trim(), CONTEXT_CHARS);
         cursor.last_person = self.last_person;
         cursor.from_start = false;

@@ -1,5 +1,5 @@
-//! Detects the sessions that the user withholds from every writer: excluded sessions, sessions
-//! whose hooks were disabled, and forks of the disabled ones.
+//! Detects the sessions that the user withholds from every writer: excluded and erased sessions,
+//! sessions whose hooks were disabled, and forks of the last two.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::{FilterResult, RequestedBy};
 use crate::project::exclusion::Exclusion;
 use crate::project::{Project, git};
+use crate::session::erasures::Erased;
 use crate::session::harness::{self, transcripts};
 use crate::session::record::cursor::{Cursor, TurnId};
 use crate::session::record::folder::SessionRecords;
@@ -22,6 +23,7 @@ pub struct Withheld<'a> {
     pub(super) hook_facts: &'a HookFacts,
     sessions: &'a SessionRecords,
     exclusion: &'a Exclusion,
+    pub(super) erased: Erased,
     turns: OnceCell<HashSet<TurnId>>,
 }
 
@@ -30,11 +32,13 @@ impl<'a> Withheld<'a> {
         hook_facts: &'a HookFacts,
         sessions: &'a SessionRecords,
         exclusion: &'a Exclusion,
+        erased: Erased,
     ) -> Self {
         Self {
             hook_facts,
             sessions,
             exclusion,
+            erased,
             turns: OnceCell::new(),
         }
     }
@@ -47,6 +51,11 @@ impl<'a> Withheld<'a> {
         cursor: &Cursor,
         asked: RequestedBy,
     ) -> Result<Option<FilterResult>> {
+        let guessed = transcripts::guess_session(&cursor.transcript);
+        let mut names = cursor.reader.session_id.iter().chain([&guessed]);
+        if names.any(|name| self.erased.sessions.has(name)) {
+            return Ok(Some(FilterResult::Erased));
+        }
         let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
         if folders.any(|folder| self.exclusion.excludes_folder(folder))
             || self.began_in_excluded(cursor)
@@ -110,6 +119,19 @@ pub fn record_turns(hook_facts: &HookFacts, sessions: &SessionRecords) -> Result
         hook_facts.update(&session, |facts| facts.withheld = withheld)?;
     }
     Ok(())
+}
+
+/// Replaces the facts of an erased session by what keeps its forks from being sent.
+pub fn record_erased(hook_facts: &HookFacts, transcript: &Path) -> Result<()> {
+    let mut erased = SessionHookFacts {
+        disabled: true,
+        ..SessionHookFacts::default()
+    };
+    let turns = persons_turns(&transcripts::locate(transcript), &erased);
+    hook_facts.update(&transcripts::guess_session(transcript), |facts| {
+        erased.withheld.turns = turns.unwrap_or_else(|_| facts.withheld.turns.clone());
+        *facts = erased;
+    })
 }
 
 /// Returns each disabled session whose transcript has changed length since its turn ids were saved,

@@ -48,17 +48,17 @@ pub fn leave(
     config: &Config,
     state: &State,
     force: bool,
-    take_jobs_back: impl FnOnce(&mut LeaveReport) -> Result<()>,
+    take_jobs_back: impl FnOnce(&mut LeaveReport, &DrainLock) -> Result<()>,
 ) -> Result<LeaveReport> {
     config.require_valid()?;
     ensure!(state.hub.is_joined(config), "this machine has no hub");
-    let _lock = acquire_drain_lock(&state.drain_lock)?;
+    let lock = acquire_drain_lock(&state.drain_lock)?;
     ensure!(
         force || !state.hub.attempts.may_have_open(),
         "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
     );
     let mut left = LeaveReport::default();
-    match take_jobs_back(&mut left) {
+    match take_jobs_back(&mut left, &lock) {
         Err(error) if error.is::<HubFault>() && force => {}
         Err(error) if error.is::<HubFault>() => {
             bail!(

@@ -18,6 +18,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
             "config",
             "guards",
             "exclude",
+            "erase",
             "pause",
             "resume",
             "uninstall",

@@ -5,6 +5,7 @@ mod config;
 mod confirm;
 mod cost;
 mod doctor;
+mod erase;
 mod errors;
 mod exclude;
 mod explain;
@@ -147,6 +148,8 @@ enum Command {
     Config(config::ConfigCommand),
     /// Never send the sessions of this repository, or of a folder
     Exclude(exclude::ExcludeArgs),
+    /// Remove a text, a session or a project from all that is stored, for good
+    Erase(erase::EraseArgs),
     /// Stop all calls and spending; recall and guards go on
     #[command(after_help = "Example:\n  reflect-drain pause")]
     Pause,
@@ -297,6 +300,7 @@ fn dispatch(
         Some(Command::Mcp { project }) => mcp::run(context, project.as_deref())?,
         Some(Command::Serve(arguments)) => serve::run(&arguments, context)?,
         Some(Command::Exclude(arguments)) => exclude::run(&arguments, context)?,
+        Some(Command::Erase(arguments)) => erase::run(arguments, context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,

@@ -1,6 +1,7 @@
 //! Several machines and a real PostgreSQL server. Each test starts a cluster of its own.
 
 mod connections;
+mod erase;
 mod faults;
 mod idle;
 mod isolation;

@@ -136,11 +136,11 @@ fn an_older_schema_is_refused_and_then_migrated_whole_or_not_at_all() {
     }
     assert_eq!(
         desktop.json(&["hub", "init", &url]),
-        json!({"from_version": 2, "version": 4})
+        json!({"from_version": 2, "version": 5})
     );
 
     // A release with schema 2 stops at the version, and one that is past that finds no way to the notes.
-    assert_eq!(postgres.ask("select reflect_hub.version()"), "4");
+    assert_eq!(postgres.ask("select reflect_hub.version()"), "5");
     assert_eq!(
         postgres.ask("select to_regprocedure('reflect_hub.put_notes(jsonb)')"),
         ""

@@ -40,7 +40,7 @@ fn indexed(world: &World) -> usize {
 }
 
 /// With one note in reflect's index, whose id is returned.
-fn world_with_reflect() -> (World, Value) {
+pub fn world_with_reflect() -> (World, Value) {
     let world = World::new();
     fake_reflect(&world, LIKE_REFLECT);
     learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);

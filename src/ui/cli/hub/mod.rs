@@ -140,8 +140,9 @@ pub fn share(_: &App, _: &mut Screen, _: &str) -> Result<()> {
 }
 
 fn leave(app: &App, screen: &mut Screen, force: bool) -> Result<()> {
-    let take_jobs_back = |left: &mut LeaveReport| crate::ui::hub::take_jobs_back(app, left);
-    let left = leave::leave(&app.config, &app.state, force, take_jobs_back)?;
+    let left = leave::leave(&app.config, &app.state, force, |left, lock| {
+        crate::ui::hub::take_jobs_back(app, left, lock)
+    })?;
     screen.report(&left, |screen, left| {
         draw_left(screen, left);
         if app.config.hub_url.is_some() {
