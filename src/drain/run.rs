@@ -87,6 +87,11 @@ impl<'a> Run<'a> {
                 self.report(settled)?;
             }
         }
+        // A call that an earlier run left cut off is no part of what the user has approved now.
+        if self.request.approval.is_some() {
+            let results = &mut self.summary.results;
+            results.retain(|result| result.outcome != Outcome::FailInterrupted);
+        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The `learn` command.
 
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -20,6 +20,8 @@ use crate::store::ledger::outcome::Outcome;
 use crate::store::ledger::row::NoteChanges;
 use crate::sys::{clock, text};
 use crate::ui::job_queue;
+
+const FREE_RESULTS_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain learn\n  reflect-drain learn --since 90d --yes")]
@@ -76,6 +78,7 @@ pub fn run(arguments: &LearnArgs, context: &mut Context) -> Result<ExitCode> {
         bar: run::ticking_bar(offer.sessions, template),
         screen,
         shown: 0,
+        shown_at: Instant::now(),
     };
     let (queue, bar) = (job_queue(&app), arrivals.bar.clone());
     let on_wait = || bar.suspend(|| screen::progress("Waiting for another drain to end."));
@@ -83,7 +86,7 @@ pub fn run(arguments: &LearnArgs, context: &mut Context) -> Result<ExitCode> {
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
         // With a hub, the results so far are submissions, which the calls' results replace.
-        if offer.caps.replaces_daily_caps {
+        if offer.caps.replaces_daily_caps && arrivals.are_due(progress.results) {
             arrivals.show(app, progress.results);
         }
     })?;
@@ -142,9 +145,16 @@ struct Arrivals<'a> {
     bar: ProgressBar,
     /// How many of the run's results have been shown.
     shown: usize,
+    shown_at: Instant,
 }
 
 impl Arrivals<'_> {
+    /// Whether it is time to show the new results. A free writer's come too fast to read the notes for each.
+    fn are_due(&self, results: &[EntryResult]) -> bool {
+        results.last().is_some_and(|last| last.charged)
+            || self.shown_at.elapsed() >= FREE_RESULTS_INTERVAL
+    }
+
     fn show(&mut self, app: &App, results: &[EntryResult]) {
         let usd = results
             .iter()
@@ -186,6 +196,7 @@ impl Arrivals<'_> {
             }
         }
         let _ = self.bar.suspend(|| self.screen.flush());
+        self.shown_at = Instant::now();
     }
 }
 

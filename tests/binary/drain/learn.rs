@@ -150,6 +150,25 @@ fn a_killed_learn_is_recovered_outside_the_days_budget() {
 }
 
 #[test]
+fn a_call_that_an_earlier_learn_left_cut_off_is_no_failure_of_the_next() {
+    let world = World::new();
+    past(&world, 3);
+    world.writer_waits();
+    let mut learning = world.start(&["learn", "--yes"]);
+    wait_until("the writer runs", || world.fake_file("waiting").exists());
+    wait_until("a further Ctrl-C ends it", || {
+        learning.signal(Signal::SIGINT);
+        learning.has_ended()
+    });
+    world.answers(&[]);
+    assert_has(
+        &world.run(&["learn", "--yes"]),
+        &["from 3 of 3 sessions", "3 calls"],
+    );
+    assert_eq!(world.outcomes()[0], "fail_interrupted");
+}
+
+#[test]
 fn a_session_that_ended_before_the_period_is_left_though_its_file_is_new() {
     let world = World::new();
     let names = past(&world, 5);
