@@ -69,3 +69,10 @@ pub fn new_id() -> String {
     let time = clock::now().format(ID_TIME_FORMAT);
     format!("{time}-{:012x}", fastrand::u64(..1 << 48))
 }
+
+/// Whether a text has the form of a result of [`new_id`].
+pub fn is_made_by_us(text: &str) -> bool {
+    text.split_once('-').is_some_and(|(time, random)| {
+        random.len() == 12 && chrono::NaiveDateTime::parse_from_str(time, ID_TIME_FORMAT).is_ok()
+    })
+}

@@ -14,7 +14,9 @@ use crate::app::App;
 use crate::drain::file_store::FileStore;
 use crate::drain::job_queue::JobQueue;
 use crate::drain::steps;
+use crate::guard::patterns::Patterns;
 use crate::notes::file::note::{self, Note};
+use crate::notes::guard::key::GuardKey;
 use crate::session::erasures::{Erased, Erasure};
 use crate::store::drain_lock::{AcquireResult, DrainLock};
 use crate::sys::{clock, fault, text};
@@ -24,10 +26,15 @@ const LOCK_POLL: Duration = Duration::from_millis(100);
 /// What an erasure would remove on this machine.
 #[derive(Serialize)]
 pub struct Preview {
+    /// The root of the project, if one is erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<PathBuf>,
     /// The rules of the notes that are deleted.
     pub deleted: Vec<String>,
     /// The rules of the notes that are edited, as they will be.
     pub edited: Vec<String>,
+    /// The rules among those whose guards have the text, and so stop matching it.
+    pub guards: Vec<String>,
     pub sessions: usize,
     pub state_files: usize,
     /// Whether the changes so far can no longer be undone afterwards.
@@ -37,10 +44,16 @@ pub struct Preview {
     erasure: Erasure,
 }
 
+impl Preview {
+    pub fn finds_nothing(&self) -> bool {
+        self.state_files == 0 && self.sessions == 0 && !self.clears_undo_log
+    }
+}
+
 /// What an erasure has left.
 #[derive(Serialize)]
 pub struct Leftovers {
-    /// The files that still hold it, since they are settings, not ours, or need it as a folder's name.
+    /// The files that still hold it, since they are settings or not ours, or need it as a name or an id.
     pub still_in: Vec<PathBuf>,
     /// Why the hub still has it, if it does.
     pub hub_error: Option<String>,
@@ -58,13 +71,19 @@ pub fn preview(app: &App, target: &Target) -> Result<Preview> {
     };
     let erased = Erased::of(std::slice::from_ref(&erasure));
     let affected = Affected::find(app, &erased)?;
-    let (mut deleted, mut edited) = (Vec::new(), Vec::new());
+    let (mut deleted, mut edited, mut guards) = (Vec::new(), Vec::new(), Vec::new());
     for file in affected.notes.iter().filter(|file| file.is_note()) {
         let written = note::read_text(&file.path).unwrap_or_default();
         let rule_in = |text: &str| notes::in_text(&rule_of(app, &file.path, text), &erased);
         match notes::fate(&file.path, &written, &erased) {
             NoteFate::Deleted => deleted.push(rule_in(&written)),
-            NoteFate::Rewritten(_) | NoteFate::Unchanged => edited.push(rule_in(&written)),
+            NoteFate::Unchanged => edited.push(rule_in(&written)),
+            NoteFate::Rewritten(new) => {
+                if guard_of(&file.path, &written) != guard_of(&file.path, &new) {
+                    guards.push(rule_in(&written));
+                }
+                edited.push(rule_in(&written));
+            }
         }
     }
     let mut sessions = BTreeSet::new();
@@ -77,6 +96,11 @@ pub fn preview(app: &App, target: &Target) -> Result<Preview> {
         sessions.retain(|id| erased.sessions.has(id));
     }
     Ok(Preview {
+        project: match target {
+            Target::Project(folder) => Some(target::project_named(app, folder)?.root),
+            Target::Text(_) | Target::Session(_) => None,
+        },
+        guards,
         deleted,
         edited,
         sessions: sessions.len(),
@@ -85,6 +109,14 @@ pub fn preview(app: &App, target: &Target) -> Result<Preview> {
         has_hub: app.state.hub.is_joined(&app.config),
         erasure,
     })
+}
+
+/// Returns the patterns of a note's guard, if it has a valid one.
+fn guard_of(path: &Path, written: &str) -> Option<Patterns> {
+    match GuardKey::of(&Note::parse(path, written.to_owned()).ok()?) {
+        GuardKey::Valid(guard) => Some(guard.patterns().clone()),
+        GuardKey::Absent | GuardKey::Off | GuardKey::Broken(_) => None,
+    }
 }
 
 fn rule_of(app: &App, path: &Path, written: &str) -> String {

@@ -74,6 +74,7 @@ impl Affected {
         left_alone.extend(
             [&notebook.models, &notebook.index, &app.state.erasures.path].map(PathBuf::clone),
         );
+        left_alone.push(app.state.drain_lock.path.clone());
         for path in files_in(&app.state.root, &left_alone)? {
             let name = path.file_name().unwrap_or_default();
             if [&notebook.change_log, &notebook.index]

@@ -20,6 +20,12 @@ const KEPT_KEYS: [&str; 29] = [
     "moved_from", "project_id", "project_mark", "project_old_remote", "project_remote", "project_root", "quoted_from",
 ];
 
+/// The keys whose values identify a session or a call. A text that is part of one is there by chance.
+#[rustfmt::skip]
+pub(super) const ID_KEYS: [&str; 9] = [
+    "attempt_id", "line_id", "repeated_in", "run_id", "said_in", "session", "session_id", "source_path", "source_sessions",
+];
+
 pub enum NoteFate {
     Unchanged,
     Deleted,
@@ -121,6 +127,7 @@ pub fn in_yaml(yaml: &str, erased: &Erased) -> String {
         let (start, value) = line.split_once(':').unwrap_or_default();
         match start.trim_start_matches([' ', '-']) {
             key if KEPT_KEYS.contains(&key) => new += line,
+            key if ID_KEYS.contains(&key) => new += &without_names(line.to_owned(), erased),
             key if !key.is_empty() && is_key(key) => {
                 new += &format!("{start}:{}", in_text(value, erased))
             }
@@ -132,8 +139,14 @@ pub fn in_yaml(yaml: &str, erased: &Erased) -> String {
 
 /// Erases the texts, and the names of sessions and notes, in prose or in a path.
 pub fn in_text(text: &str, erased: &Erased) -> String {
-    let mut new = erased::remove(&erased.texts, text).unwrap_or_else(|| text.to_owned());
-    for word in erasures::words_of(text) {
+    let rest = erased::remove(&erased.texts, text);
+    without_names(rest.unwrap_or_else(|| text.to_owned()), erased)
+}
+
+/// Erases only the names of sessions and notes.
+pub(super) fn without_names(text: String, erased: &Erased) -> String {
+    let mut new = text.clone();
+    for word in erasures::words_of(&text) {
         if erased.sessions.has(word) || erased.notes.has(word) {
             new = new.replace(word, "erased");
         }

@@ -5,6 +5,7 @@
 use serde_json::{Map, Value};
 
 use super::notes;
+use crate::ids;
 use crate::session::erasures::{Erased, Names};
 use crate::sys::{clock, text};
 
@@ -108,6 +109,9 @@ fn in_string(words: String, key: &str, erased: &Erased) -> String {
         } else {
             words
         };
+    }
+    if notes::ID_KEYS.contains(&key) || ids::is_made_by_us(&words) {
+        return notes::without_names(words, erased);
     }
     notes::in_text(&words, erased)
 }

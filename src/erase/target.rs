@@ -45,35 +45,69 @@ pub fn erasure_of(app: &App, target: &Target) -> Result<Erasure> {
         Target::Text(text) => erasure.texts = prints_of(app, text)?,
         Target::Session(name) => erasure.sessions = [session_named(app, name)?].into(),
         Target::Project(folder) => {
-            let project = app
-                .state
-                .repositories
-                .project_of(&platform::resolve_user_path(folder));
+            let project = project_named(app, folder)?;
             erasure
                 .project
                 .extend(keys_of(&project).into_iter().map(NameHash::of));
-            erasure.project.insert(NameHash::of(&project.id));
+            if !project.id.is_empty() {
+                erasure.project.insert(NameHash::of(&project.id));
+            }
         }
     }
     widen(app, erasure)
 }
 
+/// Returns the project that a folder is in, or whose root it was if it is gone.
+pub fn project_named(app: &App, folder: &Path) -> Result<Project> {
+    let path = platform::resolve_user_path(folder);
+    if path.is_dir() {
+        return Ok(app.state.repositories.project_of(&path));
+    }
+    // The repository around a mistyped name is not the one that was meant.
+    let gone = path.parent().and_then(|parent| parent.canonicalize().ok());
+    let gone = gone
+        .zip(path.file_name())
+        .map_or(path.clone(), |(parent, name)| parent.join(name));
+    let mut known = app.state.repositories.clones();
+    known.extend(
+        known_sessions(app)?
+            .into_iter()
+            .filter_map(|it| Some(it.project?.0)),
+    );
+    known.extend(
+        all_notes(app)?
+            .iter()
+            .filter_map(|note| note.front.named_project()),
+    );
+    if let Some(project) = known.into_iter().find(|project| project.root == gone) {
+        return Ok(project);
+    }
+    let erased = Erased::of(&app.state.erasures.load()?.erasures);
+    let by_root = Project {
+        root: gone,
+        ..Project::default()
+    };
+    ensure!(
+        is_erased(&erased, &by_root, Time::MIN_UTC),
+        "{} is not a folder, and no project is known to have been there",
+        folder.display()
+    );
+    Ok(by_root)
+}
+
 /// Returns the prints of each form in which a text may be stored.
 fn prints_of(app: &App, text: &str) -> Result<Vec<TextPrint>> {
-    let letters: String = text.chars().filter(|c| c.is_alphanumeric()).collect();
+    let whole = normal_form(text);
     ensure!(
-        letters.len() >= MIN_TEXT_BYTES,
+        whole.len() >= MIN_TEXT_BYTES,
         "that text is too short to erase safely; give at least {MIN_TEXT_BYTES} letters or digits, with the words beside it if need be"
     );
+    // A file's name lacks accents, and an escape adds letters.
     let in_a_name = text
         .split_whitespace()
-        .map(|word| slug_of(&file_stem(word, "")).to_owned());
-    let forms = [
-        text.to_owned(),
-        Yaml::Text(text).to_string(),
-        Vec::from_iter(in_a_name).join(" "),
-    ];
-    let mut forms = BTreeSet::from(forms.map(|form| normal_form(&form)));
+        .map(|word| normal_form(slug_of(&file_stem(word, ""))));
+    let in_yaml = normal_form(&Yaml::Text(text).to_string());
+    let mut forms = BTreeSet::from([whole, in_a_name.collect(), in_yaml]);
     forms.retain(|form| form.len() >= MIN_TEXT_BYTES);
     let mut prints = Vec::from_iter(forms.iter().map(|form| TextPrint::of(form, 0)));
 

@@ -1,17 +1,19 @@
 //! Finds a text that the user has erased, without knowing that text.
 //!
 //! Only a salted hash of it is kept, so that it can be stored and sent to a hub. Texts are compared in
-//! a *normal form*: lower case, with one space for each run of other characters than letters and digits.
-//! So escapes and hyphens hide nothing.
+//! a *normal form*, which is their letters and digits in lower case. So spaces, escapes and hyphens hide
+//! nothing.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sys::clock::Time;
 use crate::sys::text;
 
 /// What stands in an erased text's place. It needs no quotes in YAML, JSON or a file's name.
 const PLACEHOLDER: &str = "ERASED";
+const ESCAPES: [&str; 3] = ["\\n", "\\r", "\\t"];
 const ROLLING_BASE: u32 = 0x0100_0193;
 
 /// What is kept of an erased text.
@@ -80,28 +82,61 @@ fn salted(salt: &str, normal: &[u8]) -> String {
     text::digest([salt.as_bytes(), normal].concat(), 32)
 }
 
-/// Visits each character of the normal form, with the range in `text` that it comes from.
-fn each_normal_char(text: &str, mut visit: impl FnMut(char, Range<usize>)) {
-    let (mut has_begun, mut is_in_gap) = (false, false);
-    for (start, c) in text.char_indices() {
-        if !c.is_alphanumeric() {
-            is_in_gap = has_begun;
-            continue;
-        }
-        if is_in_gap {
-            visit(' ', start..start);
-        }
-        (has_begun, is_in_gap) = (true, false);
-        for lower in c.to_lowercase() {
-            visit(lower, start..start + c.len_utf8());
-        }
-    }
+pub fn normal_form(text: &str) -> String {
+    let letters = text.chars().filter(|c| c.is_alphanumeric());
+    letters.flat_map(char::to_lowercase).collect()
 }
 
-pub fn normal_form(text: &str) -> String {
-    let mut normal = String::with_capacity(text.len());
-    each_normal_char(text, |c, _| normal.push(c));
-    normal
+/// Returns the ranges of `text` that match a print.
+fn matches(prints: &[TextPrint], text: &str) -> Vec<Range<usize>> {
+    let (normal, mut found) = (normal_form(text), Vec::new());
+    for print in prints {
+        print.find(normal.as_bytes(), &mut found);
+    }
+    if found.is_empty() {
+        return found;
+    }
+    // For each byte of the normal form, the character of `text` that it comes from.
+    let mut sources = Vec::with_capacity(normal.len());
+    for (start, c) in text.char_indices().filter(|(_, c)| c.is_alphanumeric()) {
+        let bytes = c.to_lowercase().map(char::len_utf8).sum();
+        sources.extend(std::iter::repeat_n(start..start + c.len_utf8(), bytes));
+    }
+    for range in &mut found {
+        *range = sources[range.start].start..sources[range.end - 1].end;
+    }
+    found.retain(|span| !is_across_words(text, span) && !is_in_timestamp(text, span));
+    found
+}
+
+/// Whether a match runs from the middle of one word to the middle of another.
+fn is_across_words(text: &str, span: &Range<usize>) -> bool {
+    // Some scripts put no space between words.
+    let is_letter = |c: char| c.is_ascii_alphabetic();
+    text[..span.start].ends_with(is_letter)
+        && text[span.end..].starts_with(is_letter)
+        && text[span.clone()].contains(char::is_whitespace)
+}
+
+/// Whether a match is only a part of a timestamp, as a PIN may be of its date.
+fn is_in_timestamp(text: &str, span: &Range<usize>) -> bool {
+    let is_its_char = |c: char| c.is_ascii_digit() || "-:TZ".contains(c);
+    let start = text[..span.start].trim_end_matches(is_its_char).len();
+    let end = text.len() - text[span.end..].trim_start_matches(is_its_char).len();
+    (start..end) != *span && text[start..end].parse::<Time>().is_ok()
+}
+
+/// Returns the brackets of a span that have no partner in it. Without them, the list or the pattern
+/// around the span would not parse.
+fn lone_brackets(span: &str) -> String {
+    let mut lone = String::new();
+    for c in span.chars().filter(|c| "()[]{}".contains(*c)) {
+        lone.push(c);
+        if ["()", "[]", "{}"].iter().any(|pair| lone.ends_with(pair)) {
+            lone.truncate(lone.len() - 2);
+        }
+    }
+    lone
 }
 
 /// Returns `text` with each erased text replaced, or `None` if it holds none. The result is never longer.
@@ -109,21 +144,21 @@ pub fn remove(prints: &[TextPrint], text: &str) -> Option<String> {
     if prints.is_empty() {
         return None;
     }
-    let (normal, mut found) = (normal_form(text), Vec::new());
-    for print in prints {
-        print.find(normal.as_bytes(), &mut found);
+    let mut found = matches(prints, text);
+    // The letter of an escaped line break or tab may be no letter of the text.
+    if ESCAPES.iter().any(|escape| text.contains(escape)) {
+        let mut unescaped = text.to_owned();
+        for escape in ESCAPES {
+            unescaped = unescaped.replace(escape, "  ");
+        }
+        found.extend(matches(prints, &unescaped));
     }
     if found.is_empty() {
         return None;
     }
-    let mut sources = Vec::with_capacity(normal.len());
-    each_normal_char(text, |c, source| {
-        sources.extend(std::iter::repeat_n(source, c.len_utf8()))
-    });
     found.sort_by_key(|range| range.start);
     let mut spans: Vec<Range<usize>> = Vec::new();
-    for range in found {
-        let span = sources[range.start].start..sources[range.end - 1].end;
+    for span in found {
         match spans.last_mut() {
             Some(last) if span.start < last.end => last.end = last.end.max(span.end),
             _ => spans.push(span),
@@ -132,7 +167,8 @@ pub fn remove(prints: &[TextPrint], text: &str) -> Option<String> {
 
     let (mut rest, mut copied) = (String::new(), 0);
     for span in spans {
-        let placeholder = &PLACEHOLDER[..span.len().min(PLACEHOLDER.len())];
+        let brackets = lone_brackets(&text[span.clone()]);
+        let placeholder = &PLACEHOLDER[..PLACEHOLDER.len().min(span.len() - brackets.len())];
         rest += &text[copied..span.start];
         // A note's id is in lower case, and has a hyphen after each word.
         if text[span.end..].starts_with('-') {
@@ -140,6 +176,7 @@ pub fn remove(prints: &[TextPrint], text: &str) -> Option<String> {
         } else {
             rest += placeholder;
         }
+        rest += &brackets;
         copied = span.end;
     }
     Some(rest + &text[copied..])
@@ -165,12 +202,12 @@ mod tests {
                 Some("lrn-use-erased-abc123"),
             ),
             ("Tr0ub4dor&3", 0, "Tr0ub4dor&4", None),
-            ("secret", 0, "sec ret", None),
+            ("secret", 0, "sec ret", Some("ERASED")),
             ("aaaaaa", 0, "baaaaaaaab", Some("bERASEDb")),
             ("Straße 7", 0, "ÜSTRAßE\n7İ", Some("ÜERASEDİ")),
             (
                 "the key is abcd",
-                11,
+                8,
                 "the-key-is-abcd-123456",
                 Some("the-key-is-eras-123456"),
             ),
@@ -178,6 +215,39 @@ mod tests {
         ] {
             let print = TextPrint::of(&normal_form(erased), context);
             assert_eq!(remove(&[print], text).as_deref(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_text_is_found_however_it_is_spaced_or_escaped() {
+        for (erased, text, left) in [
+            ("4711081542", "PIN 4711-0815-42.", "PIN ERASED."),
+            ("4711 0815 42", "PIN 4711081542.", "PIN ERASED."),
+            ("OReilly", "o'reilly's", "ERASED's"),
+            (
+                "Acme Corp",
+                "myAcmeCorps and acme corps",
+                "myERASEDs and ERASEDs",
+            ),
+            ("open sesame", r#""say\nopen\nsesame""#, r#""say\nERASED""#),
+            ("northwind", r"CORP\northwind", r"CORP\ERASED"),
+            (
+                "northwind.example",
+                r"(a|northwind)\.example|b",
+                "(a|ERASED)|b",
+            ),
+            ("pass(w)ord", "pass(w)ord", "ERASED"),
+            ("İSTANBUL", "in İstanbul", "in ERASED"),
+            ("山田太郎", "私は山田 太郎です", "私はERASEDです"),
+            (
+                "20260304",
+                "2026-03-04 at 2026-03-04T10:00:00Z.",
+                "ERASED at 2026-03-04T10:00:00Z.",
+            ),
+            ("stores", "the best or estimate", "the best or estimate"),
+        ] {
+            let prints = [TextPrint::of(&normal_form(erased), 0)];
+            assert_eq!(remove(&prints, text).as_deref().unwrap_or(text), left);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! `erasures.json`: what the user has erased, as hashes. With it nothing erased is learned again, and
 //! other machines and a restored hub lose it too.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,6 +13,8 @@ use crate::scrub::erased::TextPrint;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::Durability;
 use crate::sys::{json, text};
+
+const MAX_REMEMBERED_BYTES: usize = 100;
 
 /// The hash of an id, a folder or a remote.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -94,20 +97,38 @@ impl Erasures {
 
 /// A set of erased names, which finds them in ids, paths and log lines.
 #[derive(Default)]
-pub struct Names(HashSet<NameHash>);
+pub struct Names {
+    hashes: HashSet<NameHash>,
+    /// The answers so far. Most words of the state files recur, and hashing is most of a search's time.
+    answers: RefCell<HashMap<String, bool>>,
+}
 
 impl Names {
     pub fn of<'a>(hashes: impl Iterator<Item = &'a NameHash>) -> Self {
-        Self(hashes.cloned().collect())
+        Self {
+            hashes: hashes.cloned().collect(),
+            answers: RefCell::default(),
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
-        !self.0.is_empty() && self.0.contains(&NameHash::of(name))
+        if self.hashes.is_empty() {
+            return false;
+        }
+        let mut answers = self.answers.borrow_mut();
+        if let Some(answer) = answers.get(name) {
+            return *answer;
+        }
+        let answer = self.hashes.contains(&NameHash::of(name));
+        if name.len() <= MAX_REMEMBERED_BYTES {
+            answers.insert(name.to_owned(), answer);
+        }
+        answer
     }
 
     /// Whether `text` is one of the names, or has one as a word.
     pub fn are_in(&self, text: &str) -> bool {
-        !self.0.is_empty() && (self.has(text) || words_of(text).any(|word| self.has(word)))
+        !self.hashes.is_empty() && (self.has(text) || words_of(text).any(|word| self.has(word)))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::erase::target::Target;
 use crate::sys::{platform, text};
 use crate::ui::job_queue;
 
-/// The most notes of each kind that are listed. `--json` lists them all.
+/// The most notes of each kind, and the most files, that are listed. `--json` lists them all.
 const LISTED: usize = 20;
 
 #[derive(Args)]
@@ -89,6 +89,12 @@ pub fn run(arguments: EraseArgs, context: &mut Context) -> Result<()> {
 }
 
 fn draw_preview(screen: &mut Screen, preview: &Preview) {
+    if let Some(root) = &preview.project {
+        screen.toned(
+            Tone::Strong,
+            format!("The project in {}", platform::tilde(root)),
+        );
+    }
     for (label, rules) in [
         ("delete  ", &preview.deleted),
         ("  edit  ", &preview.edited),
@@ -110,6 +116,9 @@ fn draw_preview(screen: &mut Screen, preview: &Preview) {
         text::counted(preview.edited.len(), "note"),
         text::counted(preview.state_files, "state file"),
     );
+    if preview.finds_nothing() {
+        words = "Nothing of it is stored on this machine, so check its spelling.".into();
+    }
     if preview.sessions > 0 {
         words += &format!(
             " {} will never be learned from again.",
@@ -123,24 +132,36 @@ fn draw_preview(screen: &mut Screen, preview: &Preview) {
         words += " It also erases on your hub, and so on your other machines.";
     }
     screen.paragraph(words);
+    for rule in &preview.guards {
+        screen.warning(format!(
+            "the guard of this rule has the text, and will no longer match it: {rule}"
+        ));
+    }
 }
 
 fn draw_result(screen: &mut Screen, target: &Target, preview: &Preview, leftovers: &Leftovers) {
     screen.blank();
     let reaches_others = preview.has_hub && leftovers.hub_error.is_none();
-    screen.toned(
-        Tone::Good,
-        if reaches_others {
-            "Erased here and on the hub. Your other machines erase it at their next run."
-        } else {
-            "Erased on this machine."
-        },
-    );
-    for file in &leftovers.still_in {
+    let done = if reaches_others {
+        "Erased here and on the hub. Your other machines erase it at their next run."
+    } else if preview.finds_nothing() {
+        "Nothing had to be removed."
+    } else {
+        "Erased on this machine."
+    };
+    screen.toned(Tone::Good, done);
+    let still_in = &leftovers.still_in;
+    for file in still_in.iter().take(LISTED) {
         screen.warning(format!("it is still in {}", platform::tilde(file)));
     }
-    if !leftovers.still_in.is_empty() {
-        screen.paragraph("Your settings, reflect's own files and the names of folders are never edited. `erase --project` removes a project's folder from the state.");
+    if still_in.len() > LISTED {
+        screen.warning(format!("and in {} more files", still_in.len() - LISTED));
+    }
+    if !still_in.is_empty() {
+        screen.paragraph(
+            "Your settings and files that are not ours are never edited, nor the keys, times, ids and folder names \
+             that the state needs. `erase --project` removes a project's folder from it.",
+        );
     }
     screen.paragraph(
         "It cannot reach your agent's transcripts, rules that you exported or that others took from you, backups and git history, or what the \

@@ -178,3 +178,36 @@ fn nothing_is_sent_while_the_record_of_erasures_is_damaged() {
     assert_eq!((world.calls(), world.queued().len()), (0, 1));
     assert_has(&world.exits(1, &["doctor"]), &["erasures.json"]);
 }
+
+#[test]
+fn a_folder_that_is_gone_or_mistyped_is_never_taken_for_the_project_around_it() {
+    let world = World::new();
+    teach_in(
+        &world,
+        "shop",
+        "git@example.com:a/shop.git",
+        "kept",
+        "Always use tabs.",
+    );
+    teach_in(
+        &world,
+        "acme",
+        "git@example.com:a/acme.git",
+        FIRST_SESSION,
+        "Never mention the merger.",
+    );
+    std::fs::remove_dir_all(world.home.join("acme")).unwrap();
+    let erase_from_shop = |folder: &str| {
+        let mut erase = world.command(&["erase", "--project", folder, "--yes"]);
+        erase.current_dir(world.home.join("shop")).output().unwrap()
+    };
+    for mistyped in ["acme", "../acne", "~/shop/gone", "gone/..", ""] {
+        assert!(!erase_from_shop(mistyped).status.success(), "{mistyped}");
+    }
+    for _ in 0..2 {
+        let said = String::from_utf8(erase_from_shop("../acme").stdout).unwrap();
+        assert_has(&said, &["The project in ~/acme"]);
+        assert_nowhere(&world, &[FIRST_SESSION, "merger"]);
+        assert_eq!(rules(&world, &[]), ["Always use tabs."]);
+    }
+}

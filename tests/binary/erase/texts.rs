@@ -161,3 +161,43 @@ fn a_file_as_people_save_it_is_erased_in_and_a_setting_is_named() {
     assert_eq!(files_with(&world, &["zebracorn"]), [".reflect/drain.toml"]);
     assert_has(&said, &["drain.toml", "never edited"]);
 }
+
+#[test]
+fn a_number_that_is_also_todays_date_goes_from_the_words_and_from_no_time_or_id() {
+    let mut world = World::new();
+    world.set_clock("2026-03-04T10:00:00Z");
+    let pin = "Never log the PIN 20260304.";
+    learn(&world, FIRST_SESSION, CORRECTION, &[create(CORRECTION)]);
+    let (other, ledger) = (world.notes().remove(0), world.rows().remove(0));
+    learn(&world, "s1", pin, &[create(pin)]);
+    let spent = spend(&world);
+    world.run(&["erase", "20260304", "--yes"]);
+    assert_eq!(rules(&world, &[])[0], "Never log the PIN ERASED.");
+    assert_eq!(world.notes().remove(1), other);
+    assert_eq!((world.rows().remove(0), spend(&world)), (ledger, spent));
+    assert!(!world.state("drain.lock.d").exists());
+}
+
+#[test]
+fn a_text_that_is_nowhere_is_not_reported_as_erased() {
+    let world = World::new();
+    learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
+    let said = world.run(&["erase", "zebracorn", "--yes"]);
+    assert_has(&said, &["check its spelling", "Nothing had to be removed"]);
+}
+
+#[test]
+#[cfg(feature = "guards")]
+fn a_guard_that_has_the_text_is_named_and_keeps_its_other_patterns() {
+    let world = World::new();
+    let flags = ["--command", "psql *{zebracorn,fabrikam}*", "--block"];
+    crate::guard::guard(&world, "Never touch a customer's database", &flags);
+    assert_has(
+        &world.exits(1, &["erase", "zebracorn"]),
+        &["the guard of this rule has the text"],
+    );
+    let before = crate::guard::verdict(&world, "psql fabrikam");
+    world.run(&["erase", "zebracorn", "--yes"]);
+    assert_eq!(crate::guard::verdict(&world, "psql fabrikam"), before);
+    assert_ne!(crate::guard::verdict(&world, "psql other"), before);
+}
