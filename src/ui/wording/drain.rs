@@ -5,6 +5,7 @@ use crate::drain::report::explain::{SessionEvent, SessionEventKind};
 use crate::drain::report::queue::{ArchiveReason, LineView};
 use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
+use crate::store::errors::condition::Topic;
 use crate::store::hub::job::JobCounts;
 use crate::store::hub::view::HubView;
 use crate::sys::clock::{self, Time};
@@ -112,9 +113,14 @@ pub fn resumes(status: &Status) -> String {
         Some(until) => format!("{}: {}", relative(until), hold.reason),
         None => hold.reason.clone(),
     };
+    // Without a timer, a session's end still starts a run.
+    let lacks_timer = status
+        .problem
+        .as_ref()
+        .is_some_and(|it| it.name == Topic::Timer);
     let mut line = match &status.hold {
         Some(hold) => ends(hold),
-        None if !status.healthy => "once that is fixed".into(),
+        None if !status.healthy && !lacks_timer => "once that is fixed".into(),
         None if status.queued == 0 => "when a session ends".into(),
         None => "at the next run".into(),
     };

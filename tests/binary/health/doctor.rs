@@ -203,6 +203,17 @@ fn timer_missing() {
 }
 
 #[test]
+fn without_a_timer_the_status_says_that_a_sessions_end_is_still_learned_from() {
+    let world = installed();
+    write(world.fake_file("unloaded"), "");
+    let status = world.command(&["status"]).output().unwrap().stdout;
+    assert_has(
+        &String::from_utf8(status).unwrap(),
+        &["Not healthy", "when a session ends"],
+    );
+}
+
+#[test]
 fn competing_drain() {
     diagnoses("competing_drain", &["install --take-over"], |world| {
         write(
