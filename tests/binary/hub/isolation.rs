@@ -68,9 +68,19 @@ fn no_function_shows_or_changes_what_is_another_members() {
     let postgres = in_use();
     let job = postgres.ask("select id from reflect_drain.jobs");
     let note = postgres.ask("select id from reflect_drain.notes");
+    let revision = postgres.ask("select revision from reflect_drain.notes");
     let row = postgres.ask("select id from reflect_drain.ledger");
+    postgres.ask("insert into reflect_drain.erasures values (1, 'hers', 'Tuesdays', true)");
     let anns = || {
-        let tables = ["jobs", "notes", "ledger", "days", "finished", "revisions"];
+        let tables = [
+            "jobs",
+            "notes",
+            "ledger",
+            "days",
+            "finished",
+            "revisions",
+            "erasures",
+        ];
         let rows = tables.map(|table| {
             format!("(select jsonb_agg(it) from reflect_drain.{table} it where member = 1)")
         });
@@ -108,6 +118,12 @@ fn no_function_shows_or_changes_what_is_another_members() {
         format!(
             "put_notes(0, '{}')",
             json!([{"member": 1, "id": note, "edits": [], "path": "x", "text": "Mine"}])
+        ),
+        "erasures('[]')".into(),
+        "put_erasure('hers', '{}', false)".into(),
+        format!(
+            "erase_notes('{}')",
+            json!([{"id": note, "revision": revision, "path": "x", "text": "Mine"}, {"id": note}])
         ),
         "powerful_members()".into(),
         "record_scrubbing('x')".into(),

@@ -22,7 +22,7 @@ fn each_command_shows_them_without_a_run() {
         (
             "status",
             &[
-                "Queue 1 waiting",
+                "Sessions 1 waiting",
                 &url,
                 "Calls today 1 of 20",
                 "$0.01 of $5.00",
@@ -88,7 +88,7 @@ fn any_machine_can_drop_a_job_and_retry_it() {
     let (postgres, laptop) = busy();
     assert_has(
         &laptop.run(&["queue", "drop", "waiting-one"]),
-        &["1 entry moved"],
+        &["1 session moved"],
     );
     assert_eq!(
         laptop.json(&["queue", "list", "--poison"])[0]["archived"]["outcome"],
