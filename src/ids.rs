@@ -71,7 +71,7 @@ pub fn new_id() -> String {
 }
 
 /// Whether a text has the form of a result of [`new_id`].
-pub fn is_made_by_us(text: &str) -> bool {
+pub fn is_generated_id(text: &str) -> bool {
     text.split_once('-').is_some_and(|(time, random)| {
         random.len() == 12 && chrono::NaiveDateTime::parse_from_str(time, ID_TIME_FORMAT).is_ok()
     })

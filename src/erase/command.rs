@@ -74,15 +74,15 @@ pub fn preview(app: &App, target: &Target) -> Result<Preview> {
     let (mut deleted, mut edited, mut guards) = (Vec::new(), Vec::new(), Vec::new());
     for file in affected.notes.iter().filter(|file| file.is_note()) {
         let written = note::read_text(&file.path).unwrap_or_default();
-        let rule_in = |text: &str| notes::in_text(&rule_of(app, &file.path, text), &erased);
+        let rule = notes::in_text(&rule_of(app, &file.path, &written), &erased);
         match notes::fate(&file.path, &written, &erased) {
-            NoteFate::Deleted => deleted.push(rule_in(&written)),
-            NoteFate::Unchanged => edited.push(rule_in(&written)),
+            NoteFate::Deleted => deleted.push(rule),
+            NoteFate::Unchanged => edited.push(rule),
             NoteFate::Rewritten(new) => {
                 if guard_of(&file.path, &written) != guard_of(&file.path, &new) {
-                    guards.push(rule_in(&written));
+                    guards.push(rule.clone());
                 }
-                edited.push(rule_in(&written));
+                edited.push(rule);
             }
         }
     }

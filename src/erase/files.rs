@@ -24,8 +24,6 @@ use crate::sys::{fault, lines};
 
 /// The folders of the state in which a file is about one session.
 const SESSION_FOLDERS: [&str; 5] = ["contexts", "cursors", "inflight", "returned", "status"];
-/// The settings among the state files. They are the user's own, and a change could let text out.
-const SETTINGS: [&str; 4] = ["drain.toml", "install.json", "reflect.toml", "url.json"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum FileKind {
@@ -83,7 +81,7 @@ impl Affected {
             {
                 affected.has_stale_copy |= holds_erased(&path, erased)?;
                 affected.copies.push(path);
-            } else if !SETTINGS.iter().any(|settings| name == *settings) && !is_policy_file(&path) {
+            } else if !is_settings_file(&path) {
                 let is_note = path.extension().is_some_and(|end| end == "md");
                 let kind = if is_note {
                     FileKind::Note
@@ -105,8 +103,11 @@ fn is_sidecar(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "yaml")
 }
 
-fn is_policy_file(path: &Path) -> bool {
+/// Whether a state file holds the user's own settings, in which a change could let text out.
+fn is_settings_file(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "toml")
+        || path.ends_with("install.json")
+        || path.ends_with("url.json")
 }
 
 /// Lists the files in and below `folder`, apart from those of git and those in `left_alone`.
@@ -136,11 +137,8 @@ pub fn files_in(folder: &Path, left_alone: &[PathBuf]) -> Result<Vec<PathBuf>> {
 /// Whether a file of any format, or its name, holds an erased text or name.
 pub fn holds_erased(path: &Path, erased: &Erased) -> Result<bool> {
     let bytes = disk::read(path, u64::MAX)?.unwrap_or_default();
-    let holds = |text: &str| {
-        erased.sessions.are_in(text)
-            || erased.notes.are_in(text)
-            || erased::remove(&erased.texts, text).is_some()
-    };
+    let holds =
+        |text: &str| erased.has_name_in(text) || erased::remove(&erased.texts, text).is_some();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     Ok(holds(&name) || holds(&String::from_utf8_lossy(&bytes)))
 }
@@ -166,7 +164,7 @@ impl ErasableFile {
 
     fn change(&self, bytes: &[u8], erased: &Erased) -> Change {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        if erased.sessions.are_in(&name) || erased.notes.are_in(&name) {
+        if erased.has_name_in(&name) {
             return Change::Delete;
         }
         let text = std::str::from_utf8(bytes);
@@ -252,7 +250,7 @@ fn in_line(line: &[u8], erased: &Erased) -> Vec<u8> {
         return in_record(line, record, erased);
     }
     let text = String::from_utf8_lossy(line);
-    if erased.sessions.are_in(&text) || erased.notes.are_in(&text) {
+    if erased.has_name_in(&text) {
         return in_place_of(line, "");
     }
     match erased::remove(&erased.texts, text.trim_end()) {

@@ -9,6 +9,7 @@ pub mod notes;
 pub mod records;
 pub mod target;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -56,7 +57,9 @@ pub fn finish(app: &App, _lock: &DrainLock) -> Result<()> {
     fault::kill_point("erase-saved");
 
     let erased = Erased::of(&erasures);
-    withhold_sessions(app, &erased, &lock)?;
+    if erasures.iter().any(|erasure| !erasure.sessions.is_empty()) {
+        withhold_sessions(app, &erased, &lock)?;
+    }
     fault::kill_point("erase-dequeued");
     let affected = Affected::find(app, &erased)?;
     if affected.has_notes_or_copies() {
@@ -78,10 +81,14 @@ pub fn finish(app: &App, _lock: &DrainLock) -> Result<()> {
 
 /// Takes the erased sessions out of the queue, and keeps their forks from being sent.
 fn withhold_sessions(app: &App, erased: &Erased, lock: &QueueLock<'_>) -> Result<()> {
+    let mut transcripts = BTreeSet::new();
     for session in target::known_sessions(app)? {
         if erased.sessions.has(&session.id) && !session.transcript.as_os_str().is_empty() {
-            withheld::record_erased(&app.state.hook_facts, &session.transcript)?;
+            transcripts.insert(session.transcript);
         }
+    }
+    for transcript in &transcripts {
+        withheld::record_erased(&app.state.hook_facts, transcript)?;
     }
     let mut lines = app.state.queue.lines()?;
     lines.retain(|line| {

@@ -78,7 +78,7 @@ fn erase_in_object(fields: &mut Map<String, Value>, erased: &Erased) {
         let is_ours = key
             .bytes()
             .all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-        let is_dropped = (!is_ours && has_name(&key, erased))
+        let is_dropped = (!is_ours && erased.has_name_in(&key))
             || (field.is_object() && is_erased_note(&field, erased));
         if !is_dropped {
             erase_in(&mut field, &key, erased);
@@ -104,13 +104,13 @@ fn in_string(words: String, key: &str, erased: &Erased) -> String {
         return in_json(&words, erased).unwrap_or(words);
     }
     if PLACE_KEYS.contains(&key) {
-        return if has_name(&words, erased) {
+        return if erased.has_name_in(&words) {
             String::new()
         } else {
             words
         };
     }
-    if notes::ID_KEYS.contains(&key) || ids::is_made_by_us(&words) {
+    if notes::ID_KEYS.contains(&key) || ids::is_generated_id(&words) {
         return notes::without_names(words, erased);
     }
     notes::in_text(&words, erased)
@@ -118,10 +118,6 @@ fn in_string(words: String, key: &str, erased: &Erased) -> String {
 
 fn is_our_word(words: &str, key: &str) -> bool {
     WORD_KEYS.contains(&key) && text::is_plain_name(words)
-}
-
-fn has_name(words: &str, erased: &Erased) -> bool {
-    erased.sessions.are_in(words) || erased.notes.are_in(words)
 }
 
 /// Whether a value holds one of the names. A dialogue does not count, since it may speak of anything.

@@ -14,6 +14,7 @@ use crate::sys::clock::{self, Time};
 use crate::sys::disk::Durability;
 use crate::sys::{json, text};
 
+/// The longest word whose answer [`Names`] keeps. A longer one is a whole line or file, and does not recur.
 const MAX_REMEMBERED_BYTES: usize = 100;
 
 /// The hash of an id, a folder or a remote.
@@ -158,6 +159,11 @@ impl Erased {
             reversed: Names::of(all.clone().flat_map(|it| &it.reversed)),
             of_projects: all.filter(|it| !it.project.is_empty()).cloned().collect(),
         }
+    }
+
+    /// Whether `text` is the name of an erased session or note, or has one as a word.
+    pub fn has_name_in(&self, text: &str) -> bool {
+        self.sessions.are_in(text) || self.notes.are_in(text)
     }
 
     /// Whether the project with any of these folders and keys was erased after `time`.
