@@ -23,11 +23,21 @@ const NOT_WORDING: [&str; 35] = [
 impl Fingerprint {
     /// Computes a note's fingerprint. Its path must be relative to the knowledge base.
     pub fn of(note: &Note) -> Self {
+        Self::leaving_out(&[], note)
+    }
+
+    /// Computes a fingerprint whose wording does not include the note's id. Two machines may know one
+    /// note by different ids, as when an erasure has renamed it on one and the other has its alias.
+    pub fn without_id(note: &Note) -> Self {
+        Self::leaving_out(&["id"], note)
+    }
+
+    fn leaving_out(keys: &[&str], note: &Note) -> Self {
         let front = &note.front;
         let front_matter = &note.text[note.yaml.clone().unwrap_or_default()];
         let mut lines: Vec<_> = front_matter.lines().collect();
         let has_a_name = !front.created.is_empty() && !yaml::lines_of_key(&lines, "id").is_empty();
-        for key in NOT_WORDING {
+        for key in NOT_WORDING.iter().chain(keys) {
             lines.drain(yaml::lines_of_key(&lines, key));
         }
         let project = front.project().map(|it| it.id).unwrap_or_default();

@@ -355,7 +355,7 @@ impl RowMerger<'_> {
         }
         let [ours_as_sent, theirs_as_sent] = [&ours.note, &theirs.note].map(|note| {
             let sent = self.outbound.note(note);
-            Fingerprint::of(sent.as_ref().unwrap_or(note))
+            Fingerprint::without_id(sent.as_ref().unwrap_or(note))
         });
         let say_the_same = ours_as_sent.has_same_wording_as(&theirs_as_sent);
         let choice = choose(ours.side(), theirs.side(), say_the_same, hub_went_back);

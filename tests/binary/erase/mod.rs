@@ -81,7 +81,10 @@ pub fn spread_the_secret(world: &World) {
     world.run(&["notes", "add", &typed, "--project", "shop"]);
     world.run(&["notes", "edit", "prefer", "--rule", "Prefer made-up values"]);
 
-    world.hook("SessionStart", "reading");
+    // A session's start would begin a drain in the background, so its first prompt gives the notes.
+    let first = json!({"prompt": "Sign in to staging."});
+    let first = with(world.payload("UserPromptSubmit", "reading"), first);
+    world.hook_with(&[], first.to_string());
     let prompt = json!({"prompt": format!("/remember The VPN takes {SECRET}")});
     for _ in 0..2 {
         let payload = with(world.payload("UserPromptSubmit", "reading"), prompt.clone());

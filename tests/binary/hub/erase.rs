@@ -82,6 +82,28 @@ fn a_password_goes_from_the_hub_and_the_other_machine_and_a_restore_does_not_bri
     assert_has(&laptop.prompt(), &[" ERASED in"]);
 }
 
+/// The hub and the other machine know such a note by an alias, which the erasure does not change.
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_note_whose_name_was_kept_from_the_hub_stays_one_note() {
+    let postgres = hub();
+    let (laptop, desktop) = (joined(&postgres, "ann"), joined(&postgres, "ann"));
+    let pattern = "[[secret]]\nclass = \"name\"\npattern = 'sign-in-as'";
+    write(laptop.state("drain.toml"), pattern);
+    add(&laptop, "Sign in as zebracorn");
+    laptop.drain();
+    desktop.drain();
+    assert_has(&desktop.notes().concat(), &["unnamed-note"]);
+
+    laptop.run(&["erase", "zebracorn", "--yes"]);
+    for machine in [&desktop, &laptop, &desktop] {
+        machine.drain();
+    }
+    for machine in [&laptop, &desktop] {
+        assert_eq!(rules(machine, &["--all"]), ["Sign in as ERASED"]);
+    }
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_session_and_a_project_go_from_the_hub_and_the_other_machine() {
