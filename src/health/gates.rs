@@ -182,7 +182,7 @@ pub fn answers(context: &CheckContext<'_>) -> Vec<Observation> {
     vec![
         Observation::new(Condition::NoNotes, state)
             .likely("The model may be too small for the job, or the slices may lack the dialogue.")
-            .fix("reflect-drain slice PATH shows what the writer is sent"),
+            .fix("to see what the writer is sent, reflect-drain slice PATH"),
     ]
 }
 

@@ -12,6 +12,7 @@ use crate::drain::gates::accounts::AllGates;
 use crate::drain::gates::budget::Spend;
 use crate::drain::gates::hold::Hold;
 use crate::drain::gates::{Gates, quota};
+use crate::drain::report::queue;
 use crate::drain::report::waiting::{self, DelayedEntries};
 use crate::drain::writer;
 use crate::health;
@@ -19,7 +20,7 @@ use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::report::stats::{self, NoteStats};
 use crate::scrub::Scrubber;
-use crate::store::errors::condition::{BadgeWord, Level};
+use crate::store::errors::condition::{BadgeWord, Level, Topic};
 use crate::store::hub::job::JobState;
 use crate::store::hub::view::{self, HubView};
 use crate::store::ledger::Ledger;
@@ -36,6 +37,9 @@ pub struct Status {
     pub problem: Option<CheckView>,
     /// The first check that has a warning, if none is broken.
     pub warning: Option<CheckView>,
+    /// Whether something is broken that keeps a run from learning.
+    #[serde(skip)]
+    pub is_stopped: bool,
     pub queued: usize,
     pub oldest_queued: Option<Time>,
     pub archived: usize,
@@ -43,7 +47,7 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hub: Option<HubView>,
     pub today: Spend,
-    pub caps: DailyCaps,
+    pub caps: Caps,
     pub quota: Vec<QuotaWindowView>,
     /// Why the breaker is open; `None` when it is closed.
     pub breaker: Option<String>,
@@ -62,12 +66,14 @@ pub struct Status {
     pub days: Vec<DayCounts>,
 }
 
-/// The daily limits of the budget.
+/// The limits of the budget. Each is for a day, unless its name says otherwise.
 #[derive(Serialize)]
-pub struct DailyCaps {
+pub struct Caps {
     pub calls: u64,
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monthly_usd: Option<f64>,
 }
 
 /// The current reading of one quota window.
@@ -131,7 +137,8 @@ pub(super) fn status_of(
     }
     let (days, last_success) =
         history(&state.ledger, all.first.now.date_naive()).unwrap_or_default();
-    let archived = state.archive.lines().map_or(0, |lines| lines.len());
+    let mut archived = queue::archived(config, state).unwrap_or_default();
+    archived.retain(|line| line.hub.is_none());
     let cards = index.map(Index::cards).unwrap_or_default();
     let count = |standing| cards.iter().filter(|it| it.standing == standing).count();
     let failures = index.and_then(|index| stats::of_failures(state, scrubber, index).ok());
@@ -140,17 +147,22 @@ pub(super) fn status_of(
         healthy: problem.is_none(),
         problem,
         warning,
+        is_stopped: checks.iter().any(stops_runs),
         queued: queued_count,
         oldest_queued: queued
             .iter()
             .filter_map(|line| line.entry.as_deref()?.queued_at)
             .min(),
-        archived: archived.saturating_add(hub.as_ref().map_or(0, |hub| hub.jobs.archived)),
+        archived: archived
+            .len()
+            .saturating_add(hub.as_ref().map_or(0, |hub| hub.jobs.archived)),
         hub,
-        caps: DailyCaps {
+        caps: Caps {
             calls: settings.daily_max,
             tokens: settings.daily_tokens,
             usd: settings.daily_usd.map(|cap| cap.0),
+            // The month is summed only if the timer's settings have this cap.
+            monthly_usd: timer.monthly_usd.map(|cap| cap.0),
         },
         quota: all.iter().flat_map(windows).collect(),
         breaker: text::non_empty(breakers.join("; ")),
@@ -166,6 +178,11 @@ pub(super) fn status_of(
         days,
         today: all.first.spend,
     }
+}
+
+fn stops_runs(check: &CheckView) -> bool {
+    // Without a timer a session's end still starts a run, and a damaged note stops nothing else.
+    check.level == Level::Broken && !matches!(check.name, Topic::Timer | Topic::Notes)
 }
 
 /// Returns the counts for each day of the chart, and the time of the last success in those days.

@@ -13,6 +13,7 @@ use crate::project;
 use crate::store::State;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
+use crate::store::ledger::outcome::RecordedOutcome;
 use crate::store::queue::counters::CounterFiles;
 use crate::store::queue::entry::QueueLine;
 use crate::sys::clock::Time;
@@ -51,7 +52,7 @@ pub struct HubJobView {
 pub struct ArchiveReason {
     pub at: Option<Time>,
     /// The outcome that archived the line, or `unknown` if the ledger has no row for it.
-    pub outcome: String,
+    pub outcome: RecordedOutcome,
     pub detail: String,
 }
 
@@ -111,45 +112,55 @@ pub fn describe(lines: &[QueueLine], counters: &CounterFiles) -> Result<Vec<Line
     Ok(views)
 }
 
-/// Lists the archived lines, each with the reason from the last ledger row that archived it.
-pub fn archived(app: &App) -> Result<Vec<LineView>> {
-    let state = &app.state;
-    let (lines, mut views) = with_jobs(&app.config, &app.state, state.archive.lines()?, |state| {
-        state == JobState::Archived
-    })?;
+/// Lists the archived lines, each with the reason from the last ledger row that archived it. A line is
+/// left out if its session has been read to its end since, as when a hook queued it again.
+pub fn archived(config: &Config, state: &State) -> Result<Vec<LineView>> {
+    let is_archived = |state| state == JobState::Archived;
+    let (lines, views) = with_jobs(config, state, state.archive.lines()?, is_archived)?;
     let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();
-    // reflect's rows name only the transcript.
     let mut by_line = HashMap::new();
+    // reflect's rows name only the transcript.
     let mut by_transcript = HashMap::new();
+    let mut read_later = HashSet::new();
     state.ledger.newest_first(|row| {
+        if missing.is_empty() {
+            return ControlFlow::Break(());
+        }
         if row.outcome.is_archiving() {
+            let is_over = read_later.contains(&row.transcript);
             let reason = ArchiveReason {
                 at: row.at,
-                outcome: row.outcome.to_string(),
+                outcome: row.outcome,
                 detail: row.detail,
             };
             if let Some(id) = row.line {
                 missing.remove(&id);
-                by_line.entry(id).or_insert(reason);
+                by_line.entry(id).or_insert((reason, is_over));
             } else {
-                by_transcript.entry(row.transcript).or_insert(reason);
+                by_transcript
+                    .entry(row.transcript)
+                    .or_insert((reason, is_over));
             }
+        } else if row.outcome.leaves_nothing_to_learn() && row.transcript.is_absolute() {
+            read_later.insert(row.transcript);
         }
-        if missing.is_empty() {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        ControlFlow::Continue(())
     })?;
 
     let unknown = ArchiveReason {
         at: None,
-        outcome: "unknown".into(),
+        outcome: RecordedOutcome::Foreign("unknown".into()),
         detail: String::new(),
     };
-    for (view, line) in views.iter_mut().zip(&lines) {
-        let reason = by_line.get(&line.id).or(by_transcript.get(line.name()));
-        view.archived = Some(reason.unwrap_or(&unknown).clone());
+    let mut archived = Vec::new();
+    for (mut view, line) in views.into_iter().zip(&lines) {
+        let found = by_line.get(&line.id).or(by_transcript.get(line.name()));
+        let (reason, is_over) = found.cloned().unwrap_or((unknown.clone(), false));
+        view.archived = Some(reason);
+        // A hub's job has its own slice, which no later one repeats.
+        if !is_over || view.hub.is_some() {
+            archived.push(view);
+        }
     }
-    Ok(views)
+    Ok(archived)
 }

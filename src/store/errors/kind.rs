@@ -261,7 +261,9 @@ impl ErrorKind {
             Self::UnreadableMessage => "upgrade, then reflect-drain queue add --from-start FILE",
             Self::UnknownProject => "if it may be sent, reflect-drain run FILE",
             Self::SkillRefresh => "edit the skill by hand, or choose the `agentic` writer",
-            Self::Poison => "reflect-drain queue list --poison, then queue retry",
+            Self::Poison => {
+                "reflect-drain queue list --poison, then reflect-drain queue retry PATH"
+            }
             Self::OversizedInput => "lower `max_input_chars`, then reflect-drain queue retry --all",
             Self::BudgetExceeded => {
                 "lower `max_input_chars` or raise `token_max`, then reflect-drain queue retry --all"

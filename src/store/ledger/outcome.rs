@@ -244,6 +244,17 @@ impl RecordedOutcome {
         }
     }
 
+    /// Whether the session was learned from, or was read and held no lesson.
+    pub fn leaves_nothing_to_learn(&self) -> bool {
+        match self {
+            Self::Known(outcome) => matches!(
+                outcome.effects().class,
+                OutcomeClass::Success | OutcomeClass::Empty
+            ),
+            Self::Foreign(_) => false,
+        }
+    }
+
     pub fn is_archiving(&self) -> bool {
         match self {
             Self::Known(outcome) => outcome.effects().queue == QueueEffect::Archive,

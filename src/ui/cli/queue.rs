@@ -61,7 +61,10 @@ pub fn run(command: QueueCommand, context: &mut Context) -> Result<()> {
     let screen = &mut context.screen;
     let (lines, what_happened) = match command {
         QueueCommand::List { poison: true } => {
-            return screen.report(queue::archived(&app)?.as_slice(), draw_archive);
+            return screen.report(
+                queue::archived(&app.config, &app.state)?.as_slice(),
+                draw_archive,
+            );
         }
         QueueCommand::List { poison: false } => {
             return screen.report(queue::waiting(&app)?.as_slice(), draw_queue);
@@ -144,7 +147,7 @@ fn draw_archive(screen: &mut Screen, lines: &[LineView]) {
         screen.labelled(
             Tone::Plain,
             "  ",
-            format!("{when}: {}", why.as_ref().unwrap_or(&reason.outcome)),
+            format!("{when}: {}", why.unwrap_or(reason.outcome.to_string())),
         );
     }
     draw_pointer(screen);

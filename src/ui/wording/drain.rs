@@ -1,11 +1,10 @@
 //! Formats the drain's state as text.
 
-use crate::drain::gates::hold::Hold;
+use crate::drain::gates::hold::{Cause, Hold};
 use crate::drain::report::explain::{SessionEvent, SessionEventKind};
 use crate::drain::report::queue::{ArchiveReason, LineView};
 use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
-use crate::store::errors::condition::Topic;
 use crate::store::hub::job::JobCounts;
 use crate::store::hub::view::HubView;
 use crate::sys::clock::{self, Time};
@@ -74,6 +73,9 @@ pub fn spent(status: &Status) -> String {
     if status.today.approved_usd > 0.0 {
         line += &format!("; and ${:.2} by `learn`", status.today.approved_usd);
     }
+    if let Some(cap) = status.caps.monthly_usd {
+        line += &format!("; ${:.2} of ${cap:.2} this month", status.today.month_usd);
+    }
     line
 }
 
@@ -113,16 +115,13 @@ pub fn resumes(status: &Status) -> String {
         Some(until) => format!("{}: {}", relative(until), hold.reason),
         None => hold.reason.clone(),
     };
-    // Without a timer, a session's end still starts a run.
-    let lacks_timer = status
-        .problem
-        .as_ref()
-        .is_some_and(|it| it.name == Topic::Timer);
+    // The wait between two runs or calls says nothing while a fault lasts.
+    let is_brief = |hold: &Hold| matches!(hold.cause, Cause::Debounce | Cause::Pacing);
     let mut line = match &status.hold {
-        Some(hold) => ends(hold),
-        None if !status.healthy && !lacks_timer => "once that is fixed".into(),
-        None if status.queued == 0 => "when a session ends".into(),
-        None => "at the next run".into(),
+        Some(hold) if !status.is_stopped || !is_brief(hold) => ends(hold),
+        _ if status.is_stopped => "once that is fixed".into(),
+        _ if status.queued == 0 => "when a session ends".into(),
+        _ => "at the next run".into(),
     };
     let next = status.hold.as_ref().map(|hold| &hold.reason);
     for held in &status.held {

@@ -26,6 +26,39 @@ fn an_archived_entry_comes_back_byte_for_byte_with_clean_counters() {
 }
 
 #[test]
+fn a_session_that_was_learned_from_since_is_no_longer_listed_as_archived() {
+    let world = World::new();
+    let archived = || {
+        let listed = world.json(&["queue", "list", "--poison"]);
+        (
+            listed.as_array().unwrap().len(),
+            world.json(&["status"])["archived"].clone(),
+        )
+    };
+    world.queue_sessions(2);
+    world.run(&["queue", "drop", "--all"]);
+    world.run(&["run", world.transcript("s0").to_str().unwrap()]);
+    assert_eq!(archived(), (1, json!(1)));
+    world.enqueue("s0");
+    world.run(&["queue", "drop", "s0"]);
+    assert!(archived().0 > 1);
+}
+
+#[test]
+fn status_shows_the_monthly_cap_and_gives_no_time_while_the_login_has_expired() {
+    let mut world = World::new();
+    world.tune("MONTHLY_USD", 30).tune("DEBOUNCE_SEC", 600);
+    world.queue_sessions(1);
+    world.replays("401-oauth.jsonl");
+    world.drain();
+    assert_eq!(world.json(&["status"])["hold"]["cause"], "debounce");
+    assert_has(
+        &world.run(&["status"]),
+        &["$0.00 of $30.00 this month", "once that is fixed"],
+    );
+}
+
+#[test]
 fn the_queue_can_be_changed_while_a_drain_runs() {
     let world = World::new();
     world.queue_sessions(3);

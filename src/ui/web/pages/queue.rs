@@ -49,7 +49,7 @@ pub fn waiting(call: &HttpRequest) -> HttpResult {
 
 pub fn archived(call: &HttpRequest) -> HttpResult {
     let visit = PageContext::for_reading(call, NavSection::Drain)?;
-    let mut lines = queue::archived(&call.app)?;
+    let mut lines = queue::archived(&call.app.config, &call.app.state)?;
     lines.reverse();
     show(&visit, &ARCHIVE, &lines)
 }
@@ -153,7 +153,7 @@ pub fn drop_lines(call: &HttpRequest) -> HttpResult {
 }
 
 pub fn retry(call: &HttpRequest) -> HttpResult {
-    let posted = validated_form(call, &queue::archived(&call.app)?)?;
+    let posted = validated_form(call, &queue::archived(&call.app.config, &call.app.state)?)?;
     let lines = queue_commands::retry(&call.app, job_queue(&call.app), &posted.transcript)
         .map_err(HttpError::bad_request)?;
     CompletedAction::Retry.redirect_to(
