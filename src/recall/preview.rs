@@ -13,6 +13,7 @@ use crate::ids::NoteId;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::database::Database;
+use crate::notes::search::Query;
 use crate::notes::{for_agents, report};
 use crate::project::Project;
 use crate::project::checkout::Checkout;
@@ -84,10 +85,7 @@ pub fn recall(
         deadline: Instant::now() + clock::HOUR,
     };
     let (recalled, unweighed) = index.with_database(|database| {
-        let mut left_out = Vec::new();
-        if prompt.is_none() {
-            left_out = unscored_notes(&app.exclusion, database, &project)?;
-        }
+        let left_out = unscored_notes(&app.exclusion, database, &project, prompt)?;
         Ok((recall.run(database)?, left_out))
     })?;
 
@@ -129,11 +127,12 @@ pub fn recall(
 }
 
 /// Returns the project's notes that the user might expect but that recall never scores, each with
-/// the reason: overridden, excluded or held.
+/// the reason: overridden, excluded or held. With a prompt, only those that have one of its words.
 fn unscored_notes(
     exclusion: &Exclusion,
     database: &Database,
     project: &Project,
+    prompt: Option<&str>,
 ) -> Result<Vec<(Card, OmissionReason)>> {
     let with =
         |standing| database.select(Some(project), |it| it.standing == standing && it.has_rule);
@@ -142,11 +141,16 @@ fn unscored_notes(
     excluded.retain(|note| sendable.notes.binary_search(note).is_err());
 
     let mut found = Vec::new();
-    for (notes, why) in [
+    let query = prompt.map(Query::by_words);
+    for (mut notes, why) in [
         (sendable.overridden, OmissionReason::Overridden),
         (excluded, OmissionReason::Excluded),
         (with(Standing::Held).notes, OmissionReason::Held),
     ] {
+        if let Some(query) = &query {
+            let ranked = query.ranked(database, &notes, usize::MAX)?;
+            notes = ranked.into_iter().map(|(_, note)| note).collect();
+        }
         for card in database.cards(&notes)? {
             found.push((card, why.clone()));
         }

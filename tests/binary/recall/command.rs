@@ -79,3 +79,22 @@ fn it_says_why_each_note_is_cut() {
         &["is not a folder"],
     );
 }
+
+#[test]
+fn a_prompt_is_told_why_a_held_or_excluded_note_that_it_matches_is_left_out() {
+    let mut world = World::new();
+    let actions = [CORRECTION, "Round money up", "Deploy on Tuesdays"].map(create);
+    crate::notes::learn(&world, "s0", CORRECTION, &actions);
+    world.tune("EXCLUDE", "shop");
+    let shown = world.run(&["recall", "shop", "--prompt", "how to store money"]);
+    assert_has(
+        &shown,
+        &[
+            "until you accept them",
+            "Round money up",
+            "`exclude`",
+            "floats",
+        ],
+    );
+    assert_lacks(&shown, &["Tuesdays"]);
+}
