@@ -248,6 +248,7 @@ fn row(input: &SettleInput<'_>, settings: &Settings, scrubber: &Scrubber, now: T
             output_class: called.reply.class.to_string(),
             auth_source: called.reply.auth_source.clone(),
             prompt_chars: Some(attempt.prompt_chars),
+            slice_hash: sent.map(|sent| sent.shown.hash()),
             harness: sent.and(attempt.entry.harness.clone()),
             project: project.map(|it| text::shorten(&scrubber.clean(&it.id), PROJECT_CHARS)),
         };

@@ -103,6 +103,7 @@ pub(super) fn book_spend(
                 detail: String::new(),
                 call: CallFacts {
                     project: None,
+                    slice_hash: None,
                     ..row.call
                 },
                 ..row

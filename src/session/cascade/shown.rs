@@ -37,6 +37,12 @@ impl ShownToWriter {
         self.given.contains(note) && self.given_at.get(note).is_none_or(is_earlier)
     }
 
+    /// Returns a hash of the turns, by which a slice that is made anew can be told from the one sent.
+    pub fn hash(&self) -> u32 {
+        let turns = Vec::from_iter(self.turns().map(String::as_str));
+        crc32fast::hash(turns.join("\0").as_bytes())
+    }
+
     pub fn turns(&self) -> impl Iterator<Item = &String> {
         self.person.iter().chain(&self.agent)
     }

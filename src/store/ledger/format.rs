@@ -55,6 +55,7 @@ struct SerializedRow {
     writer: Option<WriterName>,
     auth_source: Option<String>,
     prompt_chars: Option<usize>,
+    slice_hash: Option<u32>,
     harness: Option<HarnessName>,
     project: Option<String>,
     #[serde(
@@ -107,6 +108,7 @@ impl Serialize for Row {
             writer: row.call.writer,
             auth_source: row.call.auth_source,
             prompt_chars: row.call.prompt_chars,
+            slice_hash: row.call.slice_hash,
             harness: row.call.harness,
             project: row.call.project,
             estimated: row.bill.estimated,
@@ -139,6 +141,7 @@ impl<'de> Deserialize<'de> for Row {
                 output_class: written.writer_class,
                 auth_source: written.auth_source,
                 prompt_chars: written.prompt_chars,
+                slice_hash: written.slice_hash,
                 harness: written.harness,
                 project: written.project,
             },

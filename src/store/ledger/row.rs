@@ -41,6 +41,8 @@ pub struct CallFacts {
     pub output_class: String,
     pub auth_source: Option<String>,
     pub prompt_chars: Option<usize>,
+    /// The hash of the slice that was sent. Earlier releases recorded none.
+    pub slice_hash: Option<u32>,
     /// The session's harness. This and `project` are set only if the call was for a session.
     pub harness: Option<HarnessName>,
     pub project: Option<String>,
