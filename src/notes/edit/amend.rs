@@ -12,7 +12,7 @@ use crate::notes::file::lesson::{Lesson, ProposalKind, Scope};
 use crate::notes::file::note::{self, Note};
 use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts, Wordings};
 use crate::notes::file::{render, set_keys};
-use crate::notes::guard::key::GuardKey;
+use crate::notes::guard::key::{self, GuardKey};
 use crate::notes::index::card::Standing;
 use crate::notes::named_files::{self, TRACKED_FILES_KEY};
 use crate::project::Project;
@@ -263,6 +263,9 @@ pub fn rewrite(
     }
     let note = Note::parse_and_validate(path, text, notes.root())?;
     if let GuardKey::Broken(flaw) = GuardKey::of(&note) {
+        bail!("{}: {flaw}", path.display());
+    }
+    if let Some(flaw) = key::misplaced(&note) {
         bail!("{}: {flaw}", path.display());
     }
     let old = Note::parse(path, before.to_owned()).ok();

@@ -11,6 +11,7 @@ use crate::notes::file::note::Note;
 use crate::notes::file::set_keys::{STAMP_KEY, STEPPED_DOWN_KEY, Yaml};
 use crate::notes::file::yaml::{self, GUARD_KEY};
 use crate::notes::index::{BrokenNote, Index};
+use crate::sys::text;
 
 const KNOWN_KEYS: &str = "write `command`, `path`, `text`, `tool`, `finish`, `except`, `branch`, \
                           `edited`, `unless_ran`, `unless_edited` or `action`";
@@ -41,25 +42,18 @@ pub enum GuardKey {
 
 impl GuardKey {
     pub fn of(note: &Note) -> Self {
-        if note
-            .body()
-            .lines()
-            .next()
-            .is_some_and(|line| line.trim_end() == "guard:")
-        {
-            let line = note.text.lines().position(|line| line.trim() == "guard:");
-            let fix = "move it between the two `---` lines at the top";
-            let problem = "the guard is outside the front matter";
-            return Self::Broken(Flaw::new(line.unwrap_or(0) + 1, problem, fix));
+        let mut key = Self::Absent;
+        if let Some(place) = note.yaml.clone() {
+            let front = LineSpan {
+                line_offset: note.text[..place.start].lines().count(),
+                lines: &note.text[place].lines().collect::<Vec<_>>(),
+            };
+            key = read(&front).unwrap_or_else(Self::Broken);
         }
-        let Some(place) = note.yaml.clone() else {
-            return Self::Absent;
-        };
-        let front = LineSpan {
-            line_offset: note.text[..place.start].lines().count(),
-            lines: &note.text[place].lines().collect::<Vec<_>>(),
-        };
-        read(&front).unwrap_or_else(Self::Broken)
+        match key {
+            Self::Absent => misplaced(note).map_or(Self::Absent, Self::Broken),
+            key => key,
+        }
     }
 
     pub fn into_valid(self) -> Option<Guard> {
@@ -68,6 +62,23 @@ impl GuardKey {
             Self::Absent | Self::Off | Self::Broken(_) => None,
         }
     }
+}
+
+/// Finds a guard that was typed in the note's body, where it has no effect. One in a code block is
+/// only an example.
+pub fn misplaced(note: &Note) -> Option<Flaw> {
+    let (front, body) = note.text.split_at(note.body_start);
+    let mut is_in_code = false;
+    for (index, line) in text::without_bom(body).lines().enumerate() {
+        is_in_code ^= line.starts_with("```") || line.starts_with("~~~");
+        let value = line.trim().strip_prefix("guard:").map(str::trim);
+        if !is_in_code && value.is_some_and(|it| it.is_empty() || it.starts_with(['{', '#'])) {
+            let problem = "the guard is outside the front matter";
+            let fix = "move it between the two `---` lines at the top";
+            return Some(Flaw::new(front.lines().count() + index + 1, problem, fix));
+        }
+    }
+    None
 }
 
 /// Returns the notes in use or held whose guards are invalid. An invalid guard does not disable a

@@ -36,7 +36,7 @@ use batch::CardBatch;
 use card::{Card, Standing};
 
 /// The cache's format version. Increase it whenever cards, terms or vectors are made differently.
-const FORMAT_VERSION: u32 = 24;
+const FORMAT_VERSION: u32 = 25;
 const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
 const MANY_UNREAD: usize = 100;
