@@ -17,9 +17,10 @@ const MEMORY_MB: Option<f64> = Some(150.0);
 const MAX_PAGE_BYTES: usize = 300_000;
 
 /// Each with its address, and words that show that it did its work.
-const PAGES: [(&str, &str, &str); 9] = [
+const PAGES: [(&str, &str, &str); 10] = [
     ("list", "notes?page=200", "Page 200 of"),
     ("search", "notes?q=migration+lock", "<mark>"),
+    ("search as you type", "notes?q=m", "<mark>"),
     (
         "note",
         "note?id=lrn-a-note-with-a-name-of-the-usual-length-000457",
@@ -34,7 +35,7 @@ const PAGES: [(&str, &str, &str); 9] = [
         "recall?project=project7&prompt=take+the+lock+before+a+migration",
         "This prompt in",
     ),
-    ("drain", "drain", "Spend by day"),
+    ("overview", "overview", "Spend by day"),
 ];
 
 struct Server {

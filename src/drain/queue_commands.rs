@@ -176,18 +176,30 @@ fn select_by_name(
             on_hub.context("this machine's entries were changed, but not the hub's jobs"),
         ));
     }
+    // Whole paths are looked up, so that naming thousands of lines is not quadratic.
+    let paths: HashSet<_> = names
+        .iter()
+        .map(Path::new)
+        .filter(|it| it.is_absolute())
+        .collect();
+    let here: HashSet<_> = lines.iter().map(QueueLine::name).collect();
+    let mut others = Vec::from_iter(names);
+    others.retain(|name| !(paths.contains(Path::new(name)) && here.contains(Path::new(name))));
+
     let is_here = |name: &String| lines.iter().any(|line| matches_name(line, name));
     let mut jobs = match on_hub {
-        Err(_) if names.iter().all(is_here) => Vec::new(),
+        Err(_) if others.iter().all(|name| is_here(name)) => Vec::new(),
         listed => listed?,
     };
-    for name in names {
+    for name in &others {
         ensure!(
             is_here(name) || jobs.iter().any(|(line, _)| matches_name(line, name)),
             "`{name}` is not in the {place}; nothing was changed"
         );
     }
-    let is_named = |line: &QueueLine| names.iter().any(|name| matches_name(line, name));
+    let is_named = |line: &QueueLine| {
+        paths.contains(line.name()) || others.iter().any(|name| matches_name(line, name))
+    };
     lines.retain(is_named);
     jobs.retain(|(line, _)| is_named(line));
     Ok((lines, Ok(jobs)))

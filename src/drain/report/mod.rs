@@ -4,6 +4,8 @@ pub mod cost;
 pub mod explain;
 pub mod queue;
 pub mod quota;
+#[cfg(feature = "serve")]
+pub mod sessions;
 pub mod slice;
 pub mod timeline;
 pub mod waiting;

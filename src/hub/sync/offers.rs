@@ -63,7 +63,8 @@ fn hold_one(
     let lesson = Lesson {
         applies_when: offer.applies_when.clone(),
         body: format!(
-            "Offered by the hub's member {}.",
+            "{}{}.",
+            front_matter::OFFERED_BY,
             text::one_line(&offer.role)
         ),
         ..Lesson::of_rule(&offer.rule)

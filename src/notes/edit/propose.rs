@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::locked::{Editor, with_locked_notes};
 use super::own_words::validated_line;
 use crate::ids;
+use crate::notes::file::front_matter::MCP;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::learn::draft::Draft;
 use crate::notes::learn::offer::{self, HoldOutcome};
@@ -28,7 +29,7 @@ pub fn propose(
     if !applies_when.trim().is_empty() {
         lesson.applies_when = validated_line(editor.scrubber, applies_when, "`applies_when`")?;
     }
-    let provenance = Provenance::without_session(ids::new_id(), "mcp", Some(project.clone()));
+    let provenance = Provenance::without_session(ids::new_id(), MCP, Some(project.clone()));
     let draft = Draft::without_session(&lesson, Speaker::Nobody, &provenance, editor.scrubber);
     let draft = draft.context("the rule has no words")?;
     with_locked_notes(editor, |locked| {

@@ -22,6 +22,12 @@ pub const PERSON: &str = "person";
 /// The values of `writer` for a note from `notes import`, and for one offered by a hub member.
 pub const IMPORT: &str = "import";
 pub const HUB: &str = "hub";
+/// The values of `writer` for an agent's proposal, and for one that `notes tidy` made without a model.
+pub const MCP: &str = "mcp";
+pub const TIDY: &str = "tidy";
+/// The words before the member's name, in the body of a note that a hub's member has offered.
+#[cfg_attr(not(any(feature = "hub", feature = "serve")), allow(dead_code))]
+pub const OFFERED_BY: &str = "Offered by the hub's member ";
 
 /// The front matter keys that we read. Other keys stay in the file, since edits are made line by
 /// line.
@@ -62,6 +68,9 @@ pub struct Front {
     #[serde(deserialize_with = "lenient::count")]
     proof_count: u64,
     pub session_id: String,
+    /// The transcript that the note was learned from, or the file that it was imported from.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
+    pub source_path: String,
     #[serde(deserialize_with = "lenient::texts")]
     source_sessions: Vec<String>,
     /// The sessions that had been given the note, and in which the user had to repeat its rule.

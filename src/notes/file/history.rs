@@ -76,7 +76,7 @@ impl Wording {
 }
 
 /// Returns every quote of a note, beginning with its `evidence`.
-fn all_quotes(note: &Note) -> Vec<Quote> {
+pub fn all_quotes(note: &Note) -> Vec<Quote> {
     let front = &note.front;
     let mut quotes = Vec::new();
     if !front.lesson.evidence.is_empty() {

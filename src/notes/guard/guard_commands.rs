@@ -56,6 +56,20 @@ pub fn add(
     })
 }
 
+/// Gives a note this guard in place of the one that it has. Fails with `StaleEdit` unless that one
+/// still has the [`Guard::stamp`] `old_stamp`, which is empty for no guard.
+#[cfg(feature = "serve")]
+pub fn replace(editor: Editor<'_>, name: &str, old_stamp: &str, new: &Guard) -> Result<()> {
+    with_locked_notes(editor, |locked| {
+        let mut note = locked.find(name)?.note;
+        let old = GuardKey::of(&note).into_valid();
+        if old.map(|old| old.stamp()).unwrap_or_default() != old_stamp {
+            bail!(crate::notes::edit::amend::StaleEdit(note.path));
+        }
+        key::set(&mut locked.notes, &mut note, Some(new))
+    })
+}
+
 /// Removes the guards from the named notes, and keeps their rules.
 pub fn remove(editor: Editor<'_>, names: &[String]) -> Result<Vec<ChangedNote>> {
     with_locked_notes(editor, |locked| {

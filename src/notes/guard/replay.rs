@@ -123,6 +123,28 @@ pub fn replay(
     Ok(replayer.finish())
 }
 
+/// Replays the latest sessions against a guard that `card` is to get, and keeps every matching call.
+/// Sessions that are excluded or `is_withheld` are left out.
+#[cfg(feature = "serve")]
+pub fn of_draft(
+    matcher: Matcher<'_>,
+    index: &Index,
+    installation_file: &Document<Installation>,
+    draft: (&Guard, &Card),
+    is_withheld: impl Fn(&Path) -> bool,
+) -> Replay {
+    let guards = [(draft.0, Some(draft.1))];
+    let mut replayer = Replayer::new(matcher, index, &guards);
+    replayer.kept_calls = usize::MAX;
+    let transcripts = newest_transcripts(matcher.config, installation_file);
+    for (path, _) in transcripts.iter().take(MAX_SEARCHED) {
+        if !is_withheld(path) {
+            replayer.add_unless_excluded(path);
+        }
+    }
+    replayer.finish()
+}
+
 /// Returns the transcripts of every known profile, each with its time of change, newest first.
 fn newest_transcripts(
     config: &Config,
@@ -268,6 +290,8 @@ struct Replayer<'a> {
     player: Player<'a>,
     /// If set, events before this time are not counted.
     start: Option<Time>,
+    /// The most matching calls to keep for each guard.
+    kept_calls: usize,
     seen_calls: HashSet<String>,
     /// The name of each folder's project, and whether the folder is excluded.
     projects: HashMap<PathBuf, (String, bool)>,
@@ -310,6 +334,7 @@ impl<'a> Replayer<'a> {
                 reaches: Some(FolderReaches::new(matcher.repositories, in_project)),
             },
             start: None,
+            kept_calls: KEPT_CALLS,
             seen_calls: HashSet::new(),
             projects: HashMap::new(),
             replay,
@@ -369,12 +394,15 @@ impl<'a> Replayer<'a> {
                 let guard = &mut replay.guards[position];
                 guard.sessions += usize::from(matched.insert(position));
                 guard.fired += usize::from(found.effect.is_some());
-                guard.add_call(MatchedCall {
-                    at: event.at,
-                    project: project.clone(),
-                    transcript: transcript.to_owned(),
-                    what: found.trigger.what,
-                });
+                guard.add_call(
+                    self.kept_calls,
+                    MatchedCall {
+                        at: event.at,
+                        project: project.clone(),
+                        transcript: transcript.to_owned(),
+                        what: found.trigger.what,
+                    },
+                );
             }
         })?;
         replay.sessions += 1;
@@ -384,7 +412,7 @@ impl<'a> Replayer<'a> {
     /// Returns the result. Only the calls that are kept are scrubbed, which is slow.
     fn finish(mut self) -> Replay {
         for guard in &mut self.replay.guards {
-            guard.keep_newest();
+            guard.keep_newest(self.kept_calls);
             for call in &mut guard.newest {
                 let what = text::one_line(&self.matcher.scrubber.clean(&call.what));
                 call.what = text::shorten(&what, CALL_CHARS);
@@ -395,16 +423,16 @@ impl<'a> Replayer<'a> {
 }
 
 impl ReplayedGuard {
-    fn add_call(&mut self, call: MatchedCall) {
+    fn add_call(&mut self, kept: usize, call: MatchedCall) {
         self.calls += 1;
         self.newest.push(call);
-        if self.newest.len() == 2 * KEPT_CALLS {
-            self.keep_newest();
+        if self.newest.len() / 2 == kept {
+            self.keep_newest(kept);
         }
     }
 
-    fn keep_newest(&mut self) {
+    fn keep_newest(&mut self, kept: usize) {
         self.newest.sort_by_key(|call| Reverse(call.at));
-        self.newest.truncate(KEPT_CALLS);
+        self.newest.truncate(kept);
     }
 }

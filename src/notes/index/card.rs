@@ -423,6 +423,12 @@ impl Card {
         self.tags.lines()
     }
 
+    /// In how many sessions the user had to say the rule again.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
+    pub fn repeats(&self) -> u64 {
+        self.times_taught - self.proofs
+    }
+
     pub fn guard(&self) -> Option<&Guard> {
         self.guard.as_deref()?.as_ref().ok()
     }

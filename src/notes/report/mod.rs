@@ -10,8 +10,7 @@ use std::ops::Not;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
+use serde::Serialize;
 
 use super::Notebook;
 use super::file::front_matter::Front;
@@ -69,7 +68,7 @@ pub struct NoteView {
     /// The text of the whole file. Set only when a single note is shown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// The quote that supports the note. Set for a held note, and in the browser's detail view.
+    /// The quote that supports the note. Set only for a held note.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -131,15 +130,10 @@ impl Evidence {
 }
 
 /// A filter on the standing of notes.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, PartialEq)]
 pub enum StandingFilter {
-    #[default]
     InUse,
     Held,
-    /// Out of use, for whatever reason.
-    Retired,
     All,
 }
 
@@ -148,7 +142,6 @@ impl StandingFilter {
         match self {
             Self::InUse => standing == Standing::Live,
             Self::Held => standing == Standing::Held,
-            Self::Retired => standing.is_out_of_use(),
             Self::All => true,
         }
     }

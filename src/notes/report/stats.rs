@@ -97,6 +97,15 @@ impl<'a> EventTally<'a> {
         index: &'a Index,
         is_wanted: impl Fn(Option<&Card>) -> bool,
     ) -> Result<Self> {
+        Self::since(Time::MIN_UTC, state, index, is_wanted)
+    }
+
+    fn since(
+        start: Time,
+        state: &State,
+        index: &'a Index,
+        is_wanted: impl Fn(Option<&Card>) -> bool,
+    ) -> Result<Self> {
         let mut cards = HashMap::new();
         let mut totals = Totals::default();
         let mut by_session = HashMap::<String, Events>::new();
@@ -106,7 +115,7 @@ impl<'a> EventTally<'a> {
             }
             for id in &row.notes {
                 let card = cards.get(id).copied();
-                if is_wanted(card) {
+                if row.ts >= start && is_wanted(card) {
                     totals.since.get_or_insert(row.ts);
                     let events = by_session.entry(row.session.clone()).or_default();
                     events.add(row.event, card.map_or(id, |card| &card.id));
@@ -180,7 +189,26 @@ pub fn of_failures(state: &State, scrubber: &Scrubber, index: &Index) -> Result<
     Ok(tally.into_stats(scrubber, index))
 }
 
-pub(super) fn of_note(state: &State, index: &Index, card: &Card) -> Result<EventCounts> {
+/// Returns the totals since `start`, and the notes whose guards have stopped the agent since then, the
+/// busiest first.
+#[cfg(feature = "serve")]
+pub fn of_guards(
+    state: &State,
+    index: &Index,
+    start: Time,
+) -> Result<(Totals, Vec<(NoteId, EventCounts)>)> {
+    let tally = EventTally::since(start, state, index, |_| true)?;
+    let mut caught = Vec::new();
+    for (card, counts) in tally.by_note {
+        if counts.reminded > 0 {
+            caught.push((card.id.clone(), counts));
+        }
+    }
+    caught.sort_by_key(|(_, counts)| Reverse(counts.reminded));
+    Ok((tally.totals, caught))
+}
+
+pub fn of_note(state: &State, index: &Index, card: &Card) -> Result<EventCounts> {
     let is_it = |other: Option<&Card>| other.is_some_and(|it| it.id == card.id);
     Ok(EventTally::of(state, index, is_it)?.totals.counts)
 }

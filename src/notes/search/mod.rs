@@ -2,6 +2,8 @@
 
 pub mod meaning;
 pub mod terms;
+#[cfg(feature = "serve")]
+pub mod typed;
 
 use std::time::{Duration, Instant};
 
@@ -137,11 +139,6 @@ impl Query {
         }
         scored.sort_unstable_by(best_first);
         Ok(scored)
-    }
-
-    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
-    pub fn terms(&self) -> &[Term] {
-        &self.terms
     }
 
     /// Returns each candidate's score, where 1 or more is a match.

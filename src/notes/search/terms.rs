@@ -1,8 +1,6 @@
 //! Splits text in any script into search terms.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::iter;
-use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
@@ -26,14 +24,14 @@ fn key(term: &str) -> Term {
 
 /// Whether the character's script puts no spaces between words. This includes Thai, Lao, Burmese
 /// and Khmer.
-fn is_unspaced(c: char) -> bool {
+pub(super) fn is_unspaced(c: char) -> bool {
     text::is_cjk(c)
         || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
 }
 
 /// Normalizes the text's Unicode form, and strips the accents and Arabic vowel marks that users
 /// often omit.
-fn normalize(text: &str) -> String {
+pub(super) fn normalize(text: &str) -> String {
     if text.is_ascii() {
         return text.to_owned();
     }
@@ -43,7 +41,7 @@ fn normalize(text: &str) -> String {
 
 /// Splits the text into runs of letters and digits, each wholly in spaced or wholly in unspaced
 /// scripts.
-fn runs(text: &str) -> Vec<&str> {
+pub(super) fn runs(text: &str) -> Vec<&str> {
     if text.is_ascii() {
         let parts = text.split(|c: char| !c.is_ascii_alphanumeric());
         return parts.filter(|part| !part.is_empty()).collect();
@@ -62,7 +60,7 @@ fn runs(text: &str) -> Vec<&str> {
 
 /// Returns the term for a word's stem, or `None` for a stop word. The script selects the stemmer:
 /// Russian, Arabic, or else English.
-fn stem(word: &str) -> Option<Term> {
+pub(super) fn stem(word: &str) -> Option<Term> {
     let word = word.to_lowercase();
     let language = match word.chars().next()? {
         '\u{400}'..='\u{4ff}' => Algorithm::Russian,
@@ -73,7 +71,7 @@ fn stem(word: &str) -> Option<Term> {
 }
 
 /// Returns the stem of a word and, for a camel-case word such as `retryCount`, of each part.
-fn stems(word: &str) -> Vec<Term> {
+pub(super) fn stems(word: &str) -> Vec<Term> {
     let mut stems = Vec::from_iter(stem(word));
     let mut start = 0;
     for (before, (at, c)) in word.chars().zip(word.char_indices().skip(1)) {
@@ -151,40 +149,6 @@ pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
     terms
 }
 
-/// Returns the byte ranges in `text` that match a query's terms, in order. Adjacent ranges are
-/// merged.
-#[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn match_ranges(text: &str, query: &[Term]) -> Vec<Range<usize>> {
-    let is_asked = |part: &str| of_note(part).iter().any(|term| query.contains(term));
-    let mut places: Vec<Range<usize>> = Vec::new();
-    let mut end = 0;
-    for run in runs(text) {
-        let start = end + text[end..].find(run).unwrap_or_default();
-        end = start + run.len();
-        for part in parts(run) {
-            if !is_asked(&run[part.clone()]) {
-                continue;
-            }
-            match places.last_mut() {
-                Some(last) if last.end >= start + part.start => last.end = start + part.end,
-                _ => places.push(start + part.start..start + part.end),
-            }
-        }
-    }
-    places
-}
-
-/// Returns the byte ranges of a run that can match: a whole word, or each bigram of an unspaced
-/// run.
-fn parts(run: &str) -> Vec<Range<usize>> {
-    let mut edges: Vec<_> = run.char_indices().map(|(at, _)| at).collect();
-    edges.push(run.len());
-    if !run.starts_with(is_unspaced) || edges.len() < 3 {
-        return Vec::from_iter(iter::once(0..run.len()));
-    }
-    edges.windows(3).map(|edge| edge[0]..edge[2]).collect()
-}
-
 /// Returns a bigram's weight in a query. Hiragana lowers it, since Japanese writes its endings and
 /// particles in hiragana and every sentence has such pairs.
 fn weight_of_pair(pair: &str) -> f32 {
@@ -201,31 +165,6 @@ fn weight_of_pair(pair: &str) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_places_of_a_query_are_its_words_as_the_text_spells_them() {
-        for (query, text, expected) in [
-            (
-                "migration",
-                "Run Migrations. Migrate!",
-                &["Migrations", "Migrate"][..],
-            ),
-            (
-                "resume",
-                "a résumé, a re\u{301}sume\u{301}",
-                &["résumé", "re\u{301}sume\u{301}"],
-            ),
-            ("数据库", "不要删除数据库表", &["数据库"]),
-            ("pnpm", "必ずpnpmを使う", &["pnpm"]),
-            ("the lock", "the block", &[]),
-        ] {
-            let terms = Vec::from_iter(of_query(query).into_keys());
-            let found = match_ranges(text, &terms)
-                .into_iter()
-                .map(|place| &text[place]);
-            assert_eq!(Vec::from_iter(found), expected, "{query} in {text}");
-        }
-    }
 
     #[test]
     fn a_word_that_was_met_before_has_the_same_terms() {

@@ -20,6 +20,7 @@ use super::learn::quote::{Attribution, Speaker};
 use super::learn::trust::{Proposer, RuleHistory};
 use crate::config::Review;
 use crate::ids::NoteId;
+use crate::notes::file::front_matter::TIDY;
 use crate::scrub::Scrubber;
 use crate::sys::clock::Time;
 
@@ -80,7 +81,7 @@ pub fn propose(
     lesson.scope = first.front.lesson.scope;
     let provenance = Provenance {
         at,
-        ..Provenance::without_session(key.to_owned(), "tidy", first.front.project())
+        ..Provenance::without_session(key.to_owned(), TIDY, first.front.project())
     };
     let said = Attribution::without_session(Speaker::Nobody, &provenance);
     match Draft::new(

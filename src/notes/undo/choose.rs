@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::log::{Actor, Step, StepRow};
+use super::log::{Actor, Operation, Step, StepRow};
 
 /// Chooses what is left of an undo that was killed, if nothing has been done since.
 pub fn unfinished_undo(rows: &[StepRow]) -> Option<Vec<usize>> {
@@ -19,9 +19,14 @@ pub fn unfinished_undo(rows: &[StepRow]) -> Option<Vec<usize>> {
 pub fn last_operation(rows: &[StepRow]) -> Option<Vec<usize>> {
     let is_wanted = |row: &&StepRow| matches!(row.operation.by, Actor::Command | Actor::Drain);
     let last = rows.iter().rfind(is_wanted)?;
+    Some(operation(rows, last.operation))
+}
+
+/// Chooses all that one operation did.
+pub fn operation(rows: &[StepRow], operation: Operation) -> Vec<usize> {
     let mut steps = BTreeSet::from_iter(0..rows.len());
-    steps.retain(|step| rows[*step].operation == last.operation);
-    Some(with_later_upkeep(rows, steps))
+    steps.retain(|step| rows[*step].operation == operation);
+    with_later_upkeep(rows, steps)
 }
 
 /// Chooses the last change to the note in `file`. That includes what its operation did to the notes

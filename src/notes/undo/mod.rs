@@ -5,6 +5,8 @@
 
 mod choose;
 pub mod log;
+#[cfg(feature = "serve")]
+pub mod versions;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -50,6 +52,17 @@ pub fn undo(editor: Editor<'_>, name: Option<&str>) -> Result<Undone> {
                     .with_context(|| format!("no change to `{name}` is left to undo"))?
             }
         };
+        let steps = Vec::from_iter(chosen.into_iter().rev().map(|step| &rows[step]));
+        take_back(locked, &steps)
+    })
+}
+
+/// Takes back one operation, whatever has been done to other notes since.
+#[cfg(feature = "serve")]
+pub fn undo_operation(editor: Editor<'_>, operation: log::Operation) -> Result<Undone> {
+    with_locked_notes(editor.for_upkeep(), |locked| {
+        let rows = locked.notes.log.steps()?;
+        let chosen = choose::operation(&rows, operation);
         let steps = Vec::from_iter(chosen.into_iter().rev().map(|step| &rows[step]));
         take_back(locked, &steps)
     })

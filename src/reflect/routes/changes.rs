@@ -162,12 +162,13 @@ pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<QueuedGroup
     })
 }
 
-/// Removes the waiting group with this key from the compress queue.
-pub fn unqueue_group(editor: Editor<'_>, key: &str) -> Result<()> {
+/// Removes the waiting group with this key from the compress queue, and returns its notes' ids.
+pub fn unqueue_group(editor: Editor<'_>, key: &str) -> Result<Vec<String>> {
     with_locked_notes(editor.for_upkeep(), |_| {
         let queue = CompressQueue::of(editor.notebook);
         let mut groups = queue.pending()?;
         groups.retain(|group| group.key() == key);
-        queue.remove(&groups)
+        queue.remove(&groups)?;
+        Ok(groups.into_iter().flat_map(|group| group.ids).collect())
     })
 }

@@ -71,6 +71,15 @@ impl<'a> Withheld<'a> {
         Ok(None)
     }
 
+    /// Whether a session's words must not be shown, because it is withheld or may be. `cursor` is its
+    /// cursor after reading.
+    #[cfg(feature = "serve")]
+    pub fn hides(&self, transcript: &Path, cursor: &Cursor) -> bool {
+        let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
+        let reason = self.reason(&facts, cursor, RequestedBy::Automatic);
+        !matches!(reason, Ok(None)) || self.has_unknown_project(cursor)
+    }
+
     /// Returns the project that a hook first recorded for the session. It applies even after its
     /// folder has been deleted.
     fn first_seen(&self, cursor: &Cursor) -> Option<Project> {

@@ -200,6 +200,18 @@ impl ErrorLog {
         Ok(acked)
     }
 
+    /// Takes back the acknowledgement of the records with these ids.
+    #[cfg(feature = "serve")]
+    pub fn unack(&self, ids: &[String]) -> Result<()> {
+        self.update(|file| {
+            for record in &mut file.errors {
+                if ids.contains(&record.id) && !record.cleared {
+                    record.acked = false;
+                }
+            }
+        })
+    }
+
     /// Acknowledges the records of a known `ErrorKind` whose cause has gone, according to
     /// `has_gone`. Usually there are none, and nothing is written.
     pub fn clear_resolved(&self, has_gone: impl Fn(&ErrorRecord, ErrorKind) -> bool) {

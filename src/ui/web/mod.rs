@@ -7,6 +7,7 @@ mod api;
 mod html;
 mod owner;
 mod pages;
+mod receipts;
 mod request;
 mod site;
 

@@ -16,8 +16,8 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::admission::MAX_BODY_BYTES;
-use super::html;
 use super::site::Site;
+use super::{html, pages};
 use crate::app::App;
 use crate::sys::platform;
 
@@ -99,6 +99,15 @@ impl HttpRequest {
         serde_html_form::from_bytes(&self.body).map_err(HttpError::bad_request)
     }
 
+    /// Returns the name by which the user runs this program on the served state and notes.
+    pub fn program(&self) -> String {
+        let flags = self.site.options.flags.global_arguments();
+        let words = ["reflect-drain"]
+            .into_iter()
+            .chain(flags.iter().map(String::as_str));
+        shlex::try_join(words).unwrap_or_default()
+    }
+
     pub fn path_param(&self, name: &str) -> &str {
         self.path_params.get(name).map_or("", String::as_str)
     }
@@ -113,31 +122,41 @@ impl HttpRequest {
 #[derive(Clone, Copy)]
 pub struct Blocking(pub fn(&HttpRequest) -> HttpResult);
 
-/// Runs the function on the blocking thread pool, where it may wait for the disk and for locks.
 impl Handler<(), Arc<Site>> for Blocking {
-    type Future = Pin<Box<dyn Future<Output = Response> + Send>>;
+    type Future = ResponseFuture;
 
     fn call(self, request: Request, site: Arc<Site>) -> Self::Future {
-        Box::pin(async move {
-            let (mut head, body) = request.into_parts();
-            // If a path parameter is not UTF-8, the parameters are left empty and so match nothing.
-            let segments = Path::from_request_parts(&mut head, &()).await;
-            let body = body::to_bytes(body, MAX_BODY_BYTES).await;
-            let answered = tokio::task::spawn_blocking(move || {
-                let call = HttpRequest {
-                    app: site.app(),
-                    site,
-                    path: head.uri.path().to_owned(),
-                    query: head.uri.query().unwrap_or_default().to_owned(),
-                    body: body.unwrap_or_default(),
-                    path_params: segments.map(|Path(found)| found).unwrap_or_default(),
-                };
-                (self.0)(&call).unwrap_or_else(|failure| error_response(&call, &head, failure))
-            });
-            let crashed = |error| HttpError::from(anyhow::Error::new(error)).into_response();
-            answered.await.unwrap_or_else(crashed)
-        })
+        run_blocking(request, site, self.0)
     }
+}
+
+pub type ResponseFuture = Pin<Box<dyn Future<Output = Response> + Send>>;
+
+/// Runs `handle` on the blocking thread pool, where it may wait for the disk and for locks.
+pub fn run_blocking(
+    request: Request,
+    site: Arc<Site>,
+    handle: impl FnOnce(&HttpRequest) -> HttpResult + Send + 'static,
+) -> ResponseFuture {
+    Box::pin(async move {
+        let (mut head, body) = request.into_parts();
+        // If a path parameter is not UTF-8, the parameters are left empty and so match nothing.
+        let segments = Path::from_request_parts(&mut head, &()).await;
+        let body = body::to_bytes(body, MAX_BODY_BYTES).await;
+        let answered = tokio::task::spawn_blocking(move || {
+            let call = HttpRequest {
+                app: site.app(),
+                site,
+                path: head.uri.path().to_owned(),
+                query: head.uri.query().unwrap_or_default().to_owned(),
+                body: body.unwrap_or_default(),
+                path_params: segments.map(|Path(found)| found).unwrap_or_default(),
+            };
+            handle(&call).unwrap_or_else(|failure| error_response(&call, &head, failure))
+        });
+        let crashed = |error| HttpError::from(anyhow::Error::new(error)).into_response();
+        answered.await.unwrap_or_else(crashed)
+    })
 }
 
 /// Turns a failure into a scrubbed response: an HTML page for a web browser, and JSON for a script
@@ -149,11 +168,6 @@ fn error_response(call: &HttpRequest, head: &Parts, failure: HttpError) -> Respo
         let message = call.app.scrubber.clean(&failure.message);
         return HttpError { message, ..failure }.into_response();
     }
-    let prefix = call.site.admission.prefix();
-    let page = html::failure(
-        &prefix,
-        failure.status,
-        &call.scrub_message(&failure.message),
-    );
+    let page = pages::failure(call, &failure);
     (failure.status, html::reply(&page)).into_response()
 }

@@ -2,7 +2,7 @@
 
 use crate::drain::gates::hold::{Cause, Hold};
 use crate::drain::report::explain::{SessionEvent, SessionEventKind};
-use crate::drain::report::queue::{ArchiveReason, LineView};
+use crate::drain::report::queue::LineView;
 use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
 use crate::store::hub::job::JobCounts;
@@ -15,21 +15,6 @@ pub const NO_ENTRY: &str = "(a line that is no entry)";
 
 pub fn relative(time: Time) -> String {
     clock::relative(time, clock::now())
-}
-
-#[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn queue(status: &Status) -> String {
-    let mut line = match status.queued {
-        0 => "empty".to_owned(),
-        queued => format!("{queued} waiting"),
-    };
-    if let Some(oldest) = status.oldest_queued {
-        line += &format!(", oldest from {}", relative(oldest));
-    }
-    if status.archived > 0 {
-        line += &format!("; {} archived", status.archived);
-    }
-    line
 }
 
 pub fn hub(hub: &HubView) -> String {
@@ -101,11 +86,6 @@ pub fn quota(status: &Status) -> String {
     windows.join("; ")
 }
 
-#[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn breaker(status: &Status) -> String {
-    status.breaker.as_deref().unwrap_or("closed").to_owned()
-}
-
 pub fn last_success(status: &Status) -> String {
     status.last_success.map_or("none".into(), relative)
 }
@@ -147,16 +127,6 @@ pub fn line_name(line: &LineView) -> String {
     } else {
         platform::tilde(&line.transcript_path)
     }
-}
-
-#[cfg_attr(not(feature = "serve"), allow(dead_code))]
-pub fn why_archived(reason: &ArchiveReason) -> String {
-    let when = reason.at.map_or("at an unknown time".into(), relative);
-    let mut why = format!("{}, {when}", reason.outcome);
-    if !reason.detail.is_empty() {
-        why += &format!(": {}", platform::without_home(&reason.detail));
-    }
-    why
 }
 
 pub fn error_heading(record: &ErrorRecord) -> String {

@@ -96,7 +96,8 @@ pub fn explain_known(app: &App, name: &str) -> Result<Option<Explanation>> {
     transcript.map(|it| explanation(app, name, it)).transpose()
 }
 
-fn explanation(app: &App, name: &str, transcript: PathBuf) -> Result<Explanation> {
+/// Explains the session that is known as `name` and has this transcript.
+pub fn explanation(app: &App, name: &str, transcript: PathBuf) -> Result<Explanation> {
     let state = &app.state;
     let queued = state.queue.lines()?;
     let archived = state.archive.lines()?;

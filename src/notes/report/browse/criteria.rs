@@ -1,16 +1,14 @@
-//! The browser's search and filters for notes.
+//! The browser's search, filters and order for notes.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
+use strum::VariantArray;
 
 use super::library::Library;
-use crate::notes::index::card::Card;
-use crate::notes::report::StandingFilter;
-use crate::notes::search::Query;
-use crate::notes::search::terms::Term;
+use crate::notes::index::card::{Card, Standing};
+use crate::notes::search::typed::{Needle, TypedSearch};
 use crate::sys::platform;
 
 /// The search words and filters that select notes. An empty field filters nothing out.
@@ -22,77 +20,150 @@ pub struct Criteria {
     pub words: String,
     /// The name or the root of the project that a note is filed under.
     pub project: String,
-    pub scope: Scopes,
+    /// Whether to select only the notes for every project.
+    #[serde(rename = "everywhere")]
+    pub global: bool,
     pub tag: String,
-    pub standing: StandingFilter,
+    pub standing: Standings,
+    pub only: Option<Mark>,
+    pub sort: Order,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The filter by scope: project notes, global notes, or both.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Scopes {
+/// The filter by standing.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standings {
     #[default]
-    Any,
-    Project,
-    Global,
+    InUse,
+    All,
+    #[serde(untagged)]
+    Only(Standing),
 }
 
-/// The notes that match some [`Criteria`].
-pub struct Matches<'a> {
-    /// The matching notes, best match first, or newest first if there were no search words.
-    pub cards: Vec<&'a Card>,
-    /// The search terms, parsed from the search words.
-    pub terms: Vec<Term>,
+impl Standings {
+    pub fn includes(self, card: &Card) -> bool {
+        match self {
+            Self::InUse => card.standing == Standing::Live,
+            Self::All => true,
+            Self::Only(standing) => card.standing == standing,
+        }
+    }
+}
+
+/// A property that a note has a badge for, and can be filtered by.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, VariantArray)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    Pinned,
+    Guarded,
+    /// The user had to say the rule again.
+    Repeated,
+    Finding,
+}
+
+impl Mark {
+    pub fn is_on(self, card: &Card) -> bool {
+        match self {
+            Self::Pinned => card.pinned,
+            Self::Guarded => card.guard().is_some(),
+            Self::Repeated => card.repeats() > 0,
+            Self::Finding => card.is_finding,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, strum::Display, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Order {
+    /// The best matches of a search first, and then the last taught or edited.
+    #[default]
+    Latest,
+    Newest,
+    Oldest,
+    MostTaught,
+    Alphabetical,
 }
 
 impl Criteria {
-    pub fn held() -> Self {
+    pub fn with_standing(standing: Standing) -> Self {
         Self {
-            standing: StandingFilter::Held,
+            standing: Standings::Only(standing),
             ..Self::default()
         }
     }
 
-    /// Returns the notes that meet the criteria. The search is by words alone: by meaning, half of
-    /// all notes match a little, and a user who acts on all matches must be able to see why each
-    /// matches.
-    pub fn matches<'a>(&self, library: &'a Library) -> Result<Matches<'a>> {
-        let admits = self.predicate();
-        if self.words.trim().is_empty() {
-            return Ok(Matches {
-                cards: library.newest_first().filter(|card| admits(card)).collect(),
-                terms: Vec::new(),
-            });
-        }
-        let query = Query::by_words(&self.words);
-        let hits = library.search(&query, admits)?;
-        Ok(Matches {
-            cards: hits.into_iter().map(|(card, _)| card).collect(),
-            terms: query.terms().to_vec(),
-        })
+    /// Returns the notes that meet the criteria, in their order.
+    pub fn matches<'a>(&self, library: &'a Library) -> Vec<&'a Card> {
+        self.narrow(self.found(library))
     }
 
-    fn predicate(&self) -> impl Fn(&Card) -> bool {
+    /// Returns the notes that have the search words and the tag, whatever the other filters say.
+    ///
+    /// The search is by words alone: by meaning, half of all notes match a little, and a user who acts
+    /// on all matches must be able to see why each matches.
+    pub fn found<'a>(&self, library: &'a Library) -> Vec<&'a Card> {
+        let search = TypedSearch::new(&self.words);
+        let mut cards = if search.is_empty() {
+            library.newest_first().collect()
+        } else {
+            best_first(library, &search)
+        };
+        let tag = self.tag.trim().to_lowercase();
+        cards.retain(|card| tag.is_empty() || card.tags().any(|its| its == tag));
+        cards
+    }
+
+    /// Applies the other filters and the order to what was [`Self::found`].
+    pub fn narrow<'a>(&self, mut cards: Vec<&'a Card>) -> Vec<&'a Card> {
+        let is_in_place = self.place_filter();
+        cards.retain(|card| {
+            self.standing.includes(card) && self.has_mark(card) && is_in_place(card)
+        });
+        match self.sort {
+            Order::Latest => {}
+            Order::Newest => cards.sort_by_key(|card| Reverse(card.created)),
+            Order::Oldest => cards.sort_by_key(|card| card.created),
+            Order::MostTaught => cards.sort_by_key(|card| Reverse(card.times_taught)),
+            Order::Alphabetical => cards.sort_by_cached_key(|card| {
+                let words = card.stated_rule().unwrap_or(&card.title);
+                words.trim_start_matches(['*', '`']).to_lowercase()
+            }),
+        }
+        cards
+    }
+
+    pub(super) fn has_mark(&self, card: &Card) -> bool {
+        self.only.is_none_or(|mark| mark.is_on(card))
+    }
+
+    /// Returns the test of the filters `project` and `global`.
+    pub(super) fn place_filter(&self) -> impl Fn(&Card) -> bool {
         let name = self.project.trim().to_lowercase();
         let root = platform::expand_home(self.project.trim());
-        let tag = self.tag.trim().to_lowercase();
         move |card| {
-            let is_in_scope = match self.scope {
-                Scopes::Any => true,
-                Scopes::Project => card.project.is_some(),
-                Scopes::Global => card.project.is_none(),
-            };
-            self.standing.includes(card.standing)
-                && is_in_scope
+            (!self.global || card.project.is_none())
                 && (name.is_empty() || is_filed_under(card, &name, &root))
-                && (tag.is_empty() || card.tags().any(|its| its == tag))
         }
     }
+}
+
+fn best_first<'a>(library: &'a Library, search: &TypedSearch) -> Vec<&'a Card> {
+    let mut found = Vec::new();
+    for (card, text) in library.texts() {
+        let has_stem = |stem| card.terms().any(|(term, _)| term == stem);
+        let has = |needle: &Needle| needle.is_in(&text.whole) || needle.stem.is_some_and(has_stem);
+        if search.needles.iter().all(has) {
+            let in_headline = search.needles.iter().filter(|it| it.is_in(&text.headline));
+            found.push((Reverse(in_headline.count()), card));
+        }
+    }
+    found.sort_by_key(|(rank, _)| *rank);
+    found.into_iter().map(|(_, card)| card).collect()
 }
 
 fn is_filed_under(card: &Card, name: &str, root: &Path) -> bool {

@@ -1,17 +1,19 @@
-//! The projects and tags that the browser offers as choices.
+//! The projects, tags and other filters that the browser offers as choices.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use strum::VariantArray;
 
+use super::criteria::{Criteria, Mark};
 use super::library::Library;
-use crate::notes::index::card::Standing;
+use crate::notes::index::card::{Card, Standing};
 use crate::project::Project;
 use crate::sys::platform;
 
-/// The most projects or tags that are suggested. Any other can still be typed.
+/// The most tags that are suggested. Any other can still be typed.
 const MAX_SUGGESTIONS: usize = 100;
 
 /// Maps each project's name, in lower case, to the root folders that its notes record. reflect's
@@ -42,7 +44,6 @@ pub fn project_choices(library: &Library) -> Vec<String> {
             choices.push(name);
         }
     }
-    choices.truncate(MAX_SUGGESTIONS);
     choices
 }
 
@@ -99,4 +100,58 @@ pub fn tags(library: &Library) -> Vec<&str> {
 pub fn held_count(library: &Library) -> usize {
     let cards = library.index.cards().iter();
     cards.filter(|card| card.standing == Standing::Held).count()
+}
+
+/// How many notes each filter would select, with the other filters as they are.
+#[derive(Default)]
+pub struct FilterCounts {
+    pub in_any_place: usize,
+    pub global: usize,
+    /// Each project that has a match, as [`project_choices`] names it, in alphabetical order.
+    pub projects: BTreeMap<String, usize>,
+    pub standings: BTreeMap<Standing, usize>,
+    /// The counts in the order of [`Mark`]'s variants.
+    pub marks: [usize; Mark::VARIANTS.len()],
+}
+
+impl FilterCounts {
+    /// Counts among the notes that [`Criteria::found`] returned.
+    pub fn of(library: &Library, criteria: &Criteria, found: &[&Card]) -> Self {
+        let mut counts = Self::default();
+        let mut places = HashMap::<_, usize>::new();
+        let place_filter = criteria.place_filter();
+        for card in found {
+            let is_in_place = place_filter(card);
+            let (has_standing, has_mark) =
+                (criteria.standing.includes(card), criteria.has_mark(card));
+            if has_standing && has_mark {
+                counts.in_any_place += 1;
+                match &card.project {
+                    Some(it) => {
+                        *places
+                            .entry((&it.id, card.root().map(Path::as_os_str)))
+                            .or_default() += 1
+                    }
+                    None => counts.global += 1,
+                }
+            }
+            if is_in_place && has_mark {
+                *counts.standings.entry(card.standing).or_default() += 1;
+            }
+            for (mark, count) in Mark::VARIANTS.iter().zip(&mut counts.marks) {
+                *count += usize::from(is_in_place && has_standing && mark.is_on(card));
+            }
+        }
+        let roots = projects(library);
+        for ((name, root), count) in places {
+            let mut choice = name.to_lowercase();
+            if let Some(root) = root
+                && roots.get(&choice).is_some_and(|all| all.len() > 1)
+            {
+                choice = platform::tilde(Path::new(root));
+            }
+            *counts.projects.entry(choice).or_default() += count;
+        }
+        counts
+    }
 }

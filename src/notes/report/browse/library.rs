@@ -1,16 +1,20 @@
 //! An in-memory cache of the notes index and of data derived from it, shared by many readers.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use crate::notes::file::note::Note;
 use crate::notes::file::sidecar::Sidecar;
 use crate::notes::index::card::Card;
 use crate::notes::index::parse_cache::ParsedFileCache;
 use crate::notes::index::{Index, files};
 use crate::notes::search::Query;
+use crate::notes::search::typed::Haystack;
 use crate::notes::{Notebook, sidecar_of};
 
 /// The number of notes from which checking every file for each page takes too long.
@@ -24,14 +28,37 @@ pub struct Library {
     pub index: Index,
     /// Indices into the index's cards, newest note first.
     newest_first: Vec<usize>,
-    /// The parsed sidecars, which the index does not hold. They are read on first use, and are
-    /// reused by later libraries.
-    sidecar_cache: Arc<ParsedFileCache<Sidecar>>,
+    caches: Arc<FileCaches>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
+    texts: OnceLock<Vec<Option<Arc<SearchedText>>>>,
+}
+
+/// What the index does not hold. It is read on first use, and is reused by later libraries.
+#[derive(Default)]
+struct FileCaches {
+    sidecars: ParsedFileCache<Sidecar>,
+    texts: ParsedFileCache<SearchedText>,
+}
+
+/// The words of a note that a typed search looks in.
+pub struct SearchedText {
+    /// The rule and the title, where a match ranks first.
+    pub headline: Haystack,
+    pub whole: Haystack,
+}
+
+impl SearchedText {
+    fn read(path: &Path) -> Option<Self> {
+        let note = Note::read(path).ok()?;
+        Some(Self {
+            headline: Haystack::of([&note.front.lesson.rule, note.title()]),
+            whole: Haystack::of(note.searched_texts()),
+        })
+    }
 }
 
 impl Library {
-    fn open(notebook: &Notebook, sidecar_cache: Arc<ParsedFileCache<Sidecar>>) -> Result<Self> {
+    fn open(notebook: &Notebook, caches: Arc<FileCaches>) -> Result<Self> {
         let mut index = Index::open(notebook)?;
         let _ = index.save();
         let cards = index.cards();
@@ -40,7 +67,8 @@ impl Library {
         Ok(Self {
             index,
             newest_first,
-            sidecar_cache,
+            caches,
+            texts: OnceLock::new(),
             sidecars: OnceLock::new(),
         })
     }
@@ -53,6 +81,25 @@ impl Library {
 
     pub fn newest_first(&self) -> impl Iterator<Item = &Card> {
         self.newest_first.iter().map(|&it| &self.index.cards()[it])
+    }
+
+    /// Returns each card with its searched text, newest note first.
+    pub fn texts(&self) -> impl Iterator<Item = (&Card, &SearchedText)> {
+        let cards = self.index.cards();
+        let texts = self.texts.get_or_init(|| {
+            let paths = cards.iter().map(|it| self.index.path(it));
+            self.caches.texts.get_or_read_all(paths, SearchedText::read)
+        });
+        let with_text = |&it: &usize| Some((&cards[it], texts[it].as_deref()?));
+        self.newest_first.iter().filter_map(with_text)
+    }
+
+    /// Reads the searched texts in the background, so that the first letter of a search need not wait.
+    pub fn prepare_for_search(self: &Arc<Self>) {
+        if self.texts.get().is_none() {
+            let library = Arc::clone(self);
+            thread::spawn(move || drop(library.texts()));
+        }
     }
 
     /// Returns the notes that pass `is_wanted` and have any of the query's words, best first, each
@@ -83,7 +130,7 @@ impl Library {
         let cards = self.index.cards();
         let sidecars = self.sidecars.get_or_init(|| {
             let paths = cards.iter().map(|it| sidecar_of(&self.index.path(it)));
-            self.sidecar_cache.get_or_read_all(paths, Sidecar::read)
+            self.caches.sidecars.get_or_read_all(paths, Sidecar::read)
         });
         cards.iter().zip(sidecars.iter().map(Option::as_deref))
     }
@@ -92,7 +139,7 @@ impl Library {
 /// Caches the [`Library`], and opens a new one when a note has changed.
 #[derive(Default)]
 pub struct LibraryCache {
-    sidecar_cache: Arc<ParsedFileCache<Sidecar>>,
+    caches: Arc<FileCaches>,
     cached: Mutex<Option<CachedLibrary>>,
 }
 
@@ -135,7 +182,7 @@ impl LibraryCache {
         }
         // Drop the old library first, so that two are not in memory at once.
         *slot = None;
-        let library = Arc::new(Library::open(notebook, Arc::clone(&self.sidecar_cache))?);
+        let library = Arc::new(Library::open(notebook, Arc::clone(&self.caches))?);
         *slot = Some(CachedLibrary {
             notebook: notebook.clone(),
             library: Arc::clone(&library),

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::library::Library;
 use crate::notes::edit::successors::successor;
+use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 
 /// The longest chain of successors that is followed, since hand edits could create a cycle.
@@ -15,7 +16,7 @@ pub struct Lineage<'a> {
     /// The final successor. `None` if the note was reversed without a replacement, or if its
     /// successor has gone.
     pub successor: Option<&'a Card>,
-    /// Every note that `heir` has replaced, directly or indirectly, newest first.
+    /// Every note that `successor` has replaced, directly or indirectly, newest first.
     pub replaced: Vec<&'a Card>,
 }
 
@@ -57,18 +58,27 @@ impl<'a> Lineage<'a> {
 type Successors<'a> = HashMap<&'a str, Option<&'a Card>>;
 
 fn successors(library: &Library) -> Successors<'_> {
-    let cards = library.index.cards();
-    let by_id: HashMap<_, _> = cards.iter().map(|card| (&card.id, card)).collect();
     let mut successors = Successors::new();
-    for card in cards {
+    for card in library.index.cards() {
         let links = card.links();
-        if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
-            successors.insert(&card.file, by_id.get(id).copied());
-        } else if card.standing == Standing::Reversed || links.replaced_by.is_some() {
-            successors.insert(&card.file, successor(&library.index, card));
+        let names_one = links.merged_into.is_some()
+            || links.superseded_by.is_some()
+            || links.replaced_by.is_some();
+        if names_one || card.standing == Standing::Reversed {
+            successors.insert(&card.file, direct_successor(&library.index, card));
         }
     }
     successors
+}
+
+/// Returns the note that took this one's place. A note that the user refused never did.
+pub fn direct_successor<'a>(index: &'a Index, card: &Card) -> Option<&'a Card> {
+    let links = card.links();
+    let found = match links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
+        Some(id) => index.get(id),
+        None => successor(index, card),
+    };
+    found.filter(|it| it.standing != Standing::Refused)
 }
 
 fn last_successor<'a>(card: &'a Card, successors: &Successors<'a>) -> Option<&'a Card> {

@@ -1,13 +1,16 @@
 //! General HTML helpers for the pages. `maud` escapes every value that a template is given.
 
 pub mod chart;
+pub mod command;
 pub mod markdown;
+pub mod prose;
 
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use axum::response::{Html, IntoResponse, Response};
 use chrono::Local;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+pub use self::prose::prose;
 use crate::sys::clock::{self, Time};
 use crate::sys::{invisible, text};
 
@@ -30,26 +33,12 @@ pub fn document(root: &str, title: &str, body: &Markup) -> Markup {
                 title { (text::shorten(title, 80)) " · reflect-drain" }
                 link rel="icon" href={ (root) "icon.svg" };
                 link rel="stylesheet" href={ (root) "app.css" };
-                script src={ (root) "app.js" } {}
+                script src={ (root) "theme.js" } {}
+                script type="module" src={ (root) "app.js" } {}
             }
             body { (body) }
         }
     }
-}
-
-pub fn failure(prefix: &str, status: StatusCode, message: &str) -> Markup {
-    let (root, title) = (
-        format!("{prefix}/"),
-        status.canonical_reason().unwrap_or("Error"),
-    );
-    let body = html! {
-        main {
-            h1 { (title) }
-            p role="alert" { (prose(message)) }
-            p { a href=(root) { "Go to the first page" } }
-        }
-    };
-    document(&root, title, &body)
 }
 
 pub fn unsupported(method: &Method) -> Markup {
@@ -69,24 +58,16 @@ pub fn redirect_page(url: &str) -> Markup {
     }
 }
 
-/// Renders plain text, truncated if it is long, with spans in backticks as `<code>`.
-pub fn prose(sentence: &str) -> Markup {
-    const MAX_CHARS: usize = 1000;
-    let sentence = text::shorten(sentence, MAX_CHARS);
-    if sentence.matches('`').count() % 2 == 1 || sentence.contains("``") {
-        return html! { (sentence) };
-    }
-    html! {
-        @for (position, part) in sentence.split('`').enumerate() {
-            @if position % 2 == 1 { code { (part) } } @else { (part) }
-        }
-    }
-}
-
-/// Renders a `<time>` element in the machine's time zone.
+/// Renders a time in the machine's time zone, which the script changes to the reader's.
 pub fn time_element(at: Time) -> Markup {
     let local = at.with_timezone(&Local).format("%-d %b %Y, %H:%M");
     html! { time datetime=(clock::stamp(at)) { (local) } }
+}
+
+/// Like [`time_element`], but shows only the day.
+pub fn day_element(at: Time) -> Markup {
+    let local = at.with_timezone(&Local).format("%-d %b %Y");
+    html! { time.day datetime=(clock::stamp(at)) { (local) } }
 }
 
 /// Renders labelled values as a definition list, one to a row.
@@ -103,29 +84,38 @@ pub fn fields<L: AsRef<str>>(rows: &[(L, String)]) -> Markup {
 
 /// Renders the placeholder for a page with nothing to show: a heading and a suggested next step.
 pub fn empty(heading: &str, next_step: &Markup) -> Markup {
-    html! { div.empty { h2 { (heading) } p { (next_step) } } }
+    html! { div #empty .empty data-live { h2 { (heading) } p { (next_step) } } }
 }
 
-/// Joins as many of the leading `parts` as fit in `max_bytes`, and returns them with their count.
-pub fn first_that_fit(max_bytes: usize, parts: impl Iterator<Item = Markup>) -> (Markup, usize) {
-    let (mut joined, mut count) = (Markup::default(), 0);
-    for part in parts {
-        if joined.0.len() + part.0.len() > max_bytes {
-            break;
+/// Renders a list with its first `shown` items, and the rest behind a summary that opens them.
+pub fn folded_list(shown: usize, items: &[Markup]) -> Markup {
+    let (first, rest) = items.split_at(items.len().min(shown));
+    html! {
+        ul { @for item in first { li { (item) } } }
+        @if !rest.is_empty() {
+            details {
+                summary { (rest.len()) " more" }
+                ul { @for item in rest { li { (item) } } }
+            }
         }
-        joined.0 += &part.0;
-        count += 1;
     }
-    (joined, count)
 }
 
 /// Renders a `<datalist>` of suggestions for an input. The user can still type any other value.
 pub fn suggestions(id: &str, values: &[impl AsRef<str>]) -> Markup {
     const MAX_BYTES: usize = 8000;
-    let options = values
-        .iter()
-        .map(|it| html! { option value=(it.as_ref()) {} });
-    html! { datalist id=(id) { (first_that_fit(MAX_BYTES, options).0) } }
+    let mut options = Markup::default();
+    for value in values {
+        let option = html! { option value=(value.as_ref()) {} };
+        if options.0.len() + option.0.len() <= MAX_BYTES {
+            options.0 += &option.0;
+        }
+    }
+    html! { datalist id=(id) { (options) } }
+}
+
+pub fn hidden(name: &str, value: &str) -> Markup {
+    html! { input type="hidden" name=(name) value=(form_value(value)); }
 }
 
 /// Renders a form's submit button, and a link to `back` that cancels it.
@@ -136,7 +126,9 @@ pub fn form_buttons(verb: &str, back: &str) -> Markup {
 /// Renders a `<textarea>`. An HTML parser drops a line break right after the opening tag, so one is
 /// added there to preserve a leading line break in `text`.
 pub fn text_area(name: &str, rows: usize, text: &str) -> Markup {
-    html! { textarea name=(name) rows=(rows) { "\n" (form_value(text)) } }
+    // Quotation marks need no escaping here, and a file full of them would make too large a page.
+    let text = PreEscaped(form_value(text).0.replace("&quot;", "\""));
+    html! { textarea name=(name) rows=(rows) { "\n" (text) } }
 }
 
 /// Renders a form value so that an id or a file is posted back unchanged. Invisible characters are

@@ -1,22 +1,25 @@
 //! The confirmation page for an action on selected notes, and the handler that applies the action.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::flash::CompletedAction;
-use super::layout::PageContext;
-use super::{address, cards, filter};
+use super::action::{self, ActionResult};
+use super::layout::{PageContext, refused};
+use super::notes::filters;
+use super::{address, cards, project_field, proposal};
 use crate::notes::edit::amend::StaleEdit;
 use crate::notes::edit::bulk::{ActionOptions, BulkAction, MAX_MERGED};
+use crate::notes::edit::locked::Editor;
 use crate::notes::index::card::Card;
 use crate::notes::report::browse::criteria::Criteria;
-use crate::notes::report::browse::{facets, listed};
+use crate::notes::report::browse::facets;
 use crate::sys::text;
-use crate::ui::web::html::{form_buttons, form_value};
+use crate::ui::web::html::{form_buttons, form_value, hidden, prose};
+use crate::ui::web::receipts::Undo;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
-
-const LISTED: usize = MAX_MERGED;
 
 #[derive(Deserialize)]
 struct ActionRequest {
@@ -54,50 +57,82 @@ struct SelectedNotes<'a> {
 }
 
 impl<'a> SelectedNotes<'a> {
-    fn new(visit: &'a PageContext<'_>, asked: ActionRequest, criteria: Criteria) -> Result<Self> {
-        let (mut cards, selected) = if asked.all {
-            let cards = criteria.matches(&visit.library)?.cards;
-            let count = cards.len();
-            (cards, count)
+    fn new(visit: &'a PageContext<'_>, asked: ActionRequest, criteria: Criteria) -> Self {
+        let ids = HashSet::<_>::from_iter(&asked.ids);
+        let mut cards = if asked.all {
+            criteria.matches(&visit.library)
         } else {
-            let cards = visit
-                .library
-                .newest_first()
-                .filter(|card| asked.ids.contains(&card.id.0));
-            (cards.collect(), asked.ids.len())
+            Vec::from_iter(
+                visit
+                    .library
+                    .newest_first()
+                    .filter(|card| ids.contains(&card.id.0)),
+            )
         };
+        let selected = if asked.all { cards.len() } else { ids.len() };
         cards.retain(|card| asked.action.applies_to(card));
         if selected > 1 {
             let index = &visit.library.index;
             cards.retain(|card| asked.action.applies_among_others(index, card));
         }
-        Ok(Self {
+        Self {
             unaffected: selected.saturating_sub(cards.len()),
             asked,
             criteria,
             cards,
-        })
+        }
     }
 
     fn back(&self) -> &str {
         address::own_page_or(&self.asked.back, "notes")
     }
 
+    /// Like [`Self::back`], but a list has the notes ticked again.
+    fn back_to_selection(&self) -> String {
+        match address::page(self.back()) {
+            "notes" if self.asked.all => address::with(self.back(), [("all", true)]),
+            "notes" => address::with(
+                self.back(),
+                Vec::from_iter(self.asked.ids.iter().map(|id| ("id", id))),
+            ),
+            _ => self.back().to_owned(),
+        }
+    }
+
     /// Returns the reason why the action cannot be applied to this selection, if there is one.
-    fn obstacle(&self) -> Option<String> {
+    fn obstacle(&self, visit: &PageContext<'_>) -> Option<String> {
         let is_a_merge = self.asked.action == BulkAction::Merge;
-        Some(match self.cards.len() {
-            0 if self.unaffected == 0 => {
+        Some(match (self.cards.len(), &self.asked.ids[..]) {
+            (0, _) if self.unaffected == 0 => {
                 "No note is selected. Tick some, or tick “Select all”.".into()
             }
-            0 => "This would change none of the selected notes. It may have been done already."
-                .into(),
-            1 if is_a_merge => "A merge needs at least two notes that are in use.".into(),
-            count if is_a_merge && count > MAX_MERGED => {
+            (0, [id]) if !is_a_merge && !self.asked.all => match visit.library.card(id) {
+                Some(card) => format!(
+                    "{} is {} already.",
+                    cards::quoted_name(visit, card),
+                    state(card)
+                ),
+                None => "This note has gone.".into(),
+            },
+            (0, _) => {
+                "This would change none of the selected notes. It may have been done already."
+                    .into()
+            }
+            (1, _) if is_a_merge => "A merge needs at least two notes that are in use.".into(),
+            (count, _) if is_a_merge && count > MAX_MERGED => {
                 format!("No more than {MAX_MERGED} notes can be merged at once.")
             }
             _ => return None,
         })
+    }
+}
+
+fn state(card: &Card) -> String {
+    let standing = cards::standing_name(card.standing).to_lowercase();
+    if card.pinned {
+        format!("{standing} and pinned")
+    } else {
+        standing
     }
 }
 
@@ -108,17 +143,18 @@ fn digest(visit: &PageContext<'_>, action: BulkAction, cards: &[&Card]) -> Strin
     format!("{:x}", versions.fold(0, u64::wrapping_add))
 }
 
-pub fn verb(action: BulkAction) -> &'static str {
+/// Returns the action's verb, and the words that say that it was done.
+pub fn verbs(action: BulkAction) -> (&'static str, &'static str) {
     match action {
-        BulkAction::Accept => "Accept",
-        BulkAction::Refuse => "Refuse",
-        BulkAction::Pin => "Pin",
-        BulkAction::Unpin => "Unpin",
-        BulkAction::Move => "Move",
-        BulkAction::Merge => "Merge",
-        BulkAction::Retire => "Retire",
-        BulkAction::Restore => "Restore",
-        BulkAction::Unguard => "Unguard",
+        BulkAction::Accept => ("Accept", "Accepted"),
+        BulkAction::Refuse => ("Refuse", "Refused"),
+        BulkAction::Pin => ("Pin", "Pinned"),
+        BulkAction::Unpin => ("Unpin", "Unpinned"),
+        BulkAction::Move => ("Move", "Moved"),
+        BulkAction::Merge => ("Merge", "Merged"),
+        BulkAction::Retire => ("Retire", "Retired"),
+        BulkAction::Restore => ("Restore", "Restored"),
+        BulkAction::Unguard => ("Unguard", "Took the guard off"),
     }
 }
 
@@ -127,7 +163,7 @@ fn effect(action: BulkAction) -> &'static str {
         BulkAction::Accept => {
             "Agents are told these from now on, and what they propose is carried out."
         }
-        BulkAction::Refuse => "A refused note is kept among the retired, and can be restored.",
+        BulkAction::Refuse => "A refused note is kept, and can be restored.",
         BulkAction::Pin => "A pinned note is the first to be given when a session starts.",
         BulkAction::Unpin => "The notes stay in use, and are given by their rank.",
         BulkAction::Move => {
@@ -142,24 +178,38 @@ fn effect(action: BulkAction) -> &'static str {
     }
 }
 
+/// Names the first of some notes, and counts the others.
+pub fn names(visit: &PageContext<'_>, notes: &[&Card]) -> String {
+    match notes {
+        [] => "no note".into(),
+        [only] => cards::quoted_name(visit, only),
+        [first, others @ ..] => {
+            format!(
+                "{} and {}",
+                cards::quoted_name(visit, first),
+                text::counted(others.len(), "other note")
+            )
+        }
+    }
+}
+
 /// Renders a button that applies `action` to one note without confirmation, provided that the note
-/// has not changed since it was shown.
-pub fn button(visit: &PageContext<'_>, action: BulkAction, card: &Card) -> Markup {
+/// has not changed since it was shown. `back` is the page to show afterwards.
+pub fn button(visit: &PageContext<'_>, action: BulkAction, card: &Card, back: &str) -> Markup {
     let key = match action {
         BulkAction::Accept => Some("a"),
         BulkAction::Refuse => Some("r"),
         _ => None,
     };
-    html! {
-        form method="post" action="confirm" {
-            input type="hidden" name="id" value=(form_value(&card.id.0));
-            input type="hidden" name="seen" value=(digest(visit, action, &[card]));
-            input type="hidden" name="back" value=(visit.current_url);
-            button.primary[action == BulkAction::Accept] name="action" value=(action) data-key=[key] {
-                (verb(action))
-            }
+    let (verb, done) = verbs(action);
+    visit.post_form("confirm", "", &html! {
+        (hidden("id", &card.id.0))
+        (hidden("seen", &digest(visit, action, &[card])))
+        (hidden("back", back))
+        button.primary[action == BulkAction::Accept] name="action" value=(action) data-key=[key] data-done=(done) {
+            (verb)
         }
-    }
+    })
 }
 
 /// Renders a link to the confirmation page for `action` on one note.
@@ -169,69 +219,80 @@ pub fn link(visit: &PageContext<'_>, action: BulkAction, card: &Card) -> Markup 
         ("id", &card.id.0),
         ("back", &visit.current_url),
     ];
-    html! { a.button href=(address::with("confirm", fields)) { (verb(action)) "…" } }
+    html! { a.button href=(address::with("confirm", fields)) { (verbs(action).0) "…" } }
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
     let visit = PageContext::for_writing(call)?;
-    let selection = SelectedNotes::new(&visit, call.parse_query()?, call.parse_query()?)?;
+    let selection = SelectedNotes::new(&visit, call.parse_query()?, call.parse_query()?);
     show_confirmation(&visit, &selection, &ConfirmInput::default(), None)
 }
 
-pub fn carry_out(call: &HttpRequest) -> HttpResult {
+pub fn carry_out(call: &HttpRequest) -> ActionResult {
     let visit = PageContext::for_writing(call)?;
-    let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?)?;
+    let mut selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?);
     let typed: ConfirmInput = call.parse_form()?;
-    let SelectedNotes { asked, cards, .. } = &selection;
-    let seen = asked.seen.as_ref();
-    let refuse = |refusal| show_confirmation(&visit, &selection, &typed, Some(&refusal));
-    if selection.obstacle().is_some() {
-        return refuse(HttpError::conflict("Nothing was done."));
+    if let Some(obstacle) = selection.obstacle(&visit) {
+        return Err(HttpError::conflict(&obstacle));
     }
-    if seen.is_some_and(|seen| *seen != digest(&visit, asked.action, cards)) {
+    let action = selection.asked.action;
+    let seen = selection.asked.seen.as_ref();
+    if seen.is_some_and(|seen| *seen != digest(&visit, action, &selection.cards)) {
         return reconfirm_after_change(call, &typed);
     }
-    match apply_action(&visit, &selection, &typed) {
-        Ok(()) => CompletedAction::Notes(asked.action).redirect_to(selection.back(), cards.len()),
+    selection.cards.sort_by_key(|card| card.id.0 != typed.keep);
+    let sentence = format!("{} {}.", verbs(action).1, names(&visit, &selection.cards));
+    let editor = visit.app.editor();
+    match apply_action(&visit, editor, &selection, &typed) {
+        Ok(()) => {
+            let page = match action {
+                BulkAction::Pin | BulkAction::Unpin => &selection.back_to_selection(),
+                _ => selection.back(),
+            };
+            action::done(sentence, Some(Undo::Notes(editor.operation)), page)
+        }
         Err(error) if error.is::<StaleEdit>() => reconfirm_after_change(call, &typed),
-        Err(error) => refuse(HttpError::bad_request(error)),
+        Err(error) => refused(show_confirmation(
+            &visit,
+            &selection,
+            &typed,
+            Some(&HttpError::bad_request(error)),
+        )),
     }
 }
 
 /// Shows the confirmation page again, with a conflict message, because the notes have changed since
 /// the user saw them.
-fn reconfirm_after_change(call: &HttpRequest, typed: &ConfirmInput) -> HttpResult {
+fn reconfirm_after_change(call: &HttpRequest, typed: &ConfirmInput) -> ActionResult {
     let visit = PageContext::for_writing(call)?;
-    let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?)?;
+    let selection = SelectedNotes::new(&visit, call.parse_form()?, call.parse_form()?);
     let message = "Nothing was done, since the notes have changed. This is how they are now.";
-    let refusal = HttpError::conflict(message);
-    show_confirmation(&visit, &selection, typed, Some(&refusal))
+    refused(show_confirmation(
+        &visit,
+        &selection,
+        typed,
+        Some(&HttpError::conflict(message)),
+    ))
 }
 
 fn apply_action(
     visit: &PageContext<'_>,
+    editor: Editor<'_>,
     selection: &SelectedNotes<'_>,
     typed: &ConfirmInput,
 ) -> Result<()> {
-    let action = selection.asked.action;
-    let mut cards = selection.cards.clone();
-    let mut particulars = ActionOptions {
+    let (action, cards) = (selection.asked.action, &selection.cards);
+    let mut options = ActionOptions {
         reason: text::one_line(&typed.reason),
         project: None,
     };
     if action == BulkAction::Move {
-        particulars.project = facets::chosen_project(&visit.library, &typed.to, typed.global)?;
+        options.project = facets::chosen_project(&visit.library, &typed.to, typed.global)?;
     }
     if action == BulkAction::Merge {
-        cards.sort_by_key(|card| card.id.0 != typed.keep);
         ensure!(cards[0].id.0 == typed.keep, "choose the note to keep");
     }
-    action.apply(
-        visit.app.editor(),
-        &visit.library.index,
-        &cards,
-        &particulars,
-    )
+    action.apply(editor, &visit.library.index, cards, &options)
 }
 
 fn show_confirmation(
@@ -243,70 +304,73 @@ fn show_confirmation(
     let SelectedNotes {
         asked,
         cards,
-        unaffected: others,
+        unaffected,
         ..
     } = selection;
-    if let Some(obstacle) = selection.obstacle() {
-        let content = html! { p { (obstacle) } a.button href=(selection.back()) { "Go back" } };
-        return visit.show_form(verb(asked.action), &content, refusal);
+    let (verb, cancel) = (verbs(asked.action).0, selection.back_to_selection());
+    if let Some(obstacle) = selection.obstacle(visit) {
+        let content =
+            html! { p { (prose(&obstacle)) } div.actions { a.button href=(cancel) { "Go back" } } };
+        return visit.show_form(verb, &content, refusal);
     }
-    let deed = format!(
-        "{} {}",
-        verb(asked.action),
-        text::counted(cards.len(), "note")
-    );
-    let form = html! {
-        form.stack method="post" action="confirm" {
-            p.lead {
-                @if asked.action.revives_a_proposal(cards[0]) {
-                    "This is a proposal. Restoring it also does to other notes what it proposes."
-                } @else {
-                    (effect(asked.action))
-                }
-                @if *others > 0 { " It does not apply to " (others) " more of those that you selected." }
-            }
-            input type="hidden" name="action" value=(asked.action);
-            input type="hidden" name="seen" value=(digest(visit, asked.action, cards));
-            input type="hidden" name="back" value=(selection.back());
-            @if asked.all {
-                input type="hidden" name="all" value="true";
-                (filter::hidden_inputs(&selection.criteria))
+    let deed = format!("{verb} {}", text::counted(cards.len(), "note"));
+    let form = visit.post_form("confirm", "stack", &html! {
+        p.faint {
+            @if asked.action.revives_a_proposal(cards[0]) {
+                "This is a proposal. Restoring it also does to other notes what it proposes."
             } @else {
-                @for card in cards { input type="hidden" name="id" value=(form_value(&card.id.0)); }
+                (effect(asked.action))
             }
-            @if asked.action == BulkAction::Retire {
-                label { "Why (optional)" input name="reason" value=(typed.reason) maxlength="600"; }
-            }
-            @if asked.action == BulkAction::Move { (filter::scope_fields(visit, &typed.to, typed.global)) }
-            (form_buttons(&deed, selection.back()))
-            (list(visit, selection, typed))
+            @if *unaffected > 0 { " It does not apply to " (unaffected) " more of those that you selected." }
         }
-    };
+        (hidden("action", &asked.action.to_string()))
+        (hidden("seen", &digest(visit, asked.action, cards)))
+        (hidden("back", selection.back()))
+        @if asked.all {
+            (hidden("all", "true"))
+            (filters::hidden_inputs(&selection.criteria, &[]))
+        } @else {
+            @for card in cards { (hidden("id", &card.id.0)) }
+        }
+        @if asked.action == BulkAction::Retire {
+            label { "Why (optional)" input name="reason" value=(typed.reason) maxlength="600"; }
+        }
+        @if asked.action == BulkAction::Move { (project_field::or_global(visit, &typed.to, typed.global)) }
+        (form_buttons(&deed, &cancel))
+        (list(visit, selection, typed))
+    });
     visit.show_form(&format!("{deed}?"), &form, refusal)
 }
 
 fn list(visit: &PageContext<'_>, selection: &SelectedNotes<'_>, typed: &ConfirmInput) -> Markup {
-    let (action, all) = (selection.asked.action, &selection.cards);
+    let action = selection.asked.action;
+    let page = visit.page_of(&selection.cards);
+    let summary = |card: &Card| {
+        html! {
+            span { (prose(&cards::name(visit, card))) " " (cards::badges(card)) " " span.faint { (cards::project(card)) } }
+        }
+    };
     html! {
         div {
-            @for (position, card) in all.iter().enumerate().take(LISTED) {
-                @let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
-                @let needs_grounds = matches!(action, BulkAction::Accept | BulkAction::Unguard)
-                    || action.revives_a_proposal(card);
-                article.card.choosable {
+            @for (position, card) in page.items.iter().enumerate() {
+                article.card {
                     @if action == BulkAction::Merge {
-                        input type="radio" name="keep" value=(form_value(&card.id.0))
-                            checked[position == 0 || card.id.0 == typed.keep]
-                            aria-label={ "Keep " (text::shorten(&card.title, 60)) };
+                        label.tick {
+                            input type="radio" name="keep" value=(form_value(&card.id.0))
+                                checked[position == 0 || card.id.0 == typed.keep];
+                            (summary(card))
+                        }
+                    } @else if action == BulkAction::Accept || action.revives_a_proposal(card) {
+                        (proposal::in_list(visit, card).unwrap_or_else(|| proposal::too_long(visit, card)))
+                    } @else {
+                        (summary(card))
+                        @if let Some(guard) = card.guard().filter(|_| action == BulkAction::Unguard) {
+                            p.guard { (cards::guard(visit, guard)) }
+                        }
                     }
-                    @let whole = html! {
-                        (cards::summary(&listed))
-                        @if needs_grounds { (cards::review_details(&listed.note)) }
-                    };
-                    div { (cards::link_if_too_long(card, whole)) }
                 }
             }
-            @if all.len() > LISTED { p.lead { "and " (all.len() - LISTED) " more" } }
+            (visit.pager(&page))
         }
     }
 }

@@ -3,48 +3,56 @@
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::flash::CompletedAction;
+use super::action::{self, ActionResult};
 use super::layout::{NavSection, PageContext};
-use super::{address, cards, confirm, edit};
+use super::{address, cards, confirm, edit, proposal};
 use crate::notes::edit::bulk::BulkAction;
-use crate::notes::index::card::Card;
+use crate::notes::index::card::{Card, Standing};
 use crate::notes::named_files::Checkouts;
 use crate::notes::report;
 use crate::notes::report::browse::criteria::Criteria;
-use crate::notes::report::browse::listed;
 use crate::reflect::compress_queue::{CompressGroup, CompressQueue};
 use crate::reflect::routes::changes;
 use crate::sys::text;
-use crate::ui::web::html::empty;
+use crate::ui::web::html::{empty, folded_list, hidden};
+use crate::ui::web::receipts::Undo;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 use crate::ui::wording::notes::LAPSED_ADVICE;
 
-const LAPSED_NOTES: usize = 25;
-const GROUPS: usize = 10;
+const LAPSED_NOTES: usize = 10;
+const GROUPS: usize = 5;
 const NOTES_OF_A_GROUP: usize = 10;
 
 pub fn show(call: &HttpRequest) -> HttpResult {
     let visit = PageContext::for_reading(call, NavSection::Inbox)?;
-    let held = Criteria::held().matches(&visit.library)?.cards;
+    let criteria = Criteria::with_standing(Standing::Held);
+    let held = criteria.matches(&visit.library);
     let page = visit.page_of(&held);
     let content = html! {
-        h1 { "Inbox" }
-        div #inbox data-live {
+        div.narrow {
+            div.title {
+                h1 { "Inbox" }
+                @if visit.can_change && !held.is_empty() {
+                    a.button href=(address::with("notes", &criteria)) { "Decide on many" }
+                }
+            }
             (cards::damaged_files_notice(&visit))
             @if held.is_empty() {
                 (empty("Nothing waits for you", &html! {
-                    "A lesson comes here when the drain cannot trust it by itself. Until then, see "
+                    "A lesson comes here when it cannot be trusted without you. Until then, see "
                     a href="notes" { "the notes in use" } "."
                 }))
             } @else {
-                p.lead {
-                    (text::counted(held.len(), "note")) " held. No agent is told of one until you accept it. "
-                    @if visit.can_change && held.len() > 1 {
-                        a href=(address::with("notes", Criteria::held())) { "Decide on many at once" }
+                div.lead {
+                    p #held data-live { (text::counted(held.len(), "note")) " held. Nothing changes until you accept one." }
+                    @if visit.can_change { (keys()) }
+                }
+                div #items {
+                    @for (position, card) in page.items.iter().enumerate() {
+                        @let neighbour = page.items.get(position + 1).or(page.items[..position].last());
+                        (item(&visit, card, neighbour.unwrap_or(card)))
                     }
                 }
-                @if visit.can_change { (keys()) }
-                @for card in page.items { (item(&visit, card)) }
                 (visit.pager(&page))
             }
             (lapsed(&visit))
@@ -56,29 +64,31 @@ pub fn show(call: &HttpRequest) -> HttpResult {
 
 fn keys() -> Markup {
     html! {
-        p.keys {
-            kbd { "j" } " " kbd { "k" } " choose, " kbd { "a" } " accept, "
-            kbd { "e" } " edit, " kbd { "r" } " refuse"
+        p.keys.scripted {
+            kbd { "j" } kbd { "k" } " choose " kbd { "a" } " accept " kbd { "e" } " edit "
+            kbd { "r" } " refuse " kbd { "u" } " undo"
         }
     }
 }
 
-fn item(visit: &PageContext<'_>, card: &Card) -> Markup {
-    let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
-    let whole = html! {
-        (cards::summary(&listed))
-        (cards::review_details(&listed.note))
-        @if visit.can_change {
-            div.actions {
-                (confirm::button(visit, BulkAction::Accept, card))
-                (edit::link(visit, card))
-                (confirm::button(visit, BulkAction::Refuse, card))
-            }
-        }
-    };
+/// Renders a held note. After a decision on it, the page opens at its `neighbour`.
+fn item(visit: &PageContext<'_>, card: &Card, neighbour: &Card) -> Markup {
+    let place_of = |card: &Card| format!("{}#{}", visit.current_url, cards::element_id(&card.id));
+    let after_decision = place_of(neighbour);
     html! {
-        article.card id=(cards::element_id(&card.id)) data-item tabindex="-1" {
-            (cards::link_if_too_long(card, whole))
+        article class={ "card proposal " (proposal::kind(card).0) } id=(cards::element_id(&card.id)) data-item tabindex="-1" {
+            @if let Some(shown) = proposal::in_list(visit, card) {
+                (shown)
+                @if visit.can_change {
+                    div.actions {
+                        (confirm::button(visit, BulkAction::Accept, card, &after_decision))
+                        (edit::link(visit, card, &place_of(card)))
+                        (confirm::button(visit, BulkAction::Refuse, card, &after_decision))
+                    }
+                }
+            } @else {
+                (proposal::too_long(visit, card))
+            }
         }
     }
 }
@@ -87,19 +97,18 @@ fn item(visit: &PageContext<'_>, card: &Card) -> Markup {
 fn lapsed(visit: &PageContext<'_>) -> Markup {
     let mut checkouts = Checkouts::default();
     let notes = report::lapsed(&visit.library.index, None, &mut checkouts);
+    let page = visit.part_of("lapsed", LAPSED_NOTES, &notes);
     html! {
         @if !notes.is_empty() {
-            h2 { "About files that have gone" }
-            p.lead { (LAPSED_ADVICE) }
-            div.card {
-                ul {
-                    @for card in notes.iter().take(LAPSED_NOTES) {
-                        li { (cards::link(card)) ": there is no " (checkouts.gone_files(card).join(" and no ")) }
-                    }
-                    @if notes.len() > LAPSED_NOTES {
-                        li { "and " (notes.len() - LAPSED_NOTES) " more, which " code { "reflect-drain notes review" } " lists" }
+            section #lapsed .card data-live {
+                h2 { "About files that have gone" }
+                p.faint { (LAPSED_ADVICE) }
+                ul.plain {
+                    @for card in page.items {
+                        li { (cards::link(visit, card)) ": there is no " (checkouts.gone_files(card).join(" and no ")) }
                     }
                 }
+                (visit.pager(&page))
             }
         }
     }
@@ -111,40 +120,55 @@ fn groups(visit: &PageContext<'_>) -> Markup {
         Ok(groups) => groups,
         Err(error) => return visit.error_alert(&error),
     };
+    let page = visit.part_of("groups", GROUPS, &groups);
     html! {
         @if !groups.is_empty() {
-            h2 { "Queued for compression" }
-            p.lead {
-                (text::counted(groups.len(), "group")) ". " code { "reflect-drain notes tidy" }
-                " has the writer make one note of each, which then waits here."
+            section #groups .card data-live {
+                h2 { "Queued for compression" }
+                p.faint {
+                    (text::counted(groups.len(), "group")) ". This has the writer make one note of each, which then waits here: "
+                    (visit.command("notes tidy"))
+                }
+                @for one in page.items { (group(visit, one)) }
+                (visit.pager(&page))
             }
-            @for one in groups.iter().take(GROUPS) { (group(visit, one)) }
         }
     }
 }
 
 fn group(visit: &PageContext<'_>, group: &CompressGroup) -> Markup {
     let notes = group.cards(&visit.library.index);
-    html! {
-        form.card.group method="post" action="unqueue" {
-            ul {
-                @for card in notes.iter().take(NOTES_OF_A_GROUP) { li { (cards::link(card)) } }
-                @if notes.len() > NOTES_OF_A_GROUP { li { "and " (notes.len() - NOTES_OF_A_GROUP) " more" } }
-                @if notes.is_empty() { li { "None of its notes is in use any more." } }
-            }
-            input type="hidden" name="group" value=(group.key());
-            @if visit.can_change { button { "Take out of the queue" } }
-        }
-    }
+    let links = Vec::from_iter(notes.iter().map(|card| cards::link(visit, card)));
+    visit.post_form("unqueue", "entry", &html! {
+        @if notes.is_empty() { p { "None of its notes is in use any more." } } @else { (folded_list(NOTES_OF_A_GROUP, &links)) }
+        @if visit.can_change { button name="group" value=(group.key()) { "Take out of the queue" } }
+        (hidden("back", &visit.current_url))
+    })
 }
 
 #[derive(Deserialize)]
 struct Unqueue {
     group: String,
+    #[serde(default)]
+    back: String,
 }
 
-pub fn unqueue(call: &HttpRequest) -> HttpResult {
-    let key = call.parse_form::<Unqueue>()?.group;
-    changes::unqueue_group(call.app.editor(), &key).map_err(HttpError::bad_request)?;
-    CompletedAction::Unqueue.redirect_to("inbox", 1)
+pub fn unqueue(call: &HttpRequest) -> ActionResult {
+    let visit = PageContext::for_writing(call)?;
+    let form: Unqueue = call.parse_form()?;
+    let ids =
+        changes::unqueue_group(call.app.editor(), &form.group).map_err(HttpError::bad_request)?;
+    if ids.is_empty() {
+        return Err(HttpError::conflict("This group is no longer in the queue."));
+    }
+    let notes = Vec::from_iter(ids.iter().filter_map(|id| visit.library.card(id)));
+    let sentence = format!(
+        "Took {} out of the queue for compression.",
+        confirm::names(&visit, &notes)
+    );
+    action::done(
+        sentence,
+        Some(Undo::QueueGroup(ids)),
+        address::own_page_or(&form.back, "inbox"),
+    )
 }

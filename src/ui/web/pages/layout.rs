@@ -4,34 +4,38 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use maud::{Markup, html};
-use serde::Deserialize;
 use strum::VariantArray;
 
+use super::action::{Acted, ActionResult};
 use super::address;
-use super::flash::{self, Flash};
 use crate::app::App;
+use crate::health::dashboard::SortedChecks;
 use crate::notes::index::card::Card;
+use crate::notes::report::browse::facets;
 use crate::notes::report::browse::library::Library;
-use crate::notes::report::browse::{ListPage, facets};
-use crate::ui::web::html::{document, prose, reply};
+use crate::ui::web::html::{command, document, hidden, prose, reply};
+use crate::ui::web::receipts;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
+use crate::ui::web::site::Stamp;
 
 /// A top-level section of the site's navigation.
 #[derive(Clone, Copy, PartialEq, VariantArray)]
 pub enum NavSection {
+    Overview,
     Inbox,
     Notes,
+    Sessions,
     Recall,
-    Drain,
 }
 
 impl NavSection {
     fn address_and_name(self) -> (&'static str, &'static str) {
         match self {
+            Self::Overview => ("overview", "Overview"),
             Self::Inbox => ("inbox", "Inbox"),
             Self::Notes => ("notes", "Notes"),
-            Self::Recall => ("recall", "What the agent gets"),
-            Self::Drain => ("drain", "Drain"),
+            Self::Sessions => ("sessions", "Sessions"),
+            Self::Recall => ("recall", "Recall"),
         }
     }
 }
@@ -41,19 +45,14 @@ pub struct PageContext<'a> {
     pub call: &'a HttpRequest,
     pub app: &'a App,
     pub library: Arc<Library>,
-    /// The value of `Site::stamp`, taken before rendering, so that a change during rendering makes
-    /// the page refresh.
-    pub stamp: String,
-    /// This page's relative URL, without the flash message's fields.
+    /// The site's stamp, taken before rendering, so that a change during rendering is noticed.
+    pub stamp: Stamp,
+    /// This page's relative URL, without its receipt. A posted form's fields count as its query.
     pub current_url: String,
     pub can_change: bool,
     section: NavSection,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PageQuery {
-    page: usize,
+    /// The one-time key of this page's forms.
+    once: String,
 }
 
 impl<'a> PageContext<'a> {
@@ -77,15 +76,27 @@ impl<'a> PageContext<'a> {
             "" | "index.html" => section.address_and_name().0,
             named => named,
         };
+        let whole = format!(
+            "{page}?{}&{}",
+            call.query,
+            String::from_utf8_lossy(&call.body)
+        );
         Self {
             call,
             app: &call.app,
             stamp: call.site.stamp(&call.app, &library),
             library,
-            current_url: address::without(&format!("{page}?{}", call.query), &flash::KEYS),
+            current_url: address::without(&whole, &[address::RECEIPT, "once"]),
             can_change: !call.site.options.is_read_only,
             section,
+            once: receipts::random_key(),
         }
+    }
+
+    /// Returns the first value of a field of the page's query.
+    pub fn field(&self, key: &str) -> Option<String> {
+        let mut fields = address::fields(&self.current_url).into_iter();
+        fields.find(|(its, _)| its == key).map(|(_, value)| value)
     }
 
     /// Returns the note with this id, or a 404.
@@ -93,9 +104,18 @@ impl<'a> PageContext<'a> {
         self.library.card(id).ok_or_else(HttpError::no_note)
     }
 
-    /// Renders a message that may hold a secret or the home folder's path, without them.
-    pub fn scrubbed(&self, message: &str) -> Markup {
-        prose(&self.call.scrub_message(message))
+    /// Renders one of our messages, without secrets or the home folder's path, and with its commands as
+    /// the user must type them.
+    pub fn message(&self, message: &str) -> Markup {
+        prose(&command::with_program(
+            &self.call.scrub_message(message),
+            &self.call.program(),
+        ))
+    }
+
+    /// Renders this program's command with these arguments, for the user to copy.
+    pub fn command(&self, arguments: &str) -> Markup {
+        command::copyable(&format!("{} {arguments}", self.call.program()))
     }
 
     pub fn error_alert(&self, error: &anyhow::Error) -> Markup {
@@ -106,99 +126,154 @@ impl<'a> PageContext<'a> {
     pub fn alert(&self, message: Option<&str>) -> Markup {
         html! {
             @if let Some(message) = message {
-                p.notice.bad role="alert" { (self.scrubbed(message)) }
+                p #alert .notice.bad role="alert" { (self.message(message)) }
             }
         }
     }
 
-    /// Returns the page of `all` that the query's `page` field asks for.
-    pub fn page_of<'b, T>(&self, all: &'b [T]) -> ListPage<'b, T> {
-        let asked: PageQuery = self.call.parse_query().unwrap_or_default();
-        ListPage::of(all, asked.page)
+    /// Renders a form that is posted to `route`, and acts once however often it is sent.
+    pub fn post_form(&self, route: &str, class: &str, content: &Markup) -> Markup {
+        html! { form class=(class) method="post" action=(route) { (self.one_time_key()) (content) } }
     }
 
-    pub fn pager<T>(&self, page: &ListPage<'_, T>) -> Markup {
-        let list = address::without(&self.current_url, &["page"]);
-        let to = |number: usize| address::with(&list, [("page", number)]);
-        html! {
-            @if page.last > 1 {
-                nav.pager aria-label="Pages" {
-                    @if page.number > 1 { a.button rel="prev" href=(to(page.number - 1)) { "Previous" } }
-                    span { "Page " (page.number) " of " (page.last) }
-                    @if page.number < page.last {
-                        a.button rel="next" href=(to(page.number + 1)) { "Next" }
-                    }
-                }
-            }
-        }
+    pub fn one_time_key(&self) -> Markup {
+        hidden("once", &self.once)
     }
 
-    /// Renders the tabs of a section, from pairs of URL and label.
-    pub fn tabs(&self, tabs: &[(String, &str)]) -> Markup {
-        let page_of = |address: &'_ str| address.split('?').next().map(str::to_owned);
-        html! {
-            nav.tabs aria-label="Screens" {
-                @for (address, name) in tabs {
-                    @let is_current = page_of(address) == page_of(&self.current_url);
-                    a href=(address) aria-current=[is_current.then_some("page")] { (name) }
-                }
-            }
-        }
-    }
-
-    /// Returns the response with `content` inside the site's layout. The script keeps each element
-    /// that is marked `data-live` up to date.
+    /// Returns the response with `content` inside the site's layout. The scripts watch each element that
+    /// is marked `data-live` or `data-item` for changes.
     pub fn show(&self, title: &str, content: &Markup) -> HttpResult {
-        let flash = self.call.parse_query::<Flash>().ok();
+        let checks = self.call.site.quick_checks(self.app, self.stamp)?;
+        self.show_with_checks(title, content, &checks)
+    }
+
+    /// Like [`Self::show`], for a page that has run the health checks itself.
+    pub fn show_with_checks(
+        &self,
+        title: &str,
+        content: &Markup,
+        checks: &SortedChecks,
+    ) -> HttpResult {
         let body = html! {
-            a.skip href="#main" { "Skip to the content" }
-            (self.header())
-            main #main tabindex="-1" data-stamp=(self.stamp) data-here=(self.current_url) {
+            (self.header(checks))
+            main #main tabindex="-1" data-stamp=(self.stamp.text()) data-here=(self.current_url) {
                 p #offline .notice.bad role="alert" hidden {
-                    "The server does not answer, so this page may be out of date. "
-                    code { "reflect-drain serve" } " starts it."
+                    "The server does not answer, so this page may be out of date. " (self.command("serve"))
                 }
-                @if let Some(flash) = flash { p.notice.good role="status" { (flash.sentence()) } }
-                (content)
+                div #news role="status" { button.primary type="button" hidden {} }
+                div #receipt role="status" { (self.receipt()) }
+                div #content { (content) }
             }
         };
         Ok(reply(&document("", title, &body)))
     }
 
-    /// Returns the response for a page with a form. If the form was rejected, the page shows the
-    /// message of `refusal` and has its HTTP status.
+    /// Returns the response for a page with a form to fill in, which the scripts leave alone. If the form
+    /// was refused, the page shows the message of `refusal` and has its HTTP status.
     pub fn show_form(&self, title: &str, form: &Markup, refusal: Option<&HttpError>) -> HttpResult {
-        let content = html! {
-            h1 { (title) }
-            (self.alert(refusal.map(|it| it.message.as_str())))
-            (form)
+        let checks = self.call.site.quick_checks(self.app, self.stamp)?;
+        let body = html! {
+            (self.header(&checks))
+            main #main .narrow tabindex="-1" {
+                h1 { (title) }
+                (self.alert(refusal.map(|it| it.message.as_str())))
+                (form)
+                (shield())
+            }
         };
-        let mut response = self.show(title, &content)?;
+        let mut response = reply(&document("", title, &body));
         *response.status_mut() = refusal.map_or(StatusCode::OK, |it| it.status);
         Ok(response)
     }
 
-    fn header(&self) -> Markup {
+    /// Renders the confirmation of the action that led to this page, if one did.
+    fn receipt(&self) -> Markup {
+        let fields = address::fields(&format!("?{}", self.call.query));
+        let id = fields.iter().find(|(key, _)| key == address::RECEIPT);
+        let Some(receipt) = id.and_then(|(_, id)| self.call.site.receipts.with_id(id)) else {
+            return Markup::default();
+        };
+        html! {
+            div.toast {
+                p { (prose(&receipt.done.sentence)) }
+                @if receipt.done.undo.is_some() {
+                    (self.post_form("undo", "", &html! {
+                        (hidden("receipt", &receipt.id))
+                        (hidden("back", &self.current_url))
+                        button #undo { "Undo" }
+                    }))
+                }
+                a.button.quiet href=(self.current_url) data-dismiss aria-label="Dismiss" { "✕" }
+            }
+            (shield())
+        }
+    }
+
+    fn header(&self, checks: &SortedChecks) -> Markup {
         let held = facets::held_count(&self.library);
         html! {
+            a.skip href="#main" { "Skip to the content" }
             header {
                 a.brand href="./" { "reflect-drain" }
-                nav #sections data-live aria-label="Sections" {
+                nav #sections aria-label="Sections" {
                     @for section in NavSection::VARIANTS {
                         @let (address, name) = section.address_and_name();
                         a href=(address) aria-current=[(*section == self.section).then_some("true")] {
                             (name)
-                            @if *section == NavSection::Inbox && held > 0 { " " span.count { (held) } }
+                            @if *section == NavSection::Inbox { " " span.count { @if held > 0 { (held) } } }
                         }
                     }
                 }
-                div.switches {
-                    @if !self.can_change { span.badge { "read-only" } }
-                    button #follow type="button" aria-pressed="true" hidden
-                        title="Whether this page follows changes" { "Live" }
-                    button #theme type="button" hidden { "Theme" }
+                div #state {
+                    @if !self.can_change { span.badge { "Read-only" } }
+                    @if let Some(stop) = &checks.stop {
+                        a.pill.warn href="overview" title=(stop.state) { span { "Paused" } }
+                    }
+                    @if let Some(fault) = checks.faults.first() {
+                        a.pill.bad href="overview" title=(fault.state) { span { "Needs a fix" } }
+                    }
                 }
+                button #theme .quiet.scripted type="button" { "Theme" }
             }
         }
     }
+}
+
+/// Renders a cover that takes every click for a moment, so that the second half of a double click does not
+/// land on whatever has come under the pointer. The style sheet times it, so it needs no script.
+fn shield() -> Markup {
+    html! { div.shield {} }
+}
+
+/// Turns the page of a refused form into an action's result.
+pub fn refused(page: HttpResult) -> ActionResult {
+    page.map(Acted::Refused)
+}
+
+/// Returns the page for a request that has failed. It reads no notes, since those may be the cause.
+pub fn failure(call: &HttpRequest, error: &HttpError) -> Markup {
+    let root = format!("{}/", call.site.admission.prefix());
+    let title = match error.status {
+        StatusCode::NOT_FOUND => "There is nothing here",
+        StatusCode::INTERNAL_SERVER_ERROR => "Something went wrong",
+        _ => "That cannot be done",
+    };
+    let message = command::with_program(&call.scrub_message(&error.message), &call.program());
+    let body = html! {
+        header {
+            a.brand href=(root) { "reflect-drain" }
+            nav #sections aria-label="Sections" {
+                @for (address, name) in NavSection::VARIANTS.iter().map(|it| it.address_and_name()) {
+                    a href={ (root) (address) } { (name) }
+                }
+            }
+        }
+        main #main tabindex="-1" {
+            div #content {
+                h1 { (title) }
+                p #alert .notice.bad role="alert" data-live { (prose(&message)) }
+            }
+        }
+    };
+    document(&root, title, &body)
 }

@@ -1,76 +1,111 @@
-//! The HTML pages and their routes. Each page is rendered on the server and works without the
-//! script, which adds keyboard shortcuts and live updates. A change is a posted form, answered by a
-//! redirect.
+//! The HTML pages and their routes. Each page is rendered on the server and works without the scripts,
+//! which add keys, search as you type and live updates. A change is a posted form, answered by a redirect.
 
+mod action;
 mod address;
 mod cards;
 mod confirm;
-mod drain;
 mod edit;
-mod filter;
-mod flash;
-mod graph;
 mod inbox;
 mod layout;
 mod note;
 mod notes;
-mod queue;
+mod overview;
+mod paging;
+mod project_field;
+mod proposal;
 mod recall;
-mod session;
+mod sessions;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use axum::routing::{MethodRouter, get, post};
+use axum::routing::{get, post};
 
+use self::action::Once;
+use self::edit::{add, file, guard, words};
+pub use self::layout::failure;
 use super::request::{Blocking, HttpRequest, HttpResult};
 use super::site::Site;
 use crate::notes::report::browse::facets;
-use edit::{add, file, words};
+
+/// The files that the pages load, each with its path and its media type.
+const ASSETS: [(&str, &str, &str); 8] = [
+    ("/app.css", "text/css", include_str!("../assets/app.css")),
+    (
+        "/app.js",
+        "text/javascript",
+        include_str!("../assets/app.js"),
+    ),
+    (
+        "/dom.js",
+        "text/javascript",
+        include_str!("../assets/dom.js"),
+    ),
+    (
+        "/keys.js",
+        "text/javascript",
+        include_str!("../assets/keys.js"),
+    ),
+    (
+        "/live.js",
+        "text/javascript",
+        include_str!("../assets/live.js"),
+    ),
+    (
+        "/selection.js",
+        "text/javascript",
+        include_str!("../assets/selection.js"),
+    ),
+    (
+        "/theme.js",
+        "text/javascript",
+        include_str!("../assets/theme.js"),
+    ),
+    (
+        "/icon.svg",
+        "image/svg+xml",
+        include_str!("../assets/icon.svg"),
+    ),
+];
 
 pub fn routes() -> Router<Arc<Site>> {
     let page = |show| get(Blocking(show));
-    let change = |make| post(Blocking(make));
-    let form = |show, make| page(show).post(Blocking(make));
-    Router::new()
+    let change = |act| post(Once(act));
+    let form = |show, act| page(show).post(Once(act));
+    let mut router = Router::new()
         .route("/", page(home_page))
         .route("/index.html", page(home_page))
+        .route("/overview", form(overview::show, overview::change))
         .route("/inbox", page(inbox::show))
         .route("/unqueue", change(inbox::unqueue))
         .route("/notes", page(notes::list))
-        .route("/timeline", page(notes::timeline))
-        .route("/superseded", page(notes::superseded))
-        .route("/graph", page(graph::show))
+        .route("/timeline", page(notes::timeline::show))
+        .route("/superseded", page(notes::superseded::show))
+        .route("/graph", page(notes::graph::show))
         .route("/note", page(note::show))
         .route("/add", form(add::show, add::save))
         .route("/edit", form(words::show, words::save))
+        .route("/guard", form(guard::show, guard::save))
         .route("/file", form(file::show, file::save))
         .route("/confirm", form(confirm::show, confirm::carry_out))
+        .route("/undo", change(action::undo))
+        .route("/sessions", page(sessions::all))
+        .route(
+            "/queue",
+            form(sessions::waiting, sessions::queue::drop_lines),
+        )
+        .route("/archive", form(sessions::archived, sessions::queue::retry))
+        .route("/session", page(sessions::one::show))
         .route("/recall", page(recall::show))
-        .route("/drain", form(drain::show, drain::change))
-        .route("/queue", form(queue::waiting, queue::drop_lines))
-        .route("/archive", form(queue::archived, queue::retry))
-        .route("/session", page(session::show))
-        .route("/live", page(stamp))
-        .route(
-            "/app.css",
-            asset("text/css", include_str!("../assets/app.css")),
-        )
-        .route(
-            "/app.js",
-            asset("text/javascript", include_str!("../assets/app.js")),
-        )
-        .route(
-            "/icon.svg",
-            asset("image/svg+xml", include_str!("../assets/icon.svg")),
-        )
-}
-
-fn asset(media_type: &str, text: &'static str) -> MethodRouter<Arc<Site>> {
-    let headers = [(CONTENT_TYPE, format!("{media_type}; charset=utf-8"))];
-    get((headers, text))
+        .route("/live", page(stamp));
+    for (path, media_type, text) in ASSETS {
+        let headers = [(CONTENT_TYPE, format!("{media_type}; charset=utf-8"))];
+        router = router.route(path, get((headers, text)));
+    }
+    router
 }
 
 fn home_page(call: &HttpRequest) -> HttpResult {
@@ -82,9 +117,11 @@ fn home_page(call: &HttpRequest) -> HttpResult {
     }
 }
 
-/// Handles `/live`, which returns `Site::stamp`. An open page polls it, and refreshes itself when
+/// Handles `/live`, which returns the site's stamp. An open page polls it, and fetches itself again when
 /// the value changes.
 fn stamp(call: &HttpRequest) -> HttpResult {
     let library = call.site.library.current(&call.app.notebook)?;
-    Ok(call.site.stamp(&call.app, &library).into_response())
+    let stamp = call.site.stamp(&call.app, &library);
+    call.site.renew_slow_checks(&call.app, &library, stamp)?;
+    Ok(stamp.text().into_response())
 }

@@ -5,17 +5,17 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::layout::{NavSection, PageContext};
-use super::{address, cards, filter};
+use super::{address, cards, project_field};
 use crate::notes::report::browse::facets;
-use crate::recall::preview::{self, RecallView};
+use crate::recall::preview::{self, CutNote, RecallView};
 use crate::session::harness;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{empty, prose, text_area};
+use crate::ui::web::html::{folded_list, prose, text_area};
 use crate::ui::web::request::{HttpRequest, HttpResult};
 use crate::ui::wording::notes;
 
 const TITLE: &str = "What the agent gets";
-/// The most notes to list under each reason for leaving a note out, and the most reasons.
+/// The most notes to list under each reason for leaving a note out, and the most reasons, on one page.
 const LISTED: usize = 10;
 const PROJECTS: usize = 12;
 
@@ -37,33 +37,32 @@ pub fn show(call: &HttpRequest) -> HttpResult {
     let visit = PageContext::for_reading(call, NavSection::Recall)?;
     let form: RecallForm = call.parse_query()?;
     let content = html! {
-        h1 { (TITLE) }
-        form.stack action="recall" {
-            div.row {
-                label {
-                    "Project: its name, or the path of its folder"
-                    input name="project" list="projects" value=(form.project) required autocomplete="off";
-                }
-                label {
-                    "Agent"
-                    select name="harness" {
-                        @for name in harness::ALL.iter().map(|it| it.name()) {
-                            option selected[form.harness.as_deref() == Some(name)] { (name) }
+        div.narrow {
+            h1 { (TITLE) }
+            p.faint { "See which notes a session is given, and why the others are not. No session is affected." }
+            form.stack action="recall" {
+                div.with-select {
+                    (project_field::input(&visit, "project", &form.project))
+                    label {
+                        "Agent"
+                        select name="harness" {
+                            @for name in harness::ALL.iter().map(|it| it.name()) {
+                                option selected[form.harness.as_deref() == Some(name)] { (name) }
+                            }
                         }
                     }
                 }
+                label { "Prompt, or nothing for the start of a session" (text_area("prompt", 2, &form.prompt)) }
+                div.actions { button.primary { "Show" } }
             }
-            label { "Prompt, or nothing for the start of a session" (text_area("prompt", 2, &form.prompt)) }
-            div.actions { button.primary { "Show" } }
-            (filter::project_suggestions(&visit))
-        }
-        div #recalled data-live {
-            @if form.project.trim().is_empty() {
-                (project_chooser(&visit))
-            } @else {
-                @match look_up(&visit, &form) {
-                    Ok(view) => (recalled(&view, &form)),
-                    Err(error) => (visit.error_alert(&error)),
+            div #recalled data-live {
+                @if form.project.trim().is_empty() {
+                    (project_chooser(&visit))
+                } @else {
+                    @match look_up(&visit, &form) {
+                        Ok(view) => (recalled(&visit, &view, &form)),
+                        Err(error) => (visit.error_alert(&error)),
+                    }
                 }
             }
         }
@@ -72,18 +71,16 @@ pub fn show(call: &HttpRequest) -> HttpResult {
 }
 
 fn project_chooser(visit: &PageContext<'_>) -> Markup {
-    let projects = facets::project_choices(&visit.library);
-    empty(
-        "Choose a project",
-        &html! {
-            "You will see which notes a session there is given, and why the others are not. No session is affected."
-            span.actions {
-                @for project in projects.iter().take(PROJECTS) {
-                    a.button href=(address::with("recall", [("project", project)])) { (text::shorten(project, 40)) }
-                }
-            }
-        },
-    )
+    let links = Vec::from_iter(facets::project_choices(&visit.library).iter().map(|project| {
+        html! { a.button href=(address::with("recall", [("project", project)])) { (text::shorten(project, 40)) } }
+    }));
+    html! {
+        section.card.choices {
+            h2 { "Choose a project" }
+            @if links.is_empty() { p.faint { "No project has notes yet. Type the path of a folder above." } }
+            (folded_list(PROJECTS, &links))
+        }
+    }
 }
 
 fn look_up(visit: &PageContext<'_>, form: &RecallForm) -> Result<RecallView> {
@@ -99,21 +96,24 @@ fn look_up(visit: &PageContext<'_>, form: &RecallForm) -> Result<RecallView> {
     )
 }
 
-fn recalled(view: &RecallView, form: &RecallForm) -> Markup {
+fn recalled(visit: &PageContext<'_>, view: &RecallView, form: &RecallForm) -> Markup {
     let moment = form.prompt().map_or("A new session", |_| "This prompt");
-    let score = |score: Option<f32>| {
-        html! {
-            span.score { @if let Some(score) = score { (format!("{score:.2}")) } }
-        }
-    };
+    let reasons = notes::cut_by_reason(&view.cut);
+    let page = visit.part_of("reasons", LISTED, &reasons);
     html! {
         @if let Some(reason) = view.off_because {
-            p.notice.warn { "The hooks give no notes at all, since " (prose(reason)) ". Otherwise:" }
+            p.notice.warn { "The hooks give no notes at all, since " (visit.message(reason)) ". Otherwise:" }
         }
         section #given .card {
             h2 {
                 (moment) " in " (platform::tilde(&view.project)) " is given "
                 @if view.given.is_empty() { "no note" } @else { (text::counted(view.given.len(), "note")) }
+            }
+            @if form.prompt().is_some() {
+                p.faint {
+                    "This assumes a session that has no notes yet. A real one is not given again what it got "
+                    a href=(address::without(&visit.current_url, &["prompt"])) { "at its start" } "."
+                }
             }
             ul.scored {
                 @for note in &view.given {
@@ -124,16 +124,27 @@ fn recalled(view: &RecallView, form: &RecallForm) -> Markup {
                 details #exact { summary { "The exact text" } pre { (text) } }
             }
         }
-        @for (reason, notes) in notes::cut_by_reason(&view.cut).iter().take(LISTED) {
-            section.card.cut {
-                h2 { "Cut, " (prose(reason)) }
-                ul.scored {
-                    @for note in notes.iter().take(LISTED) {
-                        li { (score(note.score)) a href=(address::note(&note.id)) { (cards::title(&note.title)) } }
-                    }
-                    @if notes.len() > LISTED { li { (score(None)) "and " (notes.len() - LISTED) " more" } }
-                }
-            }
+        div #reasons {
+            @for (reason, notes) in page.items { (left_out(visit, reason, notes)) }
+            (visit.pager(&page))
         }
     }
+}
+
+fn left_out(visit: &PageContext<'_>, reason: &str, notes: &[&CutNote]) -> Markup {
+    let key = format!("cut-{}", text::digest(reason, 6));
+    let page = visit.part_of(&key, LISTED, notes);
+    html! {
+        section.card id=(key) {
+            h2 { "Left out, " (visit.message(reason)) }
+            ul.scored {
+                @for note in page.items { li { (score(note.score)) span { (cards::link_by_id(visit, &note.id)) } } }
+            }
+            (visit.pager(&page))
+        }
+    }
+}
+
+fn score(score: Option<f32>) -> Markup {
+    html! { span.number title="Score" { @if let Some(score) = score { (format!("{score:.2}")) } } }
 }

@@ -200,9 +200,7 @@ fn a_path_is_no_id() {
         assert_eq!(archiving.status, 400);
         for page in ["note", "edit", "file", "session"] {
             assert_eq!(
-                server
-                    .get(&format!("{page}?slice=true&id={segment}"))
-                    .status,
+                server.get(&format!("{page}?slice=1&id={segment}")).status,
                 404,
                 "{page} {path}"
             );
@@ -231,7 +229,7 @@ fn it_works_through_a_forward_on_another_port() {
         server.forward();
         assert_lacks(&server.get("").body, &[&port, "href=\"/"]);
         let pinned = server.submit("confirm", &[("action", "pin"), ("id", "a")]);
-        assert_has(&server.page(pinned.leads_to()), &["Pinned 1 note."]);
+        assert_has(&server.page(pinned.leads_to()), &["Pinned “Rule a”."]);
         server.post("api/memories/a/archive", "").json();
     }
 }
@@ -305,13 +303,13 @@ fn read_only_shows_no_control_and_changes_nothing() {
     let before = stored();
     for screen in &screens {
         let reply = server.get(screen);
-        if ["add", "edit", "file", "confirm"]
+        if ["add", "edit", "file", "guard", "confirm"]
             .iter()
             .any(|form| screen.starts_with(form))
         {
             reply.assert_error(403, "forbidden: the server is read-only");
         } else {
-            assert_has(&reply.text(), &["read-only"]);
+            assert_has(&reply.text(), &["Read-only"]);
             assert_lacks(
                 &reply.body,
                 &[
@@ -320,6 +318,8 @@ fn read_only_shows_no_control_and_changes_nothing() {
                     "\"checkbox\"",
                     "href=\"add",
                     "href=\"edit",
+                    "href=\"guard",
+                    "href=\"file",
                     "href=\"confirm",
                 ],
             );
@@ -330,7 +330,9 @@ fn read_only_shows_no_control_and_changes_nothing() {
         "add",
         "edit",
         "file",
-        "drain",
+        "guard",
+        "undo",
+        "overview",
         "queue",
         "archive",
         "unqueue",

@@ -64,7 +64,7 @@ fn a_refused_proposal_is_restored_only_by_itself_and_after_asking() {
     assert_has(&server.page("note?id=undo"), &["Restore…"]);
     assert_has(
         &server.page("confirm?action=restore&id=undo"),
-        &["This is a proposal", "retiresRule a."],
+        &["This is a proposal", "BeforeRule a."],
     );
     let one = [("action", "restore"), ("id", "undo")];
     server.submit("confirm", &one).leads_to();
@@ -111,16 +111,101 @@ fn after_an_edit_of_its_id_a_note_is_shown_at_its_new_address() {
     let world = World::new();
     plain_note(&world, "a", "");
     let server = Server::start(&world);
-    let version = server.get("file?id=a").field("version");
     let text = file_of(&world, "a").replace("id: a", "id: b");
-    let fields = [
-        ("id", "a"),
-        ("back", "note?id=a"),
-        ("version", &version),
-        ("text", &text),
-    ];
+    let form = server.get("file?id=a&back=note%3Fid%3Da");
+    let saved = server.fill_in("file", &form, &[("text", &text)]);
+    assert_has(&server.page(saved.leads_to()), &["Saved “Rule a”"]);
+}
+
+#[test]
+fn an_undo_takes_back_its_own_action_once_and_never_a_later_change() {
+    let world = World::new();
+    for id in ["a", "b"] {
+        plain_note(&world, id, "");
+    }
+    let server = Server::start(&world);
+    let act = |action, id| {
+        server
+            .carry_out("confirm", &[("action", action), ("id", id)])
+            .field("receipt")
+    };
+    let undo = |receipt: &str| server.submit("undo", &[("receipt", receipt)]);
+    let before = file_of(&world, "a");
+    let (retired, pinned) = (act("retire", "a"), act("pin", "b"));
+
     assert_has(
-        &server.page(server.submit("file", &fields).leads_to()),
-        &["Rule a."],
+        &server.page(undo(&retired).leads_to()),
+        &["Undone: Retired “Rule a”."],
     );
+    assert_eq!(file_of(&world, "a"), before);
+    assert_has(&undo(&retired).text(), &["undone already"]);
+
+    world.run(&["notes", "edit", "b", "--rule", "Later words."]);
+    assert_has(&undo(&pinned).text(), &["Not undone", "has changed since"]);
+    assert_has(&file_of(&world, "b"), &["Later words.", "pinned: true"]);
+}
+
+#[test]
+fn a_form_that_arrives_many_times_at_once_acts_once_and_each_copy_gets_its_receipt() {
+    let world = World::new();
+    held(&world, "a", "rule: Rule a.");
+    let server = Server::start(&world);
+    let page = server.get("inbox");
+    let fields = ["once", "id", "seen"].map(|name| (name, page.field(name)));
+    let mut fields = Vec::from_iter(fields.iter().map(|(name, value)| (*name, value.as_str())));
+    fields.push(("action", "accept"));
+    let send = || server.submit("confirm", &fields).leads_to().to_owned();
+    let pages = std::thread::scope(|scope| {
+        [(); 4]
+            .map(|()| scope.spawn(send))
+            .map(|it| it.join().unwrap())
+    });
+    assert!(pages.iter().all(|page| *page == pages[0]), "{pages:?}");
+    assert_has(&server.page(&pages[0]), &["Accepted “Rule a”."]);
+}
+
+#[test]
+fn an_edit_keeps_what_was_changed_meanwhile_in_fields_that_it_did_not_touch() {
+    let world = World::new();
+    plain_note(&world, "a", "tags: [one]\napplies_when: Always");
+    let server = Server::start(&world);
+    let (words, file, text) = (
+        server.get("edit?id=a"),
+        server.get("file?id=a"),
+        file_of(&world, "a"),
+    );
+    world.run(&["notes", "edit", "a", "--rule", "Theirs."]);
+    let typed = [
+        ("rule", "Rule a."),
+        ("title", "Title a"),
+        ("applies_when", "On Mondays"),
+    ];
+    server.fill_in("edit", &words, &typed).leads_to();
+
+    let ours = text.replace("id: a", "id: a\n# Mine");
+    let merged = server.fill_in("file", &file, &[("text", &format!("{ours}My body.\n"))]);
+    assert_eq!(merged.status, 409);
+    assert_has(
+        &merged.text(),
+        &["Theirs.", "On Mondays", "# Mine", "My body."],
+    );
+    assert_has(&file_of(&world, "a"), &["Theirs.", "On Mondays"]);
+}
+
+#[test]
+fn a_guard_that_is_typed_below_the_front_matter_is_refused() {
+    let world = World::new();
+    note(&world, "a", "rule: Rule a.", "Some words.");
+    let server = Server::start(&world);
+    let save = |end: &str| {
+        let text = file_of(&world, "a") + end;
+        server.fill_in("file", &server.get("file?id=a"), &[("text", &text)])
+    };
+    for guard in ["guard:\n  command: [ls]\n", "\nguard: {command: [ls]}"] {
+        assert_has(
+            &save(guard).text(),
+            &["the guard is outside the front matter"],
+        );
+    }
+    save("```yaml\nguard:\n  command: [ls]\n```\n").leads_to();
 }

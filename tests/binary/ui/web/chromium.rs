@@ -8,6 +8,7 @@ use super::client::{self, Server};
 use crate::support::*;
 
 pub const TAB: &str = "\u{e004}";
+pub const DOWN: &str = "\u{e015}";
 pub const ENTER: &str = "\u{e007}";
 
 const FLAGS: [&str; 8] = [
@@ -57,7 +58,7 @@ impl<'a> Chromium<'a> {
             json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
         let session = chromium.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
         chromium.session = format!("/{}", session["sessionId"].as_str().unwrap());
-        chromium.resize(1100);
+        chromium.resize(1280);
         chromium
     }
 
@@ -82,11 +83,71 @@ impl<'a> Chromium<'a> {
         self.attempt("POST", path, &body).unwrap()
     }
 
-    pub fn resize(&self, width: u32) {
-        let size = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+    /// Sends a command of Chromium's own protocol.
+    pub fn command(&self, name: &str, parameters: Value) {
         self.post(
             "/goog/cdp/execute",
-            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}),
+            json!({"cmd": name, "params": parameters}),
+        );
+    }
+
+    pub fn resize(&self, width: u32) {
+        let size = json!({"width": width, "height": 720, "deviceScaleFactor": 1, "mobile": false});
+        self.command("Emulation.setDeviceMetricsOverride", size);
+    }
+
+    pub fn allow_scripts(&self, is_allowed: bool) {
+        self.command(
+            "Emulation.setScriptExecutionDisabled",
+            json!({"value": !is_allowed}),
+        );
+    }
+
+    /// Waits until the page takes clicks again, after an action or a form's opening.
+    pub fn settle(&self) {
+        let is_covered = "[...document.querySelectorAll('.shield')].some(it => getComputedStyle(it).visibility == 'visible')";
+        wait_until("the shield has gone", || self.eval(is_covered) == false);
+    }
+
+    /// Puts the pointer on the first control that says just this, and returns where that is.
+    #[track_caller]
+    pub fn point_at(&self, words: &str) -> Value {
+        self.settle();
+        let place = self.eval(&format!(
+            "(it => (it.scrollIntoView({{block: 'nearest'}}), it.getBoundingClientRect()))(
+                [...document.querySelectorAll('main :is(a, button)')].find(it => it.textContent == {}))",
+            json!(words)
+        ));
+        let middle = |start: &str, length: &str| {
+            (place[start].as_f64().unwrap() + place[length].as_f64().unwrap() / 2.0) as i64
+        };
+        let place = json!({"x": middle("x", "width"), "y": middle("y", "height")});
+        self.mouse("mouseMoved", &place);
+        place
+    }
+
+    /// Sends a mouse event without waiting for any page to load, as a hand does.
+    pub fn mouse(&self, event: &str, place: &Value) {
+        let fields = json!({"type": event, "button": "left", "clickCount": 1});
+        self.command("Input.dispatchMouseEvent", with(place.clone(), fields));
+    }
+
+    /// Clicks twice at one place, with a pause between.
+    pub fn click_twice(&self, place: &Value, milliseconds: u32) {
+        let click = [
+            json!({"type": "pointerDown", "button": 0}),
+            json!({"type": "pointerUp", "button": 0}),
+        ];
+        let mut steps = vec![with(
+            place.clone(),
+            json!({"type": "pointerMove", "duration": 0}),
+        )];
+        steps.extend(click.clone());
+        steps.push(json!({"type": "pause", "duration": milliseconds}));
+        steps.extend(click);
+        self.post(
+            "/actions",
+            json!({"actions": [{"type": "pointer", "id": "mouse", "actions": steps}]}),
         );
     }
 
@@ -154,8 +215,19 @@ impl<'a> Chromium<'a> {
                 .unwrap()
                 .as_str()
                 .unwrap();
-            self.attempt("POST", &format!("/element/{id}/{action}"), &body)
-                .is_ok()
+            let is_done = self
+                .attempt("POST", &format!("/element/{id}/{action}"), &body)
+                .is_ok();
+            if !is_done {
+                // The header or a floating bar may lie over it.
+                let script = "if (!document.getAnimations().length) arguments[0].scrollIntoView({block: 'center'})";
+                let _ = self.attempt(
+                    "POST",
+                    "/execute/sync",
+                    &json!({"script": script, "args": [found]}),
+                );
+            }
+            is_done
         });
     }
 
@@ -174,7 +246,9 @@ impl<'a> Chromium<'a> {
     #[track_caller]
     fn click_within(&self, scope: &str, words: &str) {
         let controls = "self::a or self::button or self::label or self::option or self::summary";
-        let xpath = format!("{scope}//*[{controls}][normalize-space() = '{words}']");
+        let xpath = format!(
+            "{scope}//*[{controls}][normalize-space() = '{words}'][not(ancestor::*[@hidden])]"
+        );
         self.on_element(&xpath, "click", json!({}));
     }
 
@@ -182,7 +256,7 @@ impl<'a> Chromium<'a> {
     #[track_caller]
     pub fn tick(&self, card: &str) {
         self.on_element(
-            &format!("//article[contains(., '{card}')]/input"),
+            &format!("//article[contains(., '{card}')]/label/input"),
             "click",
             json!({}),
         );
@@ -197,6 +271,7 @@ impl<'a> Chromium<'a> {
 
     /// Presses each key in turn, wherever the focus is.
     pub fn press(&self, keys: &str) {
+        self.settle();
         let strokes = keys
             .chars()
             .flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));

@@ -205,6 +205,29 @@ impl Server {
         self.send("POST", path, &["X-Reflect: 1"], body)
     }
 
+    /// Submits a form that is taken, and returns the page that it leads to.
+    #[track_caller]
+    pub fn carry_out(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        self.get(self.submit(path, fields).leads_to())
+    }
+
+    /// Submits the hidden fields of `page`, with `typed` after them.
+    pub fn fill_in(&self, path: &str, page: &Reply, typed: &[(&str, &str)]) -> Reply {
+        let pattern = Regex::new(r#"type="hidden" name="(\w+)" value="([^"]*)""#).unwrap();
+        let hidden = Vec::from_iter(
+            pattern
+                .captures_iter(&page.body)
+                .map(|it| (it[1].to_owned(), unescaped(&it[2]))),
+        );
+        let mut fields = Vec::from_iter(
+            hidden
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.as_str())),
+        );
+        fields.extend(typed);
+        self.submit(path, &fields)
+    }
+
     /// As a web browser does.
     pub fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let origin = format!("Origin: http://{}", self.address);

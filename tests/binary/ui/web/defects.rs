@@ -22,7 +22,7 @@ fn one_odd_keys_break_no_list_and_lose_no_id() {
         ["a", "its-own", "one --- two"]
     );
     assert_eq!(server.get("api/stats").json()["documents"], 2);
-    assert_has(&server.page("notes"), &["Title a", "one --- two"]);
+    assert_has(&server.page("notes"), &["Rule a.", "one --- two"]);
 }
 
 #[test]
@@ -102,25 +102,20 @@ fn three_a_note_shows_its_rule_evidence_proofs_and_project_and_can_be_reviewed_a
         &page,
         &[
             "Count money in cents.",
-            &format!("“{CORRECTION}”"),
+            &format!("{CORRECTION}You said in a session"),
             "Floats round.",
-            "1 proof",
             "shop",
         ],
     );
     let of_shop = server.page("notes?project=Shop");
-    assert_has(&of_shop, &["Money"]);
-    assert_lacks(&of_shop, &["Title blog", "Unsaid"]);
+    assert_has(&of_shop, &["Count money"]);
+    assert_lacks(&of_shop, &["Rule blog", "Unsaid"]);
     assert_has(&server.page("inbox"), &["Unsaid"]);
 
-    let version = server.get(&format!("edit?id={id}")).field("version");
-    let fields = [
-        ("id", id.as_str()),
-        ("version", &version),
-        ("rule", "Use cents."),
-        ("title", "Money"),
-    ];
-    server.submit("edit", &fields).leads_to();
+    let form = server.get(&format!("edit?id={id}"));
+    server
+        .fill_in("edit", &form, &[("rule", "Use cents."), ("title", "Money")])
+        .leads_to();
     assert_eq!(rules_in(&world, "shop"), ["Use cents."]);
 }
 
@@ -164,7 +159,7 @@ fn five_a_refused_archive_moves_nothing_and_a_change_waits_for_the_drains_lock()
     std::thread::scope(|scope| {
         let archiving = scope.spawn(|| server.post("api/memories/a/archive", ""));
         for _ in 0..20 {
-            assert_has(&server.page("notes"), &["Title a"]);
+            assert_has(&server.page("notes"), &["Rule a."]);
         }
         assert!(!archiving.is_finished());
         lock.unlock().unwrap();
@@ -191,11 +186,11 @@ fn six_retired_notes_are_opened_searched_and_restored_together() {
         .leads_to();
     assert_has(
         &server.page("note?id=a"),
-        &["Rule a.", "Taken out of use: We moved on"],
+        &["Rule a.", "Retired: We moved on"],
     );
     assert_has(
         &server.page("notes?q=rule&standing=retired"),
-        &["Title a", "Title b"],
+        &["Rule a.", "Rule b."],
     );
     assert_has(&file_of(&world, "a"), &["status: archived"]);
 
@@ -226,8 +221,8 @@ fn seven_bars_have_a_height_a_map_is_a_map_and_the_ranking_is_recalls() {
     );
     plain_note(&world, "pinned", "confidence: low\npinned: true");
     let server = Server::start(&world);
-    let drain = server.get("drain").body;
-    let bars = Regex::new(r#"<rect class="(\w+)"[^>]* height="100.0""#).unwrap();
+    let drain = server.get("overview").body;
+    let bars = Regex::new(r#"<rect class="(\w+)"[^>]* height="(?:50|100).0%""#).unwrap();
     assert_eq!(
         Vec::from_iter(bars.captures_iter(&drain).map(|it| it[1].to_owned())),
         ["spent", "good"]
@@ -259,13 +254,13 @@ fn eight_a_successor_shows_all_that_it_replaced_and_filters_hold_on_every_screen
     let server = Server::start(&world);
     assert_has(
         &server.page("superseded?tag=x"),
-        &["Title left", "Title right"],
+        &["Rule left.", "Rule right."],
     );
     for screen in ["notes", "timeline", "superseded", "graph"] {
-        assert_has(&server.page(screen), &["Title new", "Title other"]);
+        assert_has(&server.page(screen), &["Rule new.", "Rule other."]);
         let filtered = server.get(&format!("{screen}?tag=x")).body;
-        assert_has(&filtered, &["Title new", "href=\"timeline?tag=x\""]);
-        assert_lacks(&filtered, &["Title other"]);
+        assert_has(&filtered, &["Rule new.", "href=\"timeline?tag=x\""]);
+        assert_lacks(&filtered, &["Rule other."]);
     }
 }
 
@@ -281,7 +276,7 @@ fn nine_a_search_is_in_the_address_and_markdown_has_numbered_lists_and_tables() 
     let server = Server::start(&world);
     let list = server.get("notes?q=steps&tag=x");
     assert_eq!([list.field("q"), list.field("tag")], ["steps", "x"]);
-    assert_has(&list.body, &["<a href=\"note?id=a\">"]);
+    assert_has(&list.body, &["href=\"note?id=a\">"]);
     assert_has(
         &server.get("note?id=a").body,
         &["<ol> <li>first</li>", "<td>build</td>"],

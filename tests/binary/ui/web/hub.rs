@@ -15,13 +15,13 @@ fn it_shows_the_hubs_jobs_and_spend_and_drops_a_job() {
 
     let server = Server::start(&laptop);
     wait_until("the hub has been asked", || {
-        server.page("drain").contains("1 of 20")
+        server.page("overview").contains("1 of 20")
     });
     wait_until("the job is listed", || {
-        server.page("drain").contains("1 waiting, 0 in progress")
+        server.page("overview").contains("1 waiting, 0 in progress")
     });
     assert_has(
-        &server.page("drain"),
+        &server.page("overview"),
         &["postgres://ann@127.0.0.1", "$0.01 of $5.00"],
     );
     assert_has(&server.page("queue"), &["waiting on the hub", "<script>"]);
@@ -34,8 +34,5 @@ fn it_shows_the_hubs_jobs_and_spend_and_drops_a_job() {
         &[("transcript", listed[0]["transcript_path"].as_str().unwrap())],
     );
     assert_eq!(outcomes(&postgres), ["ok", "skip_dropped"]);
-    assert_has(
-        &server.page("archive"),
-        &["archived on the hub", "skip_dropped"],
-    );
+    assert_has(&server.page("archive"), &["Dropped by you"]);
 }

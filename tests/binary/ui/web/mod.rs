@@ -8,9 +8,11 @@ mod chromium;
 mod client;
 mod defects;
 mod hub;
+mod lists;
 mod pages;
 mod races;
 mod real_browser;
+mod sessions;
 
 use crate::notes::{learn, listed};
 use crate::support::*;
@@ -21,6 +23,14 @@ fn note(world: &World, id: &str, keys: &str, body: &str) {
     write(
         world.learnings(&format!("documents/{id}.md")),
         format!("---\nid: {id}\n{keys}\n---\n{body}\n"),
+    );
+}
+
+/// Writes `review/<id>.md`.
+fn held(world: &World, id: &str, keys: &str) {
+    write(
+        world.learnings(&format!("review/{id}.md")),
+        format!("---\nid: {id}\n{keys}\n---\n"),
     );
 }
 
@@ -94,6 +104,15 @@ fn furnished(text: &str) -> (World, Vec<String>) {
         &format!("title: {quoted}\nsuperseded_by: {quoted}\nretired_reason: {quoted}"),
         text,
     );
+    for (id, keys) in [
+        ("undo", "kind: reversal"),
+        ("guard", "kind: guard\nguard: {command: [ls]}"),
+    ] {
+        let keys = format!(
+            "title: {quoted}\n{keys}\ntargets: [{quoted}]\nreason: {quoted}\nwriter: import\nsource_path: {quoted}"
+        );
+        held(&world, id, &keys);
+    }
     let file_name = text.replace('/', "");
     let file_name = &file_name[..file_name.floor_char_boundary(200)];
     for session in [file_name, "dropped"] {
@@ -120,12 +139,15 @@ fn furnished(text: &str) -> (World, Vec<String>) {
         "graph",
         "add",
         "recall",
-        "drain",
+        "overview",
+        "sessions",
+        "sessions?q=never",
         "queue",
         "archive",
         "recall?project=shop",
-        "session?id=s0&slice=true",
+        "session?id=s0&slice=1",
         "note?id=old",
+        "note?id=undo",
         "confirm?action=retire&all=true",
         "confirm?action=accept&all=true&standing=held",
     ]
@@ -138,6 +160,9 @@ fn furnished(text: &str) -> (World, Vec<String>) {
         "note?id",
         "edit?id",
         "file?id",
+        "guard?id",
+        "guard?action=block&command=ls&id",
+        "sessions?q",
         "recall?project",
         "recall?project=shop&prompt",
     ] {

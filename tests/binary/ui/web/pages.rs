@@ -21,14 +21,15 @@ fn markup_in_any_field_stays_text() {
     let mut replies: Vec<_> = screens.iter().map(|screen| server.get(screen)).collect();
     assert!(replies.iter().all(|reply| reply.status == 200));
     for form in ["add", "edit", "file"] {
-        let fields = ["id", "version", "rule", "text", "to", "back"].map(|name| (name, MARKUP));
+        let fields = ["id", "original", "old_title", "rule", "text", "to", "back"]
+            .map(|name| (name, MARKUP));
         let refusal = server.submit(form, &[&fields[..], &[("global", "true")]].concat());
         assert!([400, 409].contains(&refusal.status), "{form}");
         replies.push(refusal);
     }
     replies.push(server.send(
         "GET",
-        &format!("notes?{}", query(&[("scope", MARKUP)])),
+        &format!("notes?{}", query(&[("sort", MARKUP)])),
         &["Accept: text/html"],
         "",
     ));
@@ -64,15 +65,16 @@ fn with_nothing_to_show_each_screen_says_what_to_do() {
     let server = Server::start(&world);
     for (screen, words) in [
         ("", "reflect-drain install"),
-        ("timeline", "reflect-drain notes add"),
+        ("timeline", "reflect-drain learn"),
         ("superseded", "No notes yet"),
         ("graph", "No notes yet"),
         ("inbox", "Nothing waits for you"),
         ("recall", "Choose a project"),
         ("recall?project=shop", "give its folder"),
-        ("drain", "reflect-drain run"),
-        ("queue", "reflect-drain queue add"),
-        ("archive", "The archive is empty"),
+        ("overview", "Fix: reflect-drain install"),
+        ("sessions", "reflect-drain learn"),
+        ("queue", "No session waits"),
+        ("archive", "No session is set aside"),
         ("confirm?action=pin", "No note is selected"),
     ] {
         assert_has(&server.page(screen), &[words]);
@@ -80,7 +82,7 @@ fn with_nothing_to_show_each_screen_says_what_to_do() {
     plain_note(&world, "a", "");
     assert_has(
         &server.page("notes?q=absent"),
-        &["No note matches", "see all notes"],
+        &["No note matches", "look among all notes"],
     );
 }
 
@@ -117,19 +119,25 @@ fn the_inbox_is_first_while_something_waits_and_gives_the_grounds_of_each_kind()
             format!("---\ntitle: A {name}\n{keys}\n---\n"),
         );
     }
-    write(world.home.join("team.md"), "- Write small commits.\n");
+    write(
+        world.home.join("team.md"),
+        "- **Commits:** keep them small.\n",
+    );
     world.run(&["notes", "import", "team.md"]);
     assert_has(
         &server.page(""),
         &[
             "Inbox · reflect-drain",
             "5 notes held",
-            "“Unsaid”held becauseits quote is not in the session",
-            &format!("retires{CORRECTION}"),
-            "reasonit changed",
-            "keepsRule a.mergesRule b.",
-            "guardsRule b.guardReminds at git push.",
-            "Write small commits.",
+            "Learned from a session · for shop",
+            "BeforeNo ruleAfterUnsaidUnchecked quoteUnsaidHeld becauseits quote is not in the session",
+            "Takes a rule out of use",
+            &format!("Before{CORRECTION} AfterNo rule"),
+            "Reasonit changed",
+            "BeforeRule a. Rule b. AfterRule a.",
+            "BeforeRule b. AfterRule b. Guard Reminds at git push.",
+            "Imported from ~/team.md",
+            "AfterCommits: keep them small.",
         ],
     );
 }
@@ -157,7 +165,7 @@ fn what_has_changed_since_it_was_shown_is_not_acted_on() {
     accept(&refusal.field("seen")).leads_to();
     assert_has(
         &accept(&refusal.field("seen")).text(),
-        &["It may have been done already"],
+        &["“Something else” is in use already"],
     );
 
     let seen = server.get("confirm?action=retire&all=true").field("seen");
@@ -176,7 +184,7 @@ fn a_form_that_is_refused_says_why_and_keeps_what_was_typed() {
     plain_note(&world, "a", "");
     let server = Server::start(&world);
     let before = tree(world.learnings(""));
-    let version = server.get("edit?id=a").field("version");
+    let original = server.get("file?id=a").field("original");
     let long = "Typed words. ".repeat(50);
     for (form, fields, why) in [
         (
@@ -201,7 +209,12 @@ fn a_form_that_is_refused_says_why_and_keeps_what_was_typed() {
         ),
         (
             "edit",
-            &[("id", "a"), ("version", &version), ("rule", "Typed words")],
+            &[
+                ("id", "a"),
+                ("old_title", "Title a"),
+                ("old_rule", "Rule a."),
+                ("rule", "Typed words"),
+            ],
             "the title is empty",
         ),
         (
@@ -213,20 +226,20 @@ fn a_form_that_is_refused_says_why_and_keeps_what_was_typed() {
             "file",
             &[
                 ("id", "a"),
-                ("version", &version),
+                ("original", &original),
                 ("text", "---\r\nrule: Typed words"),
             ],
             "---",
         ),
         (
             "file",
-            &[("id", "a"), ("version", "old"), ("text", "Typed words")],
+            &[("id", "a"), ("original", "00"), ("text", "Typed words")],
             "has changed since you began",
         ),
     ] {
         let reply = server.submit(form, fields);
         assert!([400, 409].contains(&reply.status), "{fields:?}");
-        assert_has(&reply.body, &["<p class=\"notice bad\" role=\"alert\">"]);
+        assert_has(&reply.body, &["role=\"alert\">"]);
         assert_has(&reply.text(), &[why, "Typed words"]);
     }
     assert_eq!(tree(world.learnings("")), before);
@@ -259,7 +272,7 @@ fn a_form_must_say_that_it_means_the_whole_queue() {
     world.queue_sessions(2);
     let server = Server::start(&world);
     for fields in [&[][..], &[("transcript", "")], &[("transcript", "unknown")]] {
-        assert_eq!(server.submit("queue", fields).status, 400);
+        assert_eq!(server.submit("queue", fields).status, 409);
     }
     assert_eq!(server.submit("queue", &[("all", "1")]).status, 409);
     assert_eq!(server.submit("archive", &[("all", "1")]).status, 409);
@@ -331,7 +344,15 @@ fn no_page_is_over_300_kb_however_long_the_notes_are() {
         );
     }
     note(&world, "editable", "title: T", &"\"".repeat(39_000));
-    screens.extend(["note?id=n1", "edit?id=n1", "file?id=editable"].map(String::from));
+    screens.extend(
+        [
+            "note?id=n1",
+            "edit?id=n1",
+            "file?id=editable",
+            "notes?standing=all&sort=oldest",
+        ]
+        .map(String::from),
+    );
     let server = Server::start(&world);
     for screen in &screens {
         let reply = server.get(screen);

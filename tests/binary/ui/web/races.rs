@@ -20,16 +20,8 @@ fn add_word(server: &Server, id: &str, word: &str) {
             .next()
             .unwrap();
         let rule = format!("{rule} {word}");
-        let (version, title) = (form.field("version"), form.field("title"));
-        let reply = server.submit(
-            "edit",
-            &[
-                ("id", id),
-                ("version", &version),
-                ("rule", &rule),
-                ("title", &title),
-            ],
-        );
+        let title = form.field("title");
+        let reply = server.fill_in("edit", &form, &[("rule", &rule), ("title", &title)]);
         assert!([303, 409].contains(&reply.status), "{}", reply.text());
         reply.status == 303
     });

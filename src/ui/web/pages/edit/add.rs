@@ -4,12 +4,14 @@ use anyhow::Result;
 use maud::html;
 use serde::Deserialize;
 
-use crate::notes::edit::own_words::{self, Added};
+use crate::notes::edit::locked::Editor;
+use crate::notes::edit::own_words::{self, Added, RuleExtra};
 use crate::notes::report::browse::facets;
 use crate::ui::web::html::{form_buttons, text_area};
-use crate::ui::web::pages::flash::CompletedAction;
-use crate::ui::web::pages::layout::PageContext;
-use crate::ui::web::pages::{address, filter};
+use crate::ui::web::pages::action::{self, ActionResult};
+use crate::ui::web::pages::layout::{PageContext, refused};
+use crate::ui::web::pages::{address, cards, project_field};
+use crate::ui::web::receipts::Undo;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 
 #[derive(Default, Deserialize)]
@@ -22,47 +24,40 @@ struct AddNoteForm {
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
-    let visit = PageContext::for_writing(call)?;
-    draw(&visit, &AddNoteForm::default(), None)
+    draw(&PageContext::for_writing(call)?, &call.parse_query()?, None)
 }
 
-pub fn save(call: &HttpRequest) -> HttpResult {
+pub fn save(call: &HttpRequest) -> ActionResult {
     let visit = PageContext::for_writing(call)?;
-    let form = call.parse_form()?;
-    match add(&visit, &form) {
-        Ok(added) => {
-            let done = if added.is_new {
-                CompletedAction::Add
-            } else {
-                CompletedAction::AddAgain
-            };
-            done.redirect_to(&address::note(&added.changed.note.id), 1)
-        }
-        Err(error) => draw(&visit, &form, Some(&HttpError::bad_request(error))),
-    }
+    let (form, editor) = (call.parse_form()?, visit.app.editor());
+    let Added { changed, is_new } = match add(&visit, editor, &form) {
+        Ok(added) => added,
+        Err(error) => return refused(draw(&visit, &form, Some(&HttpError::bad_request(error)))),
+    };
+    let name = cards::quoted(&changed.note.rule);
+    let sentence = match (is_new, form.pin) {
+        (true, _) => format!("Added {name}."),
+        (false, true) => format!("Pinned {name}, which says the same."),
+        (false, false) => format!("{name} says the same already."),
+    };
+    let undo = (is_new || form.pin).then_some(Undo::Notes(editor.operation));
+    action::done(sentence, undo, &address::note(&changed.note.id))
 }
 
-fn add(visit: &PageContext<'_>, form: &AddNoteForm) -> Result<Added> {
+fn add(visit: &PageContext<'_>, editor: Editor<'_>, form: &AddNoteForm) -> Result<Added> {
     let project = facets::chosen_project(&visit.library, &form.to, form.global)?;
-    own_words::add(
-        visit.app.editor(),
-        &form.rule,
-        project,
-        own_words::RuleExtra::pin_if(form.pin),
-    )
+    own_words::add(editor, &form.rule, project, RuleExtra::pin_if(form.pin))
 }
 
 fn draw(visit: &PageContext<'_>, form: &AddNoteForm, refusal: Option<&HttpError>) -> HttpResult {
-    let content = html! {
-        form.stack method="post" action="add" {
-            label { "Rule: what the agent is to do, in a sentence or two" (text_area("rule", 4, &form.rule)) }
-            (filter::scope_fields(visit, &form.to, form.global))
-            label.tick {
-                input type="checkbox" name="pin" value="true" checked[form.pin];
-                " Pin it, so that it is the first to be given"
-            }
-            (form_buttons("Add", "notes"))
+    let content = visit.post_form("add", "stack", &html! {
+        label { "Rule: what the agent is to do, in a sentence or two" (text_area("rule", 4, &form.rule)) }
+        (project_field::or_global(visit, &form.to, form.global))
+        label.tick {
+            input type="checkbox" name="pin" value="true" checked[form.pin];
+            " Pin it, so that it is the first to be given"
         }
-    };
+        (form_buttons("Add", "notes"))
+    });
     visit.show_form("Add a note", &content, refusal)
 }

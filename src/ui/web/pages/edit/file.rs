@@ -1,22 +1,27 @@
 //! The form that edits a note's whole file, including a damaged one.
 
-use anyhow::{Result, bail};
-use axum::http::StatusCode;
+use anyhow::{Context, Result, bail};
 use maud::html;
 use serde::Deserialize;
 
 use crate::ids::NoteId;
 use crate::notes::edit::amend::StaleEdit;
-use crate::notes::edit::commands::ChangedNote;
+use crate::notes::edit::locked::{ChangedNote, Editor};
 use crate::notes::edit::own_words::{self, OpenedNote};
-use crate::notes::file::note::version_of;
 use crate::notes::report::browse::editable;
 use crate::sys::platform;
-use crate::ui::web::html::{form_buttons, form_value, text_area};
-use crate::ui::web::pages::address;
-use crate::ui::web::pages::flash::CompletedAction;
-use crate::ui::web::pages::layout::PageContext;
+use crate::ui::web::html::{form_buttons, hidden, text_area};
+use crate::ui::web::pages::action::{self, ActionResult};
+use crate::ui::web::pages::layout::{PageContext, refused};
+use crate::ui::web::pages::{address, cards};
+use crate::ui::web::receipts::Undo;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
+use crate::ui::wording::notes;
+
+const IF_MERGED: &str =
+    "The form now has those changes and yours together. Check it, and save again.";
+const IF_CLASHING: &str = "The form now has those changes and yours together. Where both changed the same \
+    lines it has both versions, yours after `<<<<<<<`. Keep one, and save again.";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,15 +29,13 @@ struct EditFileForm {
     /// A note's id, or the key of a damaged file.
     id: String,
     back: String,
-    /// The version of the file when the user began editing, to detect a conflicting change.
-    version: String,
+    /// The file when the user began editing. It is in hexadecimal, so that a browser changes no byte.
+    original: String,
     text: String,
 }
 
 fn open(visit: &PageContext<'_>, id: &str) -> Result<OpenedNote> {
-    let Some(path) = editable::path_of(&visit.library, id) else {
-        bail!("the note has gone");
-    };
+    let path = editable::path_of(&visit.library, id).context("the note has gone")?;
     let text = editable::text(&path)?;
     Ok(OpenedNote { path, text })
 }
@@ -42,42 +45,60 @@ pub fn show(call: &HttpRequest) -> HttpResult {
     let mut form: EditFileForm = call.parse_query()?;
     let path = editable::path_of(&visit.library, &form.id).ok_or_else(HttpError::no_note)?;
     form.text = editable::text(&path).map_err(HttpError::bad_request)?;
-    form.version = version_of(&form.text);
-    draw(&visit, &form, None, None)
+    form.original = hex::encode(&form.text);
+    draw(&visit, &form, None)
 }
 
-pub fn save(call: &HttpRequest) -> HttpResult {
+pub fn save(call: &HttpRequest) -> ActionResult {
     let visit = PageContext::for_writing(call)?;
-    let mut form: EditFileForm = call.parse_form()?;
-    let refusal = match rewrite(&visit, &form) {
-        Ok(changed) => {
-            return CompletedAction::Save.redirect_to(&url_after_save(&form, &changed.note.id), 1);
+    let (mut form, editor): (EditFileForm, _) = (call.parse_form()?, visit.app.editor());
+    let error = match rewrite(&visit, editor, &form) {
+        Ok(ChangedNote { note, .. }) => {
+            let sentence = format!("Saved {}.", cards::quoted(notes::words(&note)));
+            return action::done(
+                sentence,
+                Some(Undo::Notes(editor.operation)),
+                &url_after_save(&form, &note.id),
+            );
         }
-        Err(error) => super::refusal(error),
+        Err(error) => error,
     };
-    let mut theirs = None;
-    if refusal.status == StatusCode::CONFLICT
+    let mut if_stale = IF_MERGED;
+    if error.is::<StaleEdit>()
         && let Ok(now) = open(&visit, &form.id)
     {
-        form.version = version_of(&now.text);
-        theirs = Some(now.text);
+        let original = hex::decode(&form.original).unwrap_or_default();
+        let texts = [
+            &String::from_utf8_lossy(&original),
+            form.text.as_str(),
+            &now.text,
+        ];
+        let [original, ours, theirs] = texts.map(|text| text.replace("\r\n", "\n"));
+        form.text = diffy::merge(&original, &ours, &theirs).unwrap_or_else(|with_markers| {
+            if_stale = IF_CLASHING;
+            with_markers
+        });
+        form.original = hex::encode(now.text);
     }
-    draw(&visit, &form, theirs, Some(&refusal))
+    refused(draw(&visit, &form, Some(&super::refusal(error, if_stale))))
 }
 
 /// Returns the URL to redirect to after saving. If the edit changed the note's `id:`, the note's
 /// old URL no longer works, so the new one replaces it.
 fn url_after_save(form: &EditFileForm, id: &NoteId) -> String {
-    let own_page = address::note(id);
-    if id.0 == form.id || !form.back.starts_with("note?") {
-        return address::own_page_or(&form.back, &own_page).to_owned();
+    if id.0 != form.id && address::page(&form.back) == "note" {
+        return address::note(id);
     }
-    own_page
+    super::back_or_note(&form.back, &id.0)
 }
 
-fn rewrite(visit: &PageContext<'_>, form: &EditFileForm) -> Result<ChangedNote> {
+fn rewrite(
+    visit: &PageContext<'_>,
+    editor: Editor<'_>,
+    form: &EditFileForm,
+) -> Result<ChangedNote> {
     let opened = open(visit, &form.id)?;
-    if version_of(&opened.text) != form.version {
+    if hex::encode(&opened.text) != form.original {
         bail!(StaleEdit(opened.path));
     }
     // A browser sends every line break as CRLF.
@@ -85,27 +106,21 @@ fn rewrite(visit: &PageContext<'_>, form: &EditFileForm) -> Result<ChangedNote> 
     if !opened.text.contains("\r\n") {
         text = text.replace("\r\n", "\n");
     }
-    own_words::save(visit.app.editor(), &opened, text)
+    own_words::save(editor, &opened, text)
 }
 
-fn draw(
-    visit: &PageContext<'_>,
-    form: &EditFileForm,
-    theirs: Option<String>,
-    refusal: Option<&HttpError>,
-) -> HttpResult {
+fn draw(visit: &PageContext<'_>, form: &EditFileForm, refusal: Option<&HttpError>) -> HttpResult {
     let name = editable::path_of(&visit.library, &form.id).map(platform::tilde);
-    let content = html! {
-        form.stack.file method="post" action="file" {
-            input type="hidden" name="id" value=(form_value(&form.id));
-            input type="hidden" name="back" value=(form.back);
-            input type="hidden" name="version" value=(form.version);
+    let content = visit.post_form(
+        "file",
+        "stack file",
+        &html! {
+            (hidden("id", &form.id))
+            (hidden("back", &form.back))
+            (hidden("original", &form.original))
             label { (name.as_deref().unwrap_or("Your text")) (text_area("text", 24, &form.text)) }
             (form_buttons("Save", address::own_page_or(&form.back, "notes")))
-        }
-        @if let Some(text) = theirs {
-            section.card { h2 { "The note as it is now" } pre { (text) } }
-        }
-    };
+        },
+    );
     visit.show_form("Edit a note's file", &content, refusal)
 }

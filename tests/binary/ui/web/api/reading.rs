@@ -16,7 +16,7 @@ fn each(list: &Value, key: &str) -> Value {
 fn the_page_is_at_the_root_and_other_paths_are_not_found() {
     let (_world, server) = with_notes(&["a"]);
     for path in ["", "index.html"] {
-        assert_has(&server.page(path), &["Title a"]);
+        assert_has(&server.page(path), &["Rule a."]);
     }
     for path in [
         "nothing",

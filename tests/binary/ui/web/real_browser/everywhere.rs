@@ -30,28 +30,80 @@ fn nothing_in_a_note_runs_or_loads_anything() {
     browser.assert_no_complaints();
 }
 
-#[test]
-#[ignore = "needs Chromium"]
-fn every_screen_fits_390_pixels_and_has_both_themes() {
-    let (world, screens) = furnished(&"unbroken".repeat(20));
+/// Returns what axe-core finds to be serious or critical on the open page.
+fn serious_faults(browser: &Chromium<'_>) -> Value {
+    browser.eval(
+        "axe.run({resultTypes: ['violations']}).then(it => it.violations
+            .filter(fault => ['serious', 'critical'].includes(fault.impact)).map(fault => [fault.id, fault.nodes[0].html]))",
+    )
+}
+
+/// The controls that are smaller than a finger. A link within a sentence is exempt, and a box counts with its label.
+const SMALL_TARGETS: &str = "[...document.querySelectorAll('a, button, summary, select, textarea, input')]
+    .filter(it => it.checkVisibility() && !(it.matches('a') && getComputedStyle(it).display == 'inline'
+        && it.parentElement.innerText.length > it.innerText.length))
+    .filter(it => (box => Math.min(box.width, box.height) < 44)(
+        (it.matches('[type=checkbox], [type=radio]') ? it.closest('label') : it).getBoundingClientRect()))
+    .map(it => it.outerHTML)";
+
+/// Opens every screen in the dark theme, and gives it to `check`.
+fn on_every_screen(width: u32, check: impl Fn(&Chromium<'_>, &str)) {
+    let (world, mut screens) = furnished(&"unbroken".repeat(20));
+    world.run(&["pause"]);
     let server = Server::start(&world);
+    screens.push(
+        server
+            .submit(
+                "confirm",
+                &[("action", "pin"), ("all", "true"), ("back", "notes")],
+            )
+            .leads_to()
+            .into(),
+    );
+    screens.push("note?id=absent".into());
     let browser = Chromium::start(&world, &server);
-    browser.resize(390);
+    let axe = read(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/target/tools/axe/node_modules/axe-core/axe.min.js"
+    ));
+    assert!(!axe.is_empty(), "`.ci/fetch-tools` installs axe-core");
+    browser.command(
+        "Page.addScriptToEvaluateOnNewDocument",
+        json!({"source": axe}),
+    );
+    browser.resize(width);
     let background = || browser.eval("getComputedStyle(document.body).backgroundColor");
     browser.open("");
-    let first = background();
+    let light = background();
     browser.click("Theme");
-    let second = background();
-    assert_ne!(first, second);
     for screen in &screens {
         browser.open(screen);
-        assert_eq!(
-            browser.eval("[innerWidth, document.documentElement.scrollWidth <= 390]"),
-            json!([390, true]),
-            "{screen}"
-        );
-        assert_eq!(background(), second, "{screen}");
+        // The shield would hide the page's colours from axe-core.
+        browser.eval("document.querySelector('.shield')?.remove()");
+        assert_ne!(background(), light, "{screen}");
+        assert_eq!(serious_faults(&browser), json!([]), "{screen}");
+        check(&browser, screen);
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn every_screen_fits_a_phone_and_a_finger_and_has_no_serious_fault() {
+    on_every_screen(390, |browser, screen| {
+        let fits = "[innerWidth, document.documentElement.scrollWidth <= 390]";
+        assert_eq!(browser.eval(fits), json!([390, true]), "{screen}");
+        browser.eval("document.querySelectorAll('details').forEach(it => it.open = true)");
+        assert_eq!(browser.eval(SMALL_TARGETS), json!([]), "{screen}");
+    });
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn no_screen_has_a_serious_fault_in_either_theme_on_a_desktop() {
+    on_every_screen(1280, |browser, screen| {
+        browser.eval("document.documentElement.dataset.theme = 'light'");
+        assert_eq!(serious_faults(browser), json!([]), "{screen}");
+    });
 }
 
 #[test]
@@ -79,14 +131,14 @@ fn a_note_is_retired_by_keyboard_alone_through_a_forward_and_below_a_token() {
     activate("Retire");
     browser.wait_for("Retire 1 note?");
     activate("Retire 1 note");
-    browser.wait_for("Retired 1 note");
+    browser.wait_for("Retired “Rule a”.");
     assert_eq!(world.notes_in("archived").len(), 1);
     browser.assert_no_complaints();
 }
 
 #[test]
 #[ignore = "needs Chromium"]
-fn a_page_follows_the_drain_the_command_line_and_an_editor_without_a_reload() {
+fn a_page_follows_the_drain_the_command_line_and_an_editor_and_keeps_what_the_user_did() {
     let world = World::new();
     for id in ["a", "b"] {
         plain_note(&world, id, "");
@@ -95,8 +147,11 @@ fn a_page_follows_the_drain_the_command_line_and_an_editor_without_a_reload() {
     let browser = Chromium::start(&world, &server);
     browser.open("notes");
     browser.eval("window.isTheSamePage = true");
-    browser.fill("q", "half typed");
-    browser.tick("Title a");
+    browser.tick("Rule a.");
+    world.run(&["notes", "pin", "a"]);
+    wait_until("the badge is there", || {
+        browser.eval("document.querySelector('article .pinned') !== null") == true
+    });
 
     learn(
         &world,
@@ -104,35 +159,31 @@ fn a_page_follows_the_drain_the_command_line_and_an_editor_without_a_reload() {
         CORRECTION,
         &[create(CORRECTION), create("Unsaid")],
     );
-    browser.wait_for(CORRECTION);
+    browser.wait_for("1 new");
     browser.wait_for("Inbox 1");
-    world.run(&["notes", "retire", "b"]);
-    browser.wait_for("Select all: 2 notes");
-    plain_note(&world, "a", "tags: [edited]");
-    browser.wait_for("edited");
-    let kept = "[window.isTheSamePage, search.value, document.activeElement.value, document.activeElement.checked]";
-    assert_eq!(browser.eval(kept), json!([true, "half typed", "a", true]));
+    assert_lacks(&browser.text(), &[CORRECTION]);
+    assert_eq!(
+        browser.eval("[document.activeElement.value, document.activeElement.checked]"),
+        json!(["a", true])
+    );
+    note(&world, "b", "rule: Edited by hand.", "");
+    browser.press("n");
+    browser.wait_for(CORRECTION);
+    assert_has(&browser.text(), &["Edited by hand.", "1 selected"]);
+    assert_eq!(browser.eval("window.isTheSamePage"), true);
     browser.assert_no_complaints();
 }
 
 #[test]
 #[ignore = "needs Chromium"]
-fn a_page_can_be_held_still_and_says_when_its_note_or_its_server_has_gone() {
+fn a_page_says_when_its_note_or_its_server_has_gone() {
     let world = World::new();
     plain_note(&world, "a", "");
     let server = Server::start(&world);
     let browser = Chromium::start(&world, &server);
     browser.open("note?id=a");
-    browser.click("Live");
-    // Each turn of the script's loop sets a timer, whether or not it asks the server.
-    browser.eval("(set => { window.turns = 0; window.setTimeout = (...all) => { turns++; return set(...all) } })(setTimeout.bind(window))");
-    wait_until("a turn has ended", || browser.eval("turns > 0") == true);
     std::fs::remove_file(world.learnings("documents/a.md")).unwrap();
-    browser.eval("turns = 0");
-    wait_until("two more have", || browser.eval("turns > 1") == true);
-    assert_has(&browser.text(), &["Rule a."]);
-
-    browser.click("Live");
+    browser.click("Show changes");
     browser.wait_for("it may have been deleted");
     server.stop();
     browser.wait_for("The server does not answer");
