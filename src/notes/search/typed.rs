@@ -18,15 +18,19 @@ impl Haystack {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut joined = String::new();
         for text in texts {
-            joined += &format!(" {} \n", words_of(text).join(" "));
+            for word in terms::runs(&fold(text)) {
+                joined.push(' ');
+                joined += word;
+            }
+            joined += " \n";
         }
+        joined.shrink_to_fit();
         Self(joined)
     }
 }
 
-fn words_of(text: &str) -> Vec<String> {
-    let folded = terms::normalize(text).to_lowercase();
-    terms::runs(&folded).into_iter().map(Into::into).collect()
+fn fold(text: &str) -> String {
+    terms::normalize(text).to_lowercase()
 }
 
 /// One word or phrase of a search.
@@ -40,7 +44,7 @@ pub struct Needle {
 impl Needle {
     /// With `is_prefix` the last word may go on, since the user may still be typing it.
     fn new(typed: &str, is_prefix: bool) -> Option<Self> {
-        let words = words_of(typed);
+        let words = Vec::from_iter(terms::runs(&fold(typed)).into_iter().map(String::from));
         let mut sought = words.join(" ");
         if !words.first()?.starts_with(is_unspaced) {
             sought.insert(0, ' ');

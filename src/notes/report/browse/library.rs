@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,7 @@ pub struct Library {
     caches: Arc<FileCaches>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
     texts: OnceLock<Vec<Option<Arc<SearchedText>>>>,
+    preparing: Once,
 }
 
 /// What the index does not hold. It is read on first use, and is reused by later libraries.
@@ -69,6 +70,7 @@ impl Library {
             newest_first,
             caches,
             texts: OnceLock::new(),
+            preparing: Once::new(),
             sidecars: OnceLock::new(),
         })
     }
@@ -96,10 +98,9 @@ impl Library {
 
     /// Reads the searched texts in the background, so that the first letter of a search need not wait.
     pub fn prepare_for_search(self: &Arc<Self>) {
-        if self.texts.get().is_none() {
-            let library = Arc::clone(self);
-            thread::spawn(move || drop(library.texts()));
-        }
+        let library = Arc::clone(self);
+        self.preparing
+            .call_once(|| drop(thread::spawn(move || drop(library.texts()))));
     }
 
     /// Returns the notes that pass `is_wanted` and have any of the query's words, best first, each

@@ -184,9 +184,9 @@ async function showPage(url) {
   const { page } = await load(url);
   if (began !== turn) return;
   turn++;
-  showWhole(page);
   main.dataset.here = page.getElementById("main")?.dataset.here ?? here();
   history.replaceState(null, "", here());
+  showWhole(page);
 }
 
 /** @returns {Promise<void>} */

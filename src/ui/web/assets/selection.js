@@ -38,6 +38,21 @@ export function select({ ids, isAll }) {
   allBox.indeterminate = !isAll && ids.length > 0;
   count.textContent = isAll ? `All ${allBox.dataset.count} selected` : `${ids.length} selected`;
   if (elsewhere.size > 0) count.textContent += `, ${elsewhere.size} not on this page`;
+  keepInAddress({ ids, isAll });
+}
+
+/**
+ * So that the selection is there again after Back or a reload.
+ * @param {Selected} selection
+ * @returns {void}
+ */
+function keepInAddress({ ids, isAll }) {
+  const url = new URL(location.href);
+  url.searchParams.delete("id");
+  url.searchParams.delete("all");
+  for (const id of isAll ? [] : ids) url.searchParams.append("id", id);
+  if (isAll) url.searchParams.set("all", "true");
+  if (url.href !== location.href) history.replaceState(null, "", url);
 }
 
 /** @returns {void} */

@@ -165,6 +165,7 @@ impl<'a> PageContext<'a> {
                 div #content { (content) }
             }
         };
+        self.library.prepare_for_search();
         Ok(reply(&document("", title, &body)))
     }
 
@@ -178,7 +179,6 @@ impl<'a> PageContext<'a> {
                 h1 { (title) }
                 (self.alert(refusal.map(|it| it.message.as_str())))
                 (form)
-                (shield())
             }
         };
         let mut response = reply(&document("", title, &body));
@@ -205,7 +205,7 @@ impl<'a> PageContext<'a> {
                 }
                 a.button.quiet href=(self.current_url) data-dismiss aria-label="Dismiss" { "✕" }
             }
-            (shield())
+            div.shield {}
         }
     }
 
@@ -237,12 +237,6 @@ impl<'a> PageContext<'a> {
             }
         }
     }
-}
-
-/// Renders a cover that takes every click for a moment, so that the second half of a double click does not
-/// land on whatever has come under the pointer. The style sheet times it, so it needs no script.
-fn shield() -> Markup {
-    html! { div.shield {} }
 }
 
 /// Turns the page of a refused form into an action's result.

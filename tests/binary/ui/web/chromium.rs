@@ -103,10 +103,11 @@ impl<'a> Chromium<'a> {
         );
     }
 
-    /// Waits until the page takes clicks again, after an action or a form's opening.
+    /// Waits until the page takes clicks, after an action or its opening.
     pub fn settle(&self) {
-        let is_covered = "[...document.querySelectorAll('.shield')].some(it => getComputedStyle(it).visibility == 'visible')";
-        wait_until("the shield has gone", || self.eval(is_covered) == false);
+        wait_until("the page takes clicks", || {
+            self.eval("document.getAnimations().length") == 0
+        });
     }
 
     /// Puts the pointer on the first control that says just this, and returns where that is.
@@ -271,7 +272,8 @@ impl<'a> Chromium<'a> {
 
     /// Presses each key in turn, wherever the focus is.
     pub fn press(&self, keys: &str) {
-        self.settle();
+        let is_shielded = "document.querySelector('.shield')?.getAnimations().length > 0";
+        wait_until("the page takes keys", || self.eval(is_shielded) == false);
         let strokes = keys
             .chars()
             .flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));

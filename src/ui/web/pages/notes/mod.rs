@@ -65,7 +65,6 @@ fn screen(
             }
         }
     };
-    visit.library.prepare_for_search();
     visit.show(title, &content)
 }
 

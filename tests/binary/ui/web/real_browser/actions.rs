@@ -143,3 +143,24 @@ fn every_form_acts_once_if_it_is_clicked_twice_400_ms_apart() {
 fn every_form_works_and_acts_once_without_scripts() {
     send_every_form_twice([400, 0], false);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_second_click_on_a_link_does_not_press_a_button_of_the_next_page() {
+    let world = World::new();
+    held(&world, "a", "rule: Rule a.");
+    let server = Server::start(&world);
+    let browser = Chromium::start(&world, &server);
+    browser.open("inbox");
+    let place = browser.point_at("Accept");
+    browser.open("notes");
+    browser.eval(&format!(
+        "(link => (link.href = 'inbox', link.style = 'position: fixed; z-index: 9; padding: 9px; left: {}px; top: {}px; translate: -50% -50%'))(
+            document.querySelector('.brand'))",
+        place["x"], place["y"]
+    ));
+    browser.click_twice(&place, 400);
+    browser.wait_for("1 note held");
+    browser.settle();
+    assert_eq!(world.notes_in("review").len(), 1);
+}

@@ -82,6 +82,10 @@ fn a_selection_shows_and_survives_paging_and_searching() {
     browser.click("Cancel");
     browser.fill("q", "n2");
     browser.wait_for("2 selected, 2 not on this page");
+    browser.click("Rule n20.");
+    browser.wait_for("Did it work?");
+    browser.back();
+    browser.wait_for("2 selected, 2 not on this page");
     browser.click("Merge");
     browser.tick("Rule n39.");
     browser.click("Merge 2 notes");
