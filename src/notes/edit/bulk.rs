@@ -73,14 +73,16 @@ impl BulkAction {
             || successors::is_restored_with_others(index, card)
     }
 
-    /// Whether the action would restore a proposal, and so also apply its changes to other notes.
-    /// The user has to see those changes first.
-    pub fn revives_a_proposal(self, card: &Card) -> bool {
+    /// Whether the action would restore a note and so change others too: a proposal is carried out, and a
+    /// note that took this one's place is retired. The user has to see those changes first.
+    pub fn restores_over_others(self, index: &Index, card: &Card) -> bool {
         let is_a_proposal = !matches!(
             card.links().kind,
             ProposalKind::Note | ProposalKind::Exception
         );
-        self == Self::Restore && is_a_proposal && card.standing != Standing::Merged
+        self == Self::Restore
+            && card.standing != Standing::Merged
+            && (is_a_proposal || successors::in_use_instead(index, card).is_some())
     }
 
     /// Applies the action to `cards`, which come from the index `shown`. Fails with [`StaleEdit`]
@@ -139,11 +141,12 @@ impl BulkAction {
     }
 
     /// Returns a version number that changes when the note does. If the action would apply a
-    /// proposal, the number also changes when one of the proposal's targets does.
+    /// proposal or retire a successor, the number also changes when one of those notes does.
     pub fn version(self, index: &Index, card: &Card) -> u64 {
         let mut version = card.stamp;
         if matches!(self, Self::Accept | Self::Restore) {
-            for target in card.links().targets.iter().filter_map(|id| index.get(id)) {
+            let targets = card.links().targets.iter().filter_map(|id| index.get(id));
+            for target in targets.chain(successors::in_use_instead(index, card)) {
                 version = version.wrapping_add(target.stamp);
             }
         }

@@ -23,6 +23,7 @@ pub const PERSON: &str = "person";
 pub const IMPORT: &str = "import";
 pub const HUB: &str = "hub";
 /// The values of `writer` for an agent's proposal, and for one that `notes tidy` made without a model.
+#[cfg_attr(not(any(feature = "mcp", feature = "serve")), allow(dead_code))]
 pub const MCP: &str = "mcp";
 pub const TIDY: &str = "tidy";
 /// The words before the member's name, in the body of a note that a hub's member has offered.

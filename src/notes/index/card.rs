@@ -64,6 +64,7 @@ impl Standing {
     }
 
     /// Whether the note is out of use, and is waiting neither for the user nor for another session.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn is_out_of_use(self) -> bool {
         self.has_ended() || self == Self::Quarantined
     }

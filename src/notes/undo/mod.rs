@@ -9,6 +9,7 @@ pub mod log;
 pub mod versions;
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -199,8 +200,8 @@ impl<'a> Rehearsal<'a> {
             } => self.undo_write(file, before.as_ref(), written),
             Step::Moved { from, to, .. } if from != to => {
                 match (self.take(from)?, self.take(to)?) {
-                    (Some(_), Some(_)) => bail!(changed_since(from)),
-                    (None, None) => bail!(changed_since(to)),
+                    (Some(_), Some(_)) => bail!(ChangedSince(from.clone())),
+                    (None, None) => bail!(ChangedSince(to.clone())),
                     (still_there, moved) => {
                         let was_taken = moved.is_some();
                         self.files.insert(from.clone(), still_there.or(moved));
@@ -225,7 +226,7 @@ impl<'a> Rehearsal<'a> {
         let version = now.as_ref().map(|now| now.version.as_str());
         let was_taken = version == Some(written);
         if !was_taken && version != earlier.as_deref() {
-            bail!(changed_since(file));
+            bail!(ChangedSince(file.to_owned()));
         }
         match (now, earlier) {
             (Some(now), Some(version)) => {
@@ -257,9 +258,16 @@ impl<'a> Rehearsal<'a> {
     }
 }
 
-fn changed_since(file: &Path) -> String {
-    format!(
-        "{} has changed since, so nothing was undone; `notes undo ID` takes back the last change to one note, unless that was made by hand",
-        file.display()
-    )
+/// The error for an undo that would lose a later change to this file, which is relative to the knowledge base.
+#[derive(Debug)]
+pub struct ChangedSince(pub PathBuf);
+
+impl fmt::Display for ChangedSince {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} has changed since, so nothing was undone; `notes undo ID` takes back the last change to one note, unless that was made by hand",
+            self.0.display()
+        )
+    }
 }

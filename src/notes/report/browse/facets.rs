@@ -79,7 +79,7 @@ pub fn chosen_project(library: &Library, typed: &str, is_global: bool) -> Result
             }
             Ok(Some(Project::of(&folder_of(library, typed)?)))
         }
-        _ => bail!("either name a project, or choose every project"),
+        _ => bail!("either name a project, or tick “For every project”"),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What accepting a held note would change: the rules that agents get before and after.
+//! What accepting or restoring a note would change: the rules that agents get before and after.
 
 use crate::guard::Guard;
 use crate::notes::edit::successors;
@@ -42,6 +42,12 @@ pub fn before_and_after<'a>(index: &'a Index, held: &'a Card) -> BeforeAndAfter<
         }
         targets.push(target);
     }
+    let missing = links.targets.len() - targets.len();
+    // Restoring a note retires the one that took its place.
+    if let Some(successor) = successors::in_use_instead(index, held) {
+        targets.retain(|target| target.id != successor.id);
+        targets.push(successor);
+    }
 
     let mut after = Vec::new();
     match (links.kind, targets.first()) {
@@ -61,7 +67,7 @@ pub fn before_and_after<'a>(index: &'a Index, held: &'a Card) -> BeforeAndAfter<
         _ => {}
     }
     BeforeAndAfter {
-        missing: links.targets.len() - targets.len(),
+        missing,
         before: targets.into_iter().map(RuleState::of).collect(),
         after,
     }

@@ -3,6 +3,7 @@
 import { all, closest, localizeTimes } from "./dom.js";
 import { onKey } from "./keys.js";
 import { followChanges } from "./live.js";
+import { keepPlace } from "./place.js";
 import { watchSelection } from "./selection.js";
 
 const COPIED_MILLISECONDS = 1500;
@@ -43,21 +44,6 @@ function traceLines(event) {
   for (const line of all("[data-ends]")) {
     line.classList.toggle("traced", line.matches(`[data-ends~="${name}"]`));
   }
-}
-
-/**
- * Scrolls back to where this page was when the user left it for a form, once that form has led back here.
- * @returns {void}
- */
-function keepPlace() {
-  const main = document.getElementById("main");
-  if (!main?.dataset.here) return;
-  const cameFromForm = new URLSearchParams(location.search).has("done") || location.hash.startsWith("#note-");
-  const place = sessionStorage.getItem(`place ${main.dataset.here}`);
-  if (cameFromForm && place !== null) {
-    addEventListener("load", () => scrollTo(0, Number(place)));
-  }
-  addEventListener("pagehide", () => sessionStorage.setItem(`place ${main.dataset.here}`, String(scrollY)));
 }
 
 localizeTimes(document);

@@ -2,6 +2,7 @@
 
 import { all } from "./dom.js";
 import { isBusy } from "./live.js";
+import { listedItems } from "./place.js";
 
 /** The keys that press a control wherever the focus is. */
 const CONTROLS = new Map([
@@ -16,7 +17,7 @@ const CONTROLS = new Map([
 export function onKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const items = all("[data-item]:not([inert])");
+  const items = listedItems();
   if (target.matches("#search") && event.key === "ArrowDown") {
     event.preventDefault();
     items[0]?.focus();
@@ -27,6 +28,8 @@ export function onKey(event) {
   if (event.key === "/") {
     event.preventDefault();
     document.getElementById("search")?.focus();
+  } else if (event.key === "b") {
+    all(".toolbar button")[0]?.focus();
   } else if (event.key === "j") {
     items[position + 1]?.focus();
   } else if (event.key === "k") {

@@ -2,7 +2,8 @@
 // waits behind a button. The user's own actions and searches are sent from here too, so that the page stays.
 
 import { all, closest, idOf, localizeTimes, morph } from "./dom.js";
-import { select, selected } from "./selection.js";
+import { regainFocus } from "./place.js";
+import { NOTHING, select, selected } from "./selection.js";
 
 const POLL_MILLISECONDS = 1500;
 const PARTS = "#content :is([data-live], [data-item])[id]:not([inert])";
@@ -110,6 +111,8 @@ function controlsOf(part) {
  * @returns {boolean} Whether the part is up to date.
  */
 function updateQuietly(part, fresh) {
+  // Words that have become private go at once, whatever that moves.
+  if (fresh.hasAttribute("data-private")) morph(part, fresh);
   if (controlsOf(part) !== controlsOf(fresh)) return false;
   const selection = getSelection();
   const isSelected = selection?.isCollapsed === false && selection.containsNode(part, true);
@@ -194,11 +197,8 @@ async function showNews() {
   const known = new Set(all(ITEMS).map(idOf));
   await showPage(here());
   const firstNew = all(ITEMS).find((item) => !known.has(idOf(item)));
-  if (firstNew) {
-    firstNew.focus();
-  } else if (document.activeElement === document.body || document.activeElement?.matches("[hidden]")) {
-    main.focus({ preventScroll: true });
-  }
+  firstNew?.focus();
+  regainFocus();
 }
 
 /**
@@ -216,7 +216,7 @@ function fieldsOf(form, submitter) {
  */
 function search(form) {
   // "All" meant the matches of the earlier search.
-  if (selected().isAll) select({ ids: [], isAll: false });
+  if (selected().isAll) select(NOTHING);
   return showPage(`${form.getAttribute("action")}?${fieldsOf(form, null)}`);
 }
 
@@ -261,7 +261,7 @@ function showResult(page, item, verdict) {
     if (!page.getElementById("pager")) document.getElementById("pager")?.remove();
     takeQuietly(page);
   }
-  if (!main.contains(document.activeElement)) main.focus({ preventScroll: true });
+  regainFocus();
 }
 
 /**
@@ -311,7 +311,8 @@ function onSubmit(event) {
     search(form).catch(ignore);
   } else if (form.matches("[method=post]")) {
     event.preventDefault();
-    if (isBusy()) return;
+    // Undo cannot be the action itself, sent again.
+    if (form.querySelector("#undo") ? isActing : isBusy()) return;
     isActing = true;
     turn++;
     act(form, event.submitter)
@@ -347,6 +348,7 @@ export function followChanges() {
     if (closest(event, "[data-dismiss]")) {
       event.preventDefault();
       closest(event, ".toast")?.remove();
+      regainFocus();
     }
   });
   setTimeout(poll, POLL_MILLISECONDS);

@@ -3,6 +3,14 @@
 import { all, closest } from "./dom.js";
 
 /**
+ * The ticked notes or, if `isAll` is set, the only ones that are not ticked.
+ * @typedef {{ ids: string[], isAll: boolean }} Selected
+ */
+
+/** @type {Selected} */
+export const NOTHING = { ids: [], isAll: false };
+
+/**
  * @param {string} selector
  * @returns {HTMLInputElement[]}
  */
@@ -10,49 +18,61 @@ function inputs(selector) {
   return /** @type {HTMLInputElement[]} */ (all(`#selection ${selector}`));
 }
 
-/** @typedef {{ ids: string[], isAll: boolean }} Selected */
-
 /** @returns {Selected} */
 export function selected() {
-  const ids = inputs("[name=id]:is(:checked, [type=hidden])").map((input) => input.value);
-  return { ids, isAll: inputs("[name=all]:checked").length > 0 };
+  const isAll = inputs("[name=all]:checked").length > 0;
+  const fields = inputs(isAll ? "[name=except]" : "[name=id]:is(:checked, [type=hidden])");
+  return { ids: fields.map((field) => field.value), isAll };
 }
 
 /**
- * Ticks these notes. One that is not on this page is kept in a hidden field.
+ * Shows a selection. What no box on this page can hold is kept in hidden fields.
  * @param {Selected} selection
  * @returns {void}
  */
 export function select({ ids, isAll }) {
-  const elsewhere = new Set(isAll ? [] : ids);
-  for (const box of inputs("[name=id][type=checkbox]")) box.checked = elsewhere.delete(box.value) || isAll;
-  const fields = [...elsewhere].map((value) =>
-    Object.assign(document.createElement("input"), { type: "hidden", name: "id", value }),
-  );
-  document.getElementById("elsewhere")?.replaceChildren(...fields);
-
   const [allBox] = inputs("[name=all]");
   const count = document.getElementById("selected");
   if (!allBox || !count) return;
+  const boxes = inputs("[name=id][type=checkbox]");
+  for (const box of boxes) box.checked = ids.includes(box.value) !== isAll;
+  const hidden = ids.filter((id) => isAll || !boxes.some((box) => box.value === id));
+  const name = isAll ? "except" : "id";
+  const field = (/** @type {string} */ value) =>
+    Object.assign(document.createElement("input"), { type: "hidden", name, value });
+  document.getElementById("elsewhere")?.replaceChildren(...hidden.map(field));
+
   allBox.checked = isAll;
-  allBox.indeterminate = !isAll && ids.length > 0;
-  count.textContent = isAll ? `All ${allBox.dataset.count} selected` : `${ids.length} selected`;
-  if (elsewhere.size > 0) count.textContent += `, ${elsewhere.size} not on this page`;
-  keepInAddress({ ids, isAll });
+  allBox.indeterminate = ids.length > 0;
+  count.textContent = `${isAll ? Number(allBox.dataset.count) - ids.length : ids.length} selected`;
+  if (!isAll && hidden.length > 0) count.textContent += `, ${hidden.length} not on this page`;
+  // So that the selection is there again after Back or a reload.
+  const url = withSelection(location.href, { ids, isAll });
+  if (url !== location.href) history.replaceState(null, "", url);
 }
 
 /**
- * So that the selection is there again after Back or a reload.
+ * @param {string} address
  * @param {Selected} selection
- * @returns {void}
+ * @returns {string}
  */
-function keepInAddress({ ids, isAll }) {
-  const url = new URL(location.href);
-  url.searchParams.delete("id");
-  url.searchParams.delete("all");
-  for (const id of isAll ? [] : ids) url.searchParams.append("id", id);
+function withSelection(address, { ids, isAll }) {
+  const url = new URL(address);
+  for (const key of ["id", "all", "except"]) url.searchParams.delete(key);
   if (isAll) url.searchParams.set("all", "true");
-  if (url.href !== location.href) history.replaceState(null, "", url);
+  for (const id of ids) url.searchParams.append(isAll ? "except" : "id", id);
+  return url.href;
+}
+
+/**
+ * @param {HTMLInputElement} box The box that the user has changed.
+ * @returns {Selected}
+ */
+function afterChange(box) {
+  if (box.name === "all") return { ids: [], isAll: box.checked };
+  const { ids, isAll } = selected();
+  const others = ids.filter((id) => id !== box.value);
+  return { ids: box.checked === isAll ? others : [...others, box.value], isAll };
 }
 
 /** @returns {void} */
@@ -60,13 +80,16 @@ export function watchSelection() {
   select(selected());
   document.addEventListener("change", (event) => {
     const box = closest(event, "#selection [type=checkbox]");
-    if (!(box instanceof HTMLInputElement)) return;
-    select(box.name === "all" ? { ids: [], isAll: box.checked } : { ids: selected().ids, isAll: false });
+    if (box instanceof HTMLInputElement) select(afterChange(box));
   });
   document.addEventListener("click", (event) => {
-    if (!closest(event, "[data-unselect]")) return;
-    event.preventDefault();
-    select({ ids: [], isAll: false });
-    inputs("[name=all]")[0]?.focus({ preventScroll: true });
+    const filter = closest(event, "#filters a[href^=notes]");
+    // Ticked notes stay ticked under another filter, but "all" meant the matches of this one.
+    if (filter instanceof HTMLAnchorElement && !selected().isAll) filter.href = withSelection(filter.href, selected());
+    if (closest(event, "[data-unselect]")) {
+      event.preventDefault();
+      select(NOTHING);
+      inputs("[name=all]")[0]?.focus({ preventScroll: true });
+    }
   });
 }

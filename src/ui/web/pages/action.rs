@@ -9,9 +9,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use super::address::{self, IdQuery};
+use super::cards;
+use super::layout::PageContext;
 use crate::app::App;
 use crate::drain::{pause, queue_commands};
-use crate::notes::undo;
+use crate::notes::undo::{self, ChangedSince};
 use crate::reflect::routes::changes;
 use crate::sys::text;
 use crate::ui::job_queue;
@@ -87,18 +89,23 @@ pub fn undo(call: &HttpRequest) -> ActionResult {
     let Some(Done {
         sentence,
         undo: Some(undo),
-        ..
+        page: its_page,
     }) = receipt.as_ref().map(|it| &it.done)
     else {
         let message = "This was undone already, or the server has been restarted since. \
             `reflect-drain notes undo` takes back the last change to the notes.";
         return Err(HttpError::conflict(message));
     };
-    take_back(&call.app, undo)
-        .map_err(|error| HttpError::conflict(&format!("Not undone: {error:#}")))?;
+    if let Err(error) = take_back(&call.app, undo) {
+        return Err(not_undone(&PageContext::for_writing(call)?, &error));
+    }
     call.site.receipts.remove(&form.receipt);
 
     let mut page = address::own_page_or(&form.back, "notes");
+    // The action's own page also says where on it the user was.
+    if its_page.starts_with(&format!("{page}#")) {
+        page = its_page;
+    }
     if let Some(query) = page.strip_prefix("note?") {
         let shown: IdQuery = serde_html_form::from_str(query).unwrap_or_default();
         // The undo may have removed the note.
@@ -113,6 +120,20 @@ pub fn undo(call: &HttpRequest) -> ActionResult {
         }
     }
     done(format!("Undone: {sentence}"), None, page)
+}
+
+fn not_undone(visit: &PageContext<'_>, error: &anyhow::Error) -> HttpError {
+    let Some(ChangedSince(file)) = error.downcast_ref() else {
+        return HttpError::conflict(&format!("Not undone: {error:#}"));
+    };
+    let card = visit
+        .library
+        .index
+        .card_at_path(&visit.app.notebook.root.join(file));
+    let name = card.map_or("the note".into(), |card| cards::quoted_name(visit, card));
+    HttpError::conflict(&format!(
+        "Not undone: {name} has changed since, and that change would be lost."
+    ))
 }
 
 fn take_back(app: &App, undo: &Undo) -> Result<()> {

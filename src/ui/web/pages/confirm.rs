@@ -13,6 +13,7 @@ use super::{address, cards, project_field, proposal};
 use crate::notes::edit::amend::StaleEdit;
 use crate::notes::edit::bulk::{ActionOptions, BulkAction, MAX_MERGED};
 use crate::notes::edit::locked::Editor;
+use crate::notes::edit::successors::in_use_instead;
 use crate::notes::index::card::Card;
 use crate::notes::report::browse::criteria::Criteria;
 use crate::notes::report::browse::facets;
@@ -29,6 +30,9 @@ struct ActionRequest {
     /// Whether to select every note that matches the criteria, instead of `ids`.
     #[serde(default)]
     all: bool,
+    /// With `all`, the ids of the notes to leave out.
+    #[serde(default)]
+    except: Vec<String>,
     #[serde(default)]
     back: String,
     /// The digest of the notes when the user was shown them, to detect a change since then.
@@ -69,6 +73,7 @@ impl<'a> SelectedNotes<'a> {
                     .filter(|card| ids.contains(&card.id.0)),
             )
         };
+        cards.retain(|card| !asked.except.contains(&card.id.0));
         let selected = if asked.all { cards.len() } else { ids.len() };
         cards.retain(|card| asked.action.applies_to(card));
         if selected > 1 {
@@ -90,7 +95,13 @@ impl<'a> SelectedNotes<'a> {
     /// Like [`Self::back`], but a list has the notes ticked again.
     fn back_to_selection(&self) -> String {
         match address::page(self.back()) {
-            "notes" if self.asked.all => address::with(self.back(), [("all", true)]),
+            "notes" if self.asked.all => {
+                let exceptions = self.asked.except.iter().map(|id| ("except", id.as_str()));
+                address::with(
+                    self.back(),
+                    Vec::from_iter([("all", "true")].into_iter().chain(exceptions)),
+                )
+            }
             "notes" => address::with(
                 self.back(),
                 Vec::from_iter(self.asked.ids.iter().map(|id| ("id", id))),
@@ -114,6 +125,9 @@ impl<'a> SelectedNotes<'a> {
                 ),
                 None => "This note has gone.".into(),
             },
+            (0, _) if self.asked.action == BulkAction::Restore => {
+                "None of these notes was simply retired. A refused, reversed, merged or replaced note is restored by itself.".into()
+            }
             (0, _) => {
                 "This would change none of the selected notes. It may have been done already."
                     .into()
@@ -219,7 +233,12 @@ pub fn link(visit: &PageContext<'_>, action: BulkAction, card: &Card) -> Markup 
         ("id", &card.id.0),
         ("back", &visit.current_url),
     ];
-    html! { a.button href=(address::with("confirm", fields)) { (verbs(action).0) "…" } }
+    let label = if action == BulkAction::Unguard {
+        "Remove"
+    } else {
+        verbs(action).0
+    };
+    html! { a.button href=(address::with("confirm", fields)) { (label) "…" } }
 }
 
 pub fn show(call: &HttpRequest) -> HttpResult {
@@ -241,7 +260,7 @@ pub fn carry_out(call: &HttpRequest) -> ActionResult {
         return reconfirm_after_change(call, &typed);
     }
     selection.cards.sort_by_key(|card| card.id.0 != typed.keep);
-    let sentence = format!("{} {}.", verbs(action).1, names(&visit, &selection.cards));
+    let sentence = receipt_sentence(&visit, action, &selection.cards);
     let editor = visit.app.editor();
     match apply_action(&visit, editor, &selection, &typed) {
         Ok(()) => {
@@ -258,6 +277,30 @@ pub fn carry_out(call: &HttpRequest) -> ActionResult {
             &typed,
             Some(&HttpError::bad_request(error)),
         )),
+    }
+}
+
+/// Says that the action was done to `notes`, of which a merge keeps the first.
+fn receipt_sentence(visit: &PageContext<'_>, action: BulkAction, notes: &[&Card]) -> String {
+    let done = verbs(action).1;
+    match (action, notes) {
+        (BulkAction::Merge, [kept, others @ ..]) => {
+            format!(
+                "{done} {} into {}.",
+                names(visit, others),
+                cards::quoted_name(visit, kept)
+            )
+        }
+        (BulkAction::Restore, [only])
+            if let Some(successor) = in_use_instead(&visit.library.index, only) =>
+        {
+            format!(
+                "{done} {}, and retired {}.",
+                names(visit, notes),
+                cards::quoted_name(visit, successor)
+            )
+        }
+        _ => format!("{done} {}.", names(visit, notes)),
     }
 }
 
@@ -316,8 +359,8 @@ fn show_confirmation(
     let deed = format!("{verb} {}", text::counted(cards.len(), "note"));
     let form = visit.post_form("confirm", "stack", &html! {
         p.faint {
-            @if asked.action.revives_a_proposal(cards[0]) {
-                "This is a proposal. Restoring it also does to other notes what it proposes."
+            @if asked.action.restores_over_others(&visit.library.index, cards[0]) {
+                "Restoring this note changes other notes too."
             } @else {
                 (effect(asked.action))
             }
@@ -329,6 +372,7 @@ fn show_confirmation(
         @if asked.all {
             (hidden("all", "true"))
             (filters::hidden_inputs(&selection.criteria, &[]))
+            @for id in &asked.except { (hidden("except", id)) }
         } @else {
             @for card in cards { (hidden("id", &card.id.0)) }
         }
@@ -360,7 +404,9 @@ fn list(visit: &PageContext<'_>, selection: &SelectedNotes<'_>, typed: &ConfirmI
                                 checked[position == 0 || card.id.0 == typed.keep];
                             (summary(card))
                         }
-                    } @else if action == BulkAction::Accept || action.revives_a_proposal(card) {
+                    } @else if action.restores_over_others(&visit.library.index, card) {
+                        (proposal::before_and_after(visit, card))
+                    } @else if action == BulkAction::Accept {
                         (proposal::in_list(visit, card).unwrap_or_else(|| proposal::too_long(visit, card)))
                     } @else {
                         (summary(card))

@@ -220,7 +220,7 @@ impl<'a> PageContext<'a> {
                         @let (address, name) = section.address_and_name();
                         a href=(address) aria-current=[(*section == self.section).then_some("true")] {
                             (name)
-                            @if *section == NavSection::Inbox { " " span.count { @if held > 0 { (held) } } }
+                            @if *section == NavSection::Inbox { " " span.count.some[held > 0] { (held) } }
                         }
                     }
                 }

@@ -32,7 +32,7 @@ use super::site::Site;
 use crate::notes::report::browse::facets;
 
 /// The files that the pages load, each with its path and its media type.
-const ASSETS: [(&str, &str, &str); 8] = [
+const ASSETS: [(&str, &str, &str); 9] = [
     ("/app.css", "text/css", include_str!("../assets/app.css")),
     (
         "/app.js",
@@ -53,6 +53,11 @@ const ASSETS: [(&str, &str, &str); 8] = [
         "/live.js",
         "text/javascript",
         include_str!("../assets/live.js"),
+    ),
+    (
+        "/place.js",
+        "text/javascript",
+        include_str!("../assets/place.js"),
     ),
     (
         "/selection.js",

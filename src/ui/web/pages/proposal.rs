@@ -8,6 +8,7 @@ use crate::notes::file::lesson::ProposalKind;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Card;
 use crate::notes::learn::quote::Speaker;
+use crate::notes::learn::trust::DistrustReason;
 use crate::notes::report::browse::proposal::{self, RuleState};
 use crate::notes::report::browse::source::Source;
 use crate::sys::text;
@@ -129,7 +130,8 @@ pub fn grounds(visit: &PageContext<'_>, note: &Note, with_quote: bool) -> Markup
                 ("Reason", &front.reason),
                 ("Held because", &front.held_because),
             ] {
-                @if !words.is_empty() { dt { (label) } dd { (prose(&clean(words))) } }
+                // The note's source already says why such a note is held.
+                @if !words.is_empty() && *words != DistrustReason::NoSession.to_string() { dt { (label) } dd { (prose(&clean(words))) } }
             }
         }
     }

@@ -115,9 +115,20 @@ fn recalled(visit: &PageContext<'_>, view: &RecallView, form: &RecallForm) -> Ma
                     a href=(address::without(&visit.current_url, &["prompt"])) { "at its start" } "."
                 }
             }
+            @if !view.given.is_empty() {
+                p.faint {
+                    "The number is " @if form.prompt().is_some() { "how well a note matches." } @else { "a note's rank. Pinned notes and your own come first whatever it is." }
+                }
+            }
             ul.scored {
                 @for note in &view.given {
-                    li { (score(Some(note.score))) a href=(address::note(&note.id)) { (prose(&note.rule)) (note.remarks) } }
+                    li {
+                        (score(Some(note.score)))
+                        span {
+                            a href=(address::note(&note.id)) { (prose(&note.rule)) (note.remarks) } " "
+                            @if let Some(card) = visit.library.index.get(&note.id) { (cards::badges(card)) }
+                        }
+                    }
                 }
             }
             @if let Some(text) = &view.text {

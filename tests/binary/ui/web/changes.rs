@@ -64,11 +64,37 @@ fn a_refused_proposal_is_restored_only_by_itself_and_after_asking() {
     assert_has(&server.page("note?id=undo"), &["Restore…"]);
     assert_has(
         &server.page("confirm?action=restore&id=undo"),
-        &["This is a proposal", "BeforeRule a."],
+        &["changes other notes too", "BeforeRule a."],
     );
     let one = [("action", "restore"), ("id", "undo")];
     server.submit("confirm", &one).leads_to();
     assert_eq!(rules_in(&world, "shop").len(), 1);
+}
+
+#[test]
+fn restoring_a_reversed_note_first_shows_and_then_names_the_successor_that_it_retires() {
+    let world = World::new();
+    plain_note(&world, "new", "");
+    for id in ["old", "older"] {
+        let keys = format!(
+            "id: {id}\nrule: Rule {id}.\nstatus: archived\nretired_by: writer\nreplaced_by: new"
+        );
+        write(
+            world.learnings(&format!("archived/{id}.md")),
+            format!("---\n{keys}\n---\n"),
+        );
+    }
+    let server = Server::start(&world);
+    assert_has(
+        &server.page("confirm?action=restore&all=true&standing=reversed"),
+        &["is restored by itself"],
+    );
+    assert_has(&server.page("note?id=old"), &["Restore…"]);
+    let form = server.get("confirm?action=restore&id=old");
+    assert_has(&form.text(), &["BeforeRule new. AfterRule old."]);
+    let page = server.page(server.fill_in("confirm", &form, &[]).leads_to());
+    assert_has(&page, &["Restored “Rule old”, and retired “Rule new”."]);
+    assert_eq!(rules_in(&world, "shop"), ["Rule old."]);
 }
 
 #[test]
@@ -141,7 +167,10 @@ fn an_undo_takes_back_its_own_action_once_and_never_a_later_change() {
     assert_has(&undo(&retired).text(), &["undone already"]);
 
     world.run(&["notes", "edit", "b", "--rule", "Later words."]);
-    assert_has(&undo(&pinned).text(), &["Not undone", "has changed since"]);
+    assert_has(
+        &undo(&pinned).text(),
+        &["Not undone: “Later words” has changed since"],
+    );
     assert_has(&file_of(&world, "b"), &["Later words.", "pinned: true"]);
 }
 

@@ -24,10 +24,10 @@ fn it_shows_the_hubs_jobs_and_spend_and_drops_a_job() {
         &server.page("overview"),
         &["postgres://ann@127.0.0.1", "$0.01 of $5.00"],
     );
-    assert_has(&server.page("queue"), &["waiting on the hub", "<script>"]);
-    assert_lacks(&server.get("queue").body, &["<script>"]);
-    assert_has(&server.page("session?id=r1"), &["It is waiting on the hub"]);
-
+    assert_has(&server.page("queue"), &["waiting on the hub"]);
+    let story = server.get("session?id=r1");
+    assert_has(&story.text(), &["It is waiting on the hub", "<script>"]);
+    assert_lacks(&story.body, &["<script>"]);
     let listed = laptop.json(&["queue", "list"]);
     server.submit(
         "queue",

@@ -190,7 +190,7 @@ fn a_form_that_is_refused_says_why_and_keeps_what_was_typed() {
         (
             "add",
             &[("rule", "Typed words")][..],
-            "either name a project, or choose every project",
+            "either name a project, or tick",
         ),
         (
             "add",

@@ -136,6 +136,10 @@ fn the_overview_has_every_cap_and_says_truly_when_work_resumes() {
         ],
     );
     assert_has(&server.page("notes"), &["Needs a fix"]);
+    assert_has(
+        &server.page("session?id=s0"),
+        &["It waits, and something needs a fix"],
+    );
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn actions(visit: &PageContext<'_>, card: &Card) -> Markup {
         @if visit.can_change {
             div.actions {
                 @for action in IMMEDIATE_ACTIONS.into_iter().filter(|it| it.applies_to(card)) {
-                    @if action.revives_a_proposal(card) {
+                    @if action.restores_over_others(&visit.library.index, card) {
                         (confirm::link(visit, action, card))
                     } @else {
                         (confirm::button(visit, action, card, &visit.current_url))

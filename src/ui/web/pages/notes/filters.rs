@@ -82,7 +82,7 @@ pub fn sidebar(
                 (links.projects(&counts))
                 h2 { "Only" }
                 (links.marks(&counts))
-                h2 { "Standing" }
+                h2 { "Status" }
                 (links.standings(&counts))
                 form action=(screen) {
                     label { "Tag" input name="tag" list="tags" value=(criteria.tag) placeholder="any" autocomplete="off"; }
@@ -106,7 +106,7 @@ pub fn sidebar(
 fn summary(criteria: &Criteria) -> String {
     let standing = match criteria.standing {
         Standings::InUse => "",
-        Standings::All => "Any standing",
+        Standings::All => "Any status",
         Standings::Only(standing) => cards::standing_name(standing),
     };
     let global = if criteria.global {
@@ -221,7 +221,7 @@ impl FilterLinks<'_> {
                     @let filter = if standing == Standing::Live { Standings::InUse } else { Standings::Only(standing) };
                     li { (link(cards::standing_name(standing), count, filter)) }
                 }
-                li { (link("Any standing", standings.values().sum(), Standings::All)) }
+                li { (link("Any status", standings.values().sum(), Standings::All)) }
             }
         }
     }

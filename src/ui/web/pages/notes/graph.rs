@@ -123,7 +123,7 @@ fn picture(
                     @let is_centre = matches!(centre, Centre::Note(it) if it.id == card.id);
                     li data-node={ "n" (row) } {
                         a href=(address::with(&here, [("note", &card.id.0)])) aria-current=[is_centre.then_some("true")] {
-                            span { (prose(&text::shorten(&cards::name(visit, card), NAME_CHARS))) " " small { (cards::project(card)) } }
+                            span { (prose(&cards::name(visit, card))) } " " small { (cards::project(card)) }
                         }
                     }
                 }

@@ -46,7 +46,7 @@ fn screen(
 ) -> HttpResult {
     let mut visit = PageContext::for_reading(call, NavSection::Notes)?;
     // The list's pager sends the fields of the form for selected notes.
-    visit.current_url = address::without(&visit.current_url, &["back", "id", "all"]);
+    visit.current_url = address::without(&visit.current_url, &["back", "id", "all", "except"]);
     let criteria: Criteria = call.parse_query()?;
     let found = criteria.found(&visit.library);
     let sidebar = filters::sidebar(&visit, address, &criteria, &found);
@@ -75,6 +75,8 @@ struct Ticked {
     #[serde(rename = "id")]
     ids: HashSet<String>,
     all: bool,
+    /// With `all`, the notes that the user has unticked.
+    except: Vec<String>,
 }
 
 pub fn list(call: &HttpRequest) -> HttpResult {
@@ -85,19 +87,25 @@ pub fn list(call: &HttpRequest) -> HttpResult {
         let mut checkouts = Checkouts::default();
         let rows = html! {
             @for card in page.items {
-                @let is_ticked = ticked.ids.remove(&card.id.0) || ticked.all;
+                @let is_ticked = ticked.ids.remove(&card.id.0) && !ticked.all;
                 (row(visit, criteria, card, is_ticked, &search, &mut checkouts))
             }
         };
         html! {
             form #selection action="confirm" {
+                // As the default button, this keeps Enter on a box from choosing the first action.
+                button disabled hidden {}
                 (filters::hidden_inputs(criteria, &[]))
                 (hidden("back", &visit.current_url))
                 span #elsewhere data-own {
-                    @for id in ticked.ids.iter().filter(|_| !ticked.all) { (hidden("id", id)) }
+                    @if ticked.all {
+                        @for id in &ticked.except { (hidden("except", id)) }
+                    } @else {
+                        @for id in &ticked.ids { (hidden("id", id)) }
+                    }
                 }
                 div.list.searched[!search.is_empty()] {
-                    (list_head(visit, &matches, ticked.all))
+                    (list_head(visit, &matches, &ticked))
                     div #items { (rows) }
                 }
                 (page.pager_in_form("notes"))
@@ -106,17 +114,21 @@ pub fn list(call: &HttpRequest) -> HttpResult {
     })
 }
 
-fn list_head(visit: &PageContext<'_>, matches: &[&Card], is_all_ticked: bool) -> Markup {
+/// `ticked` has only the ids of the notes on other pages.
+fn list_head(visit: &PageContext<'_>, matches: &[&Card], ticked: &Ticked) -> Markup {
     let count = text::counted(matches.len(), "note");
     html! {
         div #list-head .list-head data-live {
             @if visit.can_change {
                 label.tick {
-                    input type="checkbox" name="all" value="true" checked[is_all_ticked] data-count=(matches.len());
+                    input type="checkbox" name="all" value="true" checked[ticked.all] data-count=(matches.len());
                     " Select all: " (count)
                 }
                 div.toolbar role="group" aria-label="Actions on the selected notes" {
-                    output #selected data-own {}
+                    output #selected data-own {
+                        @if !ticked.all && !ticked.ids.is_empty() { (ticked.ids.len()) " selected on other pages" }
+                    }
+                    kbd.scripted title="The key that leads here" { "b" }
                     @for action in ACTIONS {
                         @if matches.iter().any(|card| action.applies_to(card)) {
                             button name="action" value=(action) { (confirm::verbs(action).0) }
@@ -164,7 +176,7 @@ fn row(
             div.facts {
                 (cards::badges(card))
                 @if has_lapsed { span.badge.ended title="Not given, since a file that it names has gone" { "File gone" } }
-                @if card.times_taught > 1 { span title="Times taught" { (card.times_taught) "×" } }
+                @if card.times_taught > 1 { span { "taught " (card.times_taught) "×" } }
                 @if criteria.project.is_empty() && !criteria.global { span.project { (cards::project(card)) } }
                 (day_element(date))
             }

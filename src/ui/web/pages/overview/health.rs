@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use crate::health::dashboard::Dashboard;
 use crate::health::doctor::CheckView;
-use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
+use crate::store::errors::condition::Condition;
 use crate::sys::text;
 use crate::ui::web::html::{command, fields, hidden, prose, time_element};
 use crate::ui::web::pages::layout::PageContext;
@@ -15,11 +15,15 @@ const ERRORS: usize = 5;
 
 pub fn summary(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
     let checks = &dashboard.checks;
-    let (class, heading) = match (checks.faults.len(), &checks.stop) {
-        (0, None) => ("good", "It works".into()),
-        (0, Some(_)) => ("warn", "Paused".into()),
-        (1, _) => ("bad", "One thing needs a fix".into()),
-        (count, _) => ("bad", format!("{count} things need a fix")),
+    let things = |count| match count {
+        1 => "One thing needs".to_owned(),
+        count => format!("{count} things need"),
+    };
+    let (class, heading) = match (checks.faults.len(), checks.warnings.len()) {
+        (0, _) if checks.stop.is_some() => ("warn", "Paused".into()),
+        (0, 0) => ("good", "It works".into()),
+        (0, warnings) => ("warn", format!("{} a look", things(warnings))),
+        (faults, _) => ("bad", format!("{} a fix", things(faults))),
     };
     html! {
         section #health class={ "card status " (class) } data-live {
@@ -67,7 +71,9 @@ fn fix(visit: &PageContext<'_>, fix: &str) -> Markup {
 }
 
 fn work(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
-    let status: &Status = &dashboard.status;
+    let status = &dashboard.status;
+    let cause = Condition::NotInstalled.display().cause;
+    let is_not_installed = dashboard.checks.warnings.iter().any(|it| it.cause == cause);
     html! {
         dl.figures {
             div {
@@ -76,7 +82,15 @@ fn work(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
             }
             div {
                 dt { "Learns next" }
-                dd.sentence { @if dashboard.is_paused { "When you resume" } @else { (visit.message(&drain::resumes(status))) } }
+                dd.sentence {
+                    @if dashboard.is_paused {
+                        "When you resume"
+                    } @else if is_not_installed && !status.is_stopped && status.queued == 0 {
+                        "When you run it"
+                    } @else {
+                        (visit.message(&drain::resumes(status)))
+                    }
+                }
             }
             div { dt { "Waiting" } dd { a href="queue" { (text::counted(status.queued, "session")) } } }
             @if status.archived > 0 {

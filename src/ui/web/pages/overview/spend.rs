@@ -44,7 +44,6 @@ pub fn caps(visit: &PageContext<'_>, status: &Status) -> Markup {
         h2 { "Spend and caps" }
         dl {
             (money("Spent today", today.usd, today.estimated, caps.usd))
-            @if today.approved_usd > 0.0 { (money("Approved by you today", today.approved_usd, false, None)) }
             @if caps.monthly_usd.is_some() { (money("Spent this month", today.month_usd, false, caps.monthly_usd)) }
             (count("Calls today", today.calls, caps.calls))
             @if let Some(cap) = visit.app.settings().calls_per_hour {
@@ -57,6 +56,12 @@ pub fn caps(visit: &PageContext<'_>, status: &Status) -> Markup {
                     @if let Some(used) = window.utilization { (format!("{:.0}%", used * 100.0)) } @else { (window.status) }
                     " until " (time_element(window.expires))
                 }))
+            }
+        }
+        @if today.approved_usd > 0.0 {
+            p {
+                code { "learn" } " has also spent " (dollars(today.approved_usd, false))
+                " today. You approved that, so the daily caps leave it out."
             }
         }
         p.faint { "Days are in UTC. The next begins on " (time_element(clock::next_midnight(now))) " your time." }

@@ -24,6 +24,7 @@ use crate::ui::wording::drain::{NO_ENTRY, dollars};
 /// How long one search may spend on transcripts that have not been read before.
 const READING_TIME: Duration = Duration::from_millis(400);
 const PROJECT_CHARS: usize = 60;
+const PRIVATE: &str = "Private, so its words are not shown";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shelf {
@@ -169,6 +170,7 @@ struct Name {
     at: Option<Time>,
     /// The user's first words, or else why there are none.
     words: Result<String, &'static str>,
+    is_private: bool,
 }
 
 impl Name {
@@ -182,7 +184,7 @@ impl Name {
             match reader.opening(&session.transcript) {
                 Words::Shown(it) => text::non_empty(opening.insert(it).words.clone())
                     .ok_or("No words to learn from"),
-                Words::Withheld => Err("Private, so its words are not shown"),
+                Words::Withheld => Err(PRIVATE),
                 Words::Unreadable => Err("Its transcript is not on this machine"),
             }
         };
@@ -196,6 +198,7 @@ impl Name {
                 PROJECT_CHARS,
             ),
             at: opening.and_then(|it| it.at).or(session.at),
+            is_private: words == Err(PRIVATE),
             words,
         }
     }
@@ -218,7 +221,8 @@ fn row(
     let path = session.transcript.to_string_lossy();
     let words = html! { span.words { (name.words(search)) } };
     html! {
-        article.row.session id=[(!path.is_empty()).then(|| format!("session-{}", text::digest(&*path, 12)))] data-item tabindex="-1" {
+        article.row.session id=[(!path.is_empty()).then(|| format!("session-{}", text::digest(&*path, 12)))] data-item
+            data-private[name.is_private] tabindex="-1" {
             span.project { (with_matches(&name.project, search)) }
             @if path.is_empty() { span.name { (words) } } @else { a.name href=(address::session(&path)) { (words) } }
             div.facts {

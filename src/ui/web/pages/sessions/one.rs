@@ -8,10 +8,11 @@ use super::{Name, outcome, queue};
 use crate::drain::report::explain::{self, Explanation, SessionEventKind};
 use crate::drain::report::sessions::words::{WordReader, Words};
 use crate::drain::report::sessions::{SentCall, SessionSummary};
+use crate::health::dashboard::SortedChecks;
 use crate::notes::search::typed::TypedSearch;
 use crate::session::cascade::FilterResult;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{fields, time_element};
+use crate::ui::web::html::{fields, prose, time_element};
 use crate::ui::web::pages::layout::{NavSection, PageContext};
 use crate::ui::web::pages::{address, cards};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
@@ -60,9 +61,10 @@ pub fn show(call: &HttpRequest) -> HttpResult {
         .unwrap_or(&unlisted);
     let reader = WordReader::new(visit.app, &call.site.openings)?;
     let name = Name::of(&visit, session, &reader);
+    let checks = call.site.quick_checks(visit.app, visit.stamp)?;
     let content = html! {
         div.narrow {
-            div #session data-live {
+            div #session data-live data-private[name.is_private] {
                 h1.headline { (name.words(&TypedSearch::default())) }
                 p.facts {
                     (outcome::badge(session))
@@ -73,10 +75,10 @@ pub fn show(call: &HttpRequest) -> HttpResult {
                 (queue::button(&visit, session))
             }
             (taught(&visit, session))
-            (events(&visit, session, &story))
-            section #slice .card {
+            (events(&visit, session, &story, &checks))
+            section #slice .card data-live data-private[name.is_private] {
                 h2 { "Its slice" }
-                @if asked.slice.is_some() {
+                @if asked.slice.is_some() || name.is_private {
                     (slice(&visit, session, &reader))
                 } @else {
                     p.faint { "A writer is sent only a slice of a session: your words and a few of the agent's, without secrets." }
@@ -101,9 +103,44 @@ fn taught(visit: &PageContext<'_>, session: &SessionSummary) -> Markup {
     }
 }
 
-fn events(visit: &PageContext<'_>, session: &SessionSummary, story: &Explanation) -> Markup {
-    let next = html! { p { b { "Next: " } (visit.message(&story.next.to_string())) } };
-    let is_over = session.line.is_none() && session.outcome.is_some();
+/// Says what the session waits for, if anything. `explain`'s own words are among the details.
+fn next_step(
+    visit: &PageContext<'_>,
+    session: &SessionSummary,
+    story: &Explanation,
+    checks: &SortedChecks,
+) -> Markup {
+    let reason = session
+        .line
+        .as_ref()
+        .and_then(|line| line.archived.as_ref());
+    html! {
+        @if let Some(reason) = reason {
+            p { "It was set aside, and is read only if you retry it." }
+            p.faint.sentence { (visit.message(&reason.detail)) }
+        } @else if session.is_waiting() {
+            p {
+                @if checks.stop.is_some() {
+                    "It waits while learning is paused. "
+                } @else if let Some(fault) = checks.faults.first() {
+                    "It waits, and something needs a fix: " (prose(&fault.state)) ". "
+                } @else {
+                    "It waits for a run. "
+                }
+                a href="overview" { "See when learning goes on" } "."
+            }
+        } @else if session.outcome.is_none() {
+            p { (visit.message(&story.next.to_string())) }
+        }
+    }
+}
+
+fn events(
+    visit: &PageContext<'_>,
+    session: &SessionSummary,
+    story: &Explanation,
+    checks: &SortedChecks,
+) -> Markup {
     let newest_first = Vec::from_iter(story.events.iter().rev());
     let page = visit.part_of("events", EVENTS, &newest_first);
     html! {
@@ -123,10 +160,10 @@ fn events(visit: &PageContext<'_>, session: &SessionSummary, story: &Explanation
                 }
             }
             (visit.pager(&page))
-            @if !is_over { (next) }
+            (next_step(visit, session, story, checks))
             details #record {
                 summary { "Details" }
-                @if is_over { (next) }
+                p { (visit.message(&story.next.to_string())) }
                 (fields(&[
                     ("Id", story.session.clone().unwrap_or_default()),
                     ("Transcript", platform::tilde(&story.transcript)),

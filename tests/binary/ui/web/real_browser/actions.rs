@@ -30,7 +30,7 @@ const FORMS: [Form; 19] = [
     form("note?id=a", "Pin", "Pinned “Rule a”."),
     form("note?id=old", "Restore", "Restored “Rule old”."),
     form("confirm?action=retire&id=a&id=b", "Retire 2 notes", "Retired “Rule a” and 1 other note."),
-    form("confirm?action=merge&id=a&id=c", "Merge 2 notes", "Merged “Rule a” and 1 other note."),
+    form("confirm?action=merge&id=a&id=c", "Merge 2 notes", "Merged “Rule c” into “Rule a”."),
     form("confirm?action=unguard&id=b", "Unguard 1 note", "Took the guard off “Rule b”."),
     Form { typed: &[("to", "~/shop")], ..form("confirm?action=move&id=a", "Move 1 note", "Moved “Rule a”.") },
     Form { typed: &[("rule", "Use tabs."), ("to", "~/shop")], ..form("add", "Add", "Added “Use tabs”.") },

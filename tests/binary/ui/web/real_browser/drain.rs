@@ -87,6 +87,10 @@ fn a_session_is_found_by_its_words_and_has_its_notes_and_its_scrubbed_slice() {
     browser.wait_for("[person] Never use floats");
     assert_has(&browser.text(), &["This is the slice that was sent"]);
     assert_lacks(&browser.text(), &[GITHUB_TOKEN, "my diary"]);
+
+    world.run(&["exclude", "shop"]);
+    browser.wait_for("neither sent nor shown");
+    assert_lacks(&browser.text(), &["[person]", "<REDACTED"]);
     browser.click(CORRECTION);
     browser.wait_for("Learned from a session");
     assert_eq!(world.calls(), 1);

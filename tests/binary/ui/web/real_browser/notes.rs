@@ -89,7 +89,7 @@ fn a_selection_shows_and_survives_paging_and_searching() {
     browser.click("Merge");
     browser.tick("Rule n39.");
     browser.click("Merge 2 notes");
-    browser.wait_for("Merged “Rule n39” and 1 other note.");
+    browser.wait_for("Merged “Rule n10” into “Rule n39”.");
     assert_has(&file_of(&world, "n10"), &["merged_into: \"n39\""]);
     browser.open("notes");
     browser.click("Other views");
@@ -103,15 +103,47 @@ fn a_selection_shows_and_survives_paging_and_searching() {
     browser.open("notes?tag=old");
     browser.click("Select all: 29 notes");
     assert_eq!(ticks(), 25);
+    browser.tick("Rule n11.");
+    browser.wait_for("28 selected");
     browser.click("Next");
     browser.wait_for("Page 2 of 2");
     assert_eq!(ticks(), 4);
     browser.click("Retire");
-    browser.wait_for("Retire 29 notes?");
+    browser.wait_for("Retire 28 notes?");
     assert_eq!(world.notes().len(), 29);
-    browser.click("Retire 29 notes");
-    browser.wait_for("and 28 other notes.");
-    assert_eq!(world.notes().len(), 0);
+    browser.click("Retire 28 notes");
+    browser.wait_for("and 27 other notes.");
+    assert_eq!(rules_in(&world, "shop"), ["Rule n11."]);
+    browser.assert_no_complaints();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_list_keeps_its_place_and_its_focus_through_an_action_by_key() {
+    let world = World::new();
+    for number in 10..35 {
+        plain_note(&world, &format!("n{number}"), "created: 2026-01-01");
+    }
+    let server = Server::start(&world);
+    let browser = Chromium::start(&world, &server);
+    let place =
+        || browser.eval("[scrollY, document.activeElement.querySelector('.words')?.textContent]");
+    browser.open("notes");
+    browser.press(&"j".repeat(18));
+    let before = place();
+    assert!(before[0] != 0 && before[1] == "Rule n27.", "{before}");
+
+    browser.press(&format!("xb{ENTER}"));
+    browser.click("Cancel");
+    browser.wait_for("1 selected");
+    assert_eq!(place(), before);
+    browser.press(&format!("b{ENTER}"));
+    browser.click("Pin 1 note");
+    browser.wait_for("Pinned “Rule n27”.");
+    assert_has(&browser.text(), &["1 selected"]);
+    assert_eq!(place(), before);
+    browser.click("✕");
+    assert_eq!(place(), before);
     browser.assert_no_complaints();
 }
 
