@@ -103,11 +103,20 @@ impl<'a> Chromium<'a> {
         );
     }
 
-    /// Waits until the page takes clicks, after an action or its opening.
+    /// Makes the moment in which a page takes no click last until [`Self::settle`], so that a busy machine
+    /// cannot end it between two clicks.
+    pub fn hold_the_moment(&self) {
+        self.command("Animation.enable", json!({}));
+        self.command("Animation.setPlaybackRate", json!({"playbackRate": 0.001}));
+    }
+
+    /// Ends the moment in which the page takes no click. It must be longer than a double click.
     pub fn settle(&self) {
-        wait_until("the page takes clicks", || {
-            self.eval("document.getAnimations().length") == 0
-        });
+        let end =
+            "document.getAnimations().map(it => (it.finish(), it.effect.getTiming().duration))";
+        for duration in self.eval(end).as_array().unwrap() {
+            assert!(duration.as_f64().unwrap() > 500.0);
+        }
     }
 
     /// Puts the pointer on the first control that says just this, and returns where that is.

@@ -143,6 +143,34 @@ fn the_overview_has_every_cap_and_says_truly_when_work_resumes() {
 }
 
 #[test]
+fn the_overview_counts_what_was_learned_and_caught_in_the_last_week_alone() {
+    let mut world = World::new();
+    plain_note(&world, "old", "created: 2026-01-01\nrepeated_in: [s1]");
+    plain_note(&world, "new", "created: 2026-03-08");
+    let event = |day: &str, event: &str| {
+        let at = format!("2026-03-{day}T12:00:00Z");
+        json!({"version": 1, "ts": at, "settlement": day, "session_id": day, "event": event, "notes": ["old"]})
+    };
+    let events = [
+        event("01", "reminded"),
+        event("08", "reminded"),
+        event("08", "heeded"),
+        event("09", "reminded"),
+        event("09", "ignored"),
+    ];
+    write(world.state("note-events.jsonl"), lines(&events));
+    world.set_clock("2026-03-10T12:00:00Z");
+    assert_has(
+        &Server::start(&world).page("overview"),
+        &[
+            "Learned this week1 note2 in use.Rule new.",
+            "Caught by guards this week2 timesThe agent heeded 1 and overrode 1. See the guards.Rule old.2×",
+            "You had to repeat1 rule",
+        ],
+    );
+}
+
+#[test]
 fn a_suggested_command_keeps_the_sandbox() {
     let world = World::new();
     let server = Server::with_flags(&world, &["--sandbox", "a box"]);

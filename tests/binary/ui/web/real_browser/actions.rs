@@ -102,6 +102,7 @@ fn send_every_form_twice(pauses: [u32; 2], has_scripts: bool) {
         .json();
     let browser = Chromium::start(&world, &server);
     browser.allow_scripts(has_scripts);
+    browser.hold_the_moment();
     let before = everything(&world);
     for form in FORMS {
         browser.open(form.screen);
@@ -151,6 +152,7 @@ fn the_second_click_on_a_link_does_not_press_a_button_of_the_next_page() {
     held(&world, "a", "rule: Rule a.");
     let server = Server::start(&world);
     let browser = Chromium::start(&world, &server);
+    browser.hold_the_moment();
     browser.open("inbox");
     let place = browser.point_at("Accept");
     browser.open("notes");
