@@ -1,18 +1,18 @@
 //! All that has happened to one note, from its file, the log of changes and the event log.
 
 use std::cmp::Reverse;
-use std::path::Path;
 
 use super::source::Source;
-use crate::app::App;
 use crate::guard::Guard;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::file::note::Note;
 use crate::notes::guard::key::GuardKey;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::undo::log::Actor;
 use crate::notes::undo::versions::{self, LoggedChange, Version};
 use crate::session::record::events::NoteEvent;
+use crate::store::note_events::EventLog;
 use crate::sys::clock::{self, Time};
 
 pub struct HistoryItem {
@@ -54,9 +54,14 @@ pub enum Happened {
 
 /// Returns the note's history, newest first. The logs are only informative, so one that cannot be read
 /// is left out.
-pub fn history(app: &App, card: &Card, note: &Note) -> Vec<HistoryItem> {
+pub fn history(
+    events: &EventLog,
+    notebook: &Notebook,
+    card: &Card,
+    note: &Note,
+) -> Vec<HistoryItem> {
     let mut items = in_file(card, note);
-    let _ = app.state.events.each_row(|row| {
+    let _ = events.each_row(|row| {
         // `Given` happens in nearly every session, and is only counted.
         if !matches!(row.event, NoteEvent::Given | NoteEvent::Taught)
             && row.notes.contains(&card.id)
@@ -73,7 +78,7 @@ pub fn history(app: &App, card: &Card, note: &Note) -> Vec<HistoryItem> {
         file: card.file.clone().into(),
         text: note.text.clone(),
     };
-    let changes = versions::changes_before(&app.notebook, now).unwrap_or_default();
+    let changes = versions::changes_before(notebook, now).unwrap_or_default();
     for change in changes.iter().rev() {
         for what in differences(change).unwrap_or_default() {
             items.push(HistoryItem {
@@ -163,7 +168,7 @@ fn differences(change: &LoggedChange) -> Option<Vec<Happened>> {
     if GuardKey::of(&old).into_valid() != guard {
         found.push(Happened::Guarded(guard.map(Box::new)));
     }
-    let standing = |note: &Note| Standing::of(Path::new(&note.path), &note.front);
+    let standing = |note: &Note| Standing::of(&note.path, &note.front);
     match (standing(&old), standing(&new)) {
         (before, after) if before == after => {}
         (_, after) if after.has_ended() => found.push(ending(after, &new)),

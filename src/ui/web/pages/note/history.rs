@@ -16,7 +16,7 @@ const ITEMS: usize = 20;
 const WORDS_CHARS: usize = 600;
 
 pub fn section(visit: &PageContext<'_>, card: &Card, note: &Note) -> Markup {
-    let all = history(visit.app, card, note);
+    let all = history(&visit.app.state.events, &visit.app.notebook, card, note);
     let page = visit.part_of("history", ITEMS, &all);
     html! {
         section #history .card data-live {
