@@ -156,7 +156,14 @@ fn is_erased_row(row: &Map<String, Value>, erased: &Erased) -> bool {
 
 /// Removes from a ledger row, or from a hub's row and its origin, all that says what it was for.
 fn make_anonymous(fields: &mut Map<String, Value>) {
-    let telling = ["detail", "notes", "project", "session", "session_id"];
+    let telling = [
+        "detail",
+        "notes",
+        "project",
+        "session",
+        "session_id",
+        "slice_hash",
+    ];
     fields.retain(|key, _| !telling.contains(&key.as_str()));
     for (key, field) in fields {
         match field {
