@@ -69,6 +69,6 @@ fn erasing_a_session_is_finished_by_running_it_again() {
 
 #[test]
 fn erasing_a_project_is_finished_by_running_it_again() {
-    let gone = ["5e55", "zebr", "floats"];
+    let gone = [&FIRST_SESSION[..8], &LATER_SESSION[..8], "zebr", "floats"];
     assert!(kill_everywhere(&["--project", "shop"], &gone) > 15);
 }

@@ -141,7 +141,8 @@ fn a_project_goes_whole_and_its_neighbours_stay() {
     assert_nowhere(
         &world,
         &[
-            "5e55",
+            &FIRST_SESSION[..8],
+            &LATER_SESSION[..8],
             "merger",
             "by the hour",
             "encrypt",

@@ -119,7 +119,7 @@ fn a_session_and_a_project_go_from_the_hub_and_the_other_machine() {
         ),
         (
             ["--project", "shop"],
-            &["5e55a0", "zebr", "floats", "made-up"],
+            &["5e55a0aa", "zebr", "floats", "made-up"],
         ),
     ] {
         laptop.run(&[&["erase", "--yes"][..], &target].concat());
