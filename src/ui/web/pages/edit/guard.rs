@@ -164,7 +164,7 @@ pub fn save(call: &HttpRequest) -> ActionResult {
         }
         let refusal = super::refusal(
             error,
-            "Its present guard stands below. Save again to put yours in its place.",
+            "Its present guard, if it has one, stands above the form. Save again to put yours in its place.",
         );
         return refused(draw_with_trial(&visit, &form, card, Some(refusal)));
     }
