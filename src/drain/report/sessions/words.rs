@@ -21,7 +21,7 @@ use crate::sys::text;
 
 const FIRST_CHARS: usize = 200;
 
-/// How a session began.
+/// What names a session in a list: its first words, its project and its time.
 pub struct Opening {
     /// The user's first words. Empty if the session has none that a writer would be sent.
     pub words: String,

@@ -58,7 +58,7 @@ pub fn link(visit: &PageContext<'_>, card: &Card) -> Markup {
     html! { a href=(address::note(&card.id)) { (prose(&name(visit, card))) } }
 }
 
-/// Renders a link to the note with this id, with its badges.
+/// Renders a link to the note with this id, with the badge of its standing.
 pub fn link_by_id(visit: &PageContext<'_>, id: &NoteId) -> Markup {
     match visit.library.index.get(id) {
         Some(card) => html! { (link(visit, card)) " " (standing_badge(card.standing)) },
@@ -135,7 +135,7 @@ pub fn guard(visit: &PageContext<'_>, guard: &Guard) -> Markup {
     )
 }
 
-/// Renders where a note came from, as the end of a sentence such as "Written …".
+/// Renders a phrase that says where a note came from.
 pub fn source(visit: &PageContext<'_>, source: &Source) -> Markup {
     let clean = |words: &str| text::shorten(&visit.app.scrubber.clean(words), NAME_CHARS);
     html! {

@@ -170,7 +170,6 @@ struct Name {
     at: Option<Time>,
     /// The user's first words, or else why there are none.
     words: Result<String, &'static str>,
-    is_private: bool,
 }
 
 impl Name {
@@ -198,9 +197,12 @@ impl Name {
                 PROJECT_CHARS,
             ),
             at: opening.and_then(|it| it.at).or(session.at),
-            is_private: words == Err(PRIVATE),
             words,
         }
+    }
+
+    fn is_private(&self) -> bool {
+        self.words == Err(PRIVATE)
     }
 
     fn words(&self, search: &TypedSearch) -> Markup {
@@ -222,7 +224,7 @@ fn row(
     let words = html! { span.words { (name.words(search)) } };
     html! {
         article.row.session id=[(!path.is_empty()).then(|| format!("session-{}", text::digest(&*path, 12)))] data-item
-            data-private[name.is_private] tabindex="-1" {
+            data-private[name.is_private()] tabindex="-1" {
             span.project { (with_matches(&name.project, search)) }
             @if path.is_empty() { span.name { (words) } } @else { a.name href=(address::session(&path)) { (words) } }
             div.facts {

@@ -64,7 +64,7 @@ pub fn show(call: &HttpRequest) -> HttpResult {
     let checks = call.site.quick_checks(visit.app, visit.stamp)?;
     let content = html! {
         div.narrow {
-            div #session data-live data-private[name.is_private] {
+            div #session data-live data-private[name.is_private()] {
                 h1.headline { (name.words(&TypedSearch::default())) }
                 p.facts {
                     (outcome::badge(session))
@@ -76,9 +76,9 @@ pub fn show(call: &HttpRequest) -> HttpResult {
             }
             (taught(&visit, session))
             (events(&visit, session, &story, &checks))
-            section #slice .card data-live data-private[name.is_private] {
+            section #slice .card data-live data-private[name.is_private()] {
                 h2 { "Its slice" }
-                @if asked.slice.is_some() || name.is_private {
+                @if asked.slice.is_some() || name.is_private() {
                     (slice(&visit, session, &reader))
                 } @else {
                     p.faint { "A writer is sent only a slice of a session: your words and a few of the agent's, without secrets." }
@@ -87,7 +87,7 @@ pub fn show(call: &HttpRequest) -> HttpResult {
             }
         }
     };
-    visit.show("Session", &content)
+    visit.show_with_checks("Session", &content, &checks)
 }
 
 fn taught(visit: &PageContext<'_>, session: &SessionSummary) -> Markup {

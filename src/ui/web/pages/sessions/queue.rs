@@ -36,12 +36,15 @@ fn is_movable(session: &SessionSummary) -> bool {
     !session.transcript.as_os_str().is_empty() && session.line.as_ref().is_some_and(is_free)
 }
 
-fn name_of(session: &&SessionSummary) -> String {
+fn transcript_of(session: &&SessionSummary) -> String {
     session.transcript.to_string_lossy().into_owned()
 }
 
 fn digest(sessions: &[&SessionSummary]) -> String {
-    text::digest(Vec::from_iter(sessions.iter().map(name_of)).join("\n"), 16)
+    text::digest(
+        Vec::from_iter(sessions.iter().map(transcript_of)).join("\n"),
+        16,
+    )
 }
 
 fn form(visit: &PageContext<'_>, shelf: Shelf, button: &Markup) -> Markup {
@@ -66,7 +69,7 @@ pub fn button(visit: &PageContext<'_>, session: &SessionSummary) -> Markup {
     form(
         visit,
         shelf,
-        &html! { button name="transcript" value=(form_value(&name_of(&session))) data-done=(done) { (verb) } },
+        &html! { button name="transcript" value=(form_value(&transcript_of(&session))) data-done=(done) { (verb) } },
     )
 }
 
@@ -119,7 +122,7 @@ fn move_off(call: &HttpRequest, shelf: Shelf) -> ActionResult {
             ));
         }
         Some(_) => {}
-        None => chosen.retain(|session| name_of(session) == posted.transcript),
+        None => chosen.retain(|session| transcript_of(session) == posted.transcript),
     }
     let (address, shelf_name) = shelf.address_and_name();
     // To the queue's commands, no names would mean all.
@@ -136,7 +139,7 @@ fn move_off(call: &HttpRequest, shelf: Shelf) -> ActionResult {
         },
         _ => text::counted(chosen.len(), "session"),
     };
-    let names = Vec::from_iter(chosen.iter().map(name_of));
+    let names = Vec::from_iter(chosen.iter().map(transcript_of));
     let (sentence, undo) = if shelf == Shelf::Queue {
         queue_commands::drop_lines(app, job_queue(app), &names).map_err(HttpError::bad_request)?;
         (format!("Dropped {what}."), Undo::Retry(names))
