@@ -12,7 +12,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::excluded;
+use super::{excluded, redact};
 use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
@@ -125,16 +125,15 @@ pub fn secret_names(note: &Note, scrubber: &Scrubber, has_new_patterns: bool) ->
     let mut names = names_from_title(&note.front.id, &note.path);
     names.retain(|name| !name.starts_with(ALIAS_START));
     names.retain(|name| {
-        // If the title has changed, the words of the old title may be anywhere in the note.
-        let is_of_title = words_of(name) == titles_words;
-        let is_doubtful = has_new_patterns && !scrubber.user_rules.is_empty() && !is_of_title;
-        is_doubtful
-            || has_secret(name)
-            || has_secret(if is_of_title {
-                note.title()
-            } else {
-                &note.text
-            })
+        if has_secret(name) {
+            return true;
+        }
+        if words_of(name) == titles_words {
+            return has_secret(note.title());
+        }
+        // The title has changed, so the words of the old title may be anywhere in the note.
+        let is_doubtful = has_new_patterns && !scrubber.user_rules.is_empty();
+        is_doubtful || redact::scrub_words(&note.text, scrubber) != text::printable(&note.text)
     });
     names
 }

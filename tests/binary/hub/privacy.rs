@@ -160,8 +160,13 @@ fn only_a_notes_words_are_scrubbed() {
             name,
         ]);
     }
+    // Once the title has changed, the whole note is searched for a secret that its name may hold.
+    for note in laptop.json(&["notes", "list"]).as_array().unwrap() {
+        let rule = note["rule"].as_str().unwrap().replace("first", "last");
+        laptop.run(&["notes", "edit", &id_of(note.clone()), "--rule", &rule]);
+    }
     laptop.drain();
-    assert_has(&laptop.notes().concat(), &["project_mark"]);
+    assert_has(&laptop.notes().concat(), &["project_mark", "auth last"]);
     assert_eq!(joined(&postgres, "ann").notes(), laptop.notes());
 
     let typed = format!(
