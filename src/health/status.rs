@@ -20,7 +20,7 @@ use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::report::stats::{self, NoteStats};
 use crate::scrub::Scrubber;
-use crate::store::errors::condition::{BadgeWord, Level, Topic};
+use crate::store::errors::condition::{BadgeWord, Condition, Level, Topic};
 use crate::store::hub::job::JobState;
 use crate::store::hub::view::{self, HubView};
 use crate::store::ledger::Ledger;
@@ -40,6 +40,9 @@ pub struct Status {
     /// Whether something is broken that keeps a run from learning.
     #[serde(skip)]
     pub is_stopped: bool,
+    /// Whether no hook is registered, so that a session's end starts nothing.
+    #[serde(skip)]
+    pub has_no_hooks: bool,
     pub queued: usize,
     pub oldest_queued: Option<Time>,
     pub archived: usize,
@@ -142,12 +145,14 @@ pub(super) fn status_of(
     let cards = index.map(Index::cards).unwrap_or_default();
     let count = |standing| cards.iter().filter(|it| it.standing == standing).count();
     let failures = index.and_then(|index| stats::of_failures(state, scrubber, index).ok());
+    let not_installed = Condition::NotInstalled.display().cause;
 
     Status {
         healthy: problem.is_none(),
         problem,
         warning,
         is_stopped: checks.iter().any(stops_runs),
+        has_no_hooks: checks.iter().any(|check| check.cause == not_installed),
         queued: queued_count,
         oldest_queued: queued
             .iter()

@@ -214,6 +214,17 @@ fn without_a_timer_the_status_says_that_a_sessions_end_is_still_learned_from() {
 }
 
 #[test]
+fn without_hooks_the_status_does_not_say_that_a_sessions_end_is_learned_from() {
+    let world = World::new();
+    world.queue_saying("s0", CORRECTION);
+    world.drain();
+    assert_has(
+        &world.run(&["status"]),
+        &["not installed", "Learns next   when you run it"],
+    );
+}
+
+#[test]
 fn competing_drain() {
     diagnoses("competing_drain", &["install --take-over"], |world| {
         write(

@@ -5,7 +5,6 @@ use maud::{Markup, html};
 use crate::health::dashboard::Dashboard;
 use crate::health::doctor::CheckView;
 use crate::store::errors::ErrorRecord;
-use crate::store::errors::condition::Condition;
 use crate::sys::text;
 use crate::ui::web::html::{command, fields, hidden, prose, time_element};
 use crate::ui::web::pages::layout::PageContext;
@@ -72,8 +71,6 @@ fn fix(visit: &PageContext<'_>, fix: &str) -> Markup {
 
 fn work(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
     let status = &dashboard.status;
-    let cause = Condition::NotInstalled.display().cause;
-    let is_not_installed = dashboard.checks.warnings.iter().any(|it| it.cause == cause);
     html! {
         dl.figures {
             div {
@@ -85,8 +82,6 @@ fn work(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
                 dd.sentence {
                     @if dashboard.is_paused {
                         "When you resume"
-                    } @else if is_not_installed && !status.is_stopped && status.queued == 0 {
-                        "When you run it"
                     } @else {
                         (visit.message(&drain::resumes(status)))
                     }
