@@ -10,7 +10,7 @@ use axum::response::{Html, IntoResponse, Response};
 use chrono::Local;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-pub use self::prose::prose;
+pub use self::prose::{prose, starts_with_a_word};
 use crate::sys::clock::{self, Time};
 use crate::sys::{invisible, text};
 

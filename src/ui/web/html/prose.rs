@@ -18,6 +18,13 @@ static MARKED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+/// Whether a sentence may be shown with a capital. A path or a setting's name must keep its case.
+pub fn starts_with_a_word(sentence: &str) -> bool {
+    let first = sentence.split(' ').next().unwrap_or_default();
+    let word = first.trim_end_matches([',', ';']);
+    word.chars().all(|c| c.is_ascii_alphabetic() || c == '\'')
+}
+
 /// Renders a sentence, truncated if it is long.
 pub fn prose(sentence: &str) -> Markup {
     with_matches(sentence, &TypedSearch::default())

@@ -13,7 +13,7 @@ use crate::health::dashboard::SortedChecks;
 use crate::notes::index::card::Card;
 use crate::notes::report::browse::facets;
 use crate::notes::report::browse::library::Library;
-use crate::ui::web::html::{command, document, hidden, prose, reply};
+use crate::ui::web::html::{command, document, hidden, prose, reply, starts_with_a_word};
 use crate::ui::web::receipts;
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
 use crate::ui::web::site::Stamp;
@@ -126,7 +126,7 @@ impl<'a> PageContext<'a> {
     pub fn alert(&self, message: Option<&str>) -> Markup {
         html! {
             @if let Some(message) = message {
-                p #alert .notice.bad role="alert" { (self.message(message)) }
+                p #alert .notice.bad.capital[starts_with_a_word(message)] role="alert" { (self.message(message)) }
             }
         }
     }
@@ -265,7 +265,7 @@ pub fn failure(call: &HttpRequest, error: &HttpError) -> Markup {
         main #main tabindex="-1" {
             div #content {
                 h1 { (title) }
-                p #alert .notice.bad role="alert" data-live { (prose(&message)) }
+                p #alert .notice.bad.capital[starts_with_a_word(&message)] role="alert" data-live { (prose(&message)) }
             }
         }
     };

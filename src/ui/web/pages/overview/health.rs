@@ -6,7 +6,7 @@ use crate::health::dashboard::Dashboard;
 use crate::health::doctor::CheckView;
 use crate::store::errors::ErrorRecord;
 use crate::sys::text;
-use crate::ui::web::html::{command, fields, hidden, prose, time_element};
+use crate::ui::web::html::{command, fields, hidden, prose, starts_with_a_word, time_element};
 use crate::ui::web::pages::layout::PageContext;
 use crate::ui::wording::drain;
 
@@ -58,7 +58,7 @@ pub fn summary(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
 fn problem(visit: &PageContext<'_>, class: &str, check: &CheckView) -> Markup {
     html! {
         div class={ "problem " (class) } {
-            p.sentence { (prose(&check.state)) }
+            p.state.capital[starts_with_a_word(&check.state)] { (prose(&check.state)) }
             @if !check.likely.is_empty() { p.faint { (prose(&check.likely)) } }
             (fix(visit, &check.fix))
         }
@@ -79,7 +79,7 @@ fn work(visit: &PageContext<'_>, dashboard: &Dashboard) -> Markup {
             }
             div {
                 dt { "Learns next" }
-                dd.sentence {
+                dd.capital {
                     @if dashboard.is_paused {
                         "When you resume"
                     } @else {
@@ -112,7 +112,7 @@ pub fn errors(visit: &PageContext<'_>, records: &[ErrorRecord]) -> Markup {
                 }
                 @for record in page.items {
                     div.entry {
-                        p.sentence { (visit.message(&record.message)) }
+                        p.capital[starts_with_a_word(&record.message)] { (visit.message(&record.message)) }
                         (fix(visit, &record.fix))
                         details {
                             summary {

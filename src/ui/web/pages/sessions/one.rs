@@ -12,7 +12,7 @@ use crate::health::dashboard::SortedChecks;
 use crate::notes::search::typed::TypedSearch;
 use crate::session::cascade::FilterResult;
 use crate::sys::{platform, text};
-use crate::ui::web::html::{fields, prose, time_element};
+use crate::ui::web::html::{fields, prose, starts_with_a_word, time_element};
 use crate::ui::web::pages::layout::{NavSection, PageContext};
 use crate::ui::web::pages::{address, cards};
 use crate::ui::web::request::{HttpError, HttpRequest, HttpResult};
@@ -117,7 +117,7 @@ fn next_step(
     html! {
         @if let Some(reason) = reason {
             p { "It was set aside, and is read only if you retry it." }
-            p.faint.sentence { (visit.message(&reason.detail)) }
+            p.faint.capital[starts_with_a_word(&reason.detail)] { (visit.message(&reason.detail)) }
         } @else if session.is_waiting() {
             p {
                 @if checks.stop.is_some() {

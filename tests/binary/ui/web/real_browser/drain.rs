@@ -96,3 +96,15 @@ fn a_session_is_found_by_its_words_and_has_its_notes_and_its_scrubbed_slice() {
     assert_eq!(world.calls(), 1);
     browser.assert_no_complaints();
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_fault_begins_with_a_capital_unless_it_begins_with_a_path() {
+    let world = World::new();
+    let keys = "rule: Use tabs.\nproject_id: gone\nproject_root: /gone";
+    crate::recall::note(&world, "tabs", keys);
+    let server = Server::start(&world);
+    let browser = Chromium::start(&world, &server);
+    browser.open("overview");
+    assert_has(&browser.text(), &["Not installed", "/gone is gone"]);
+}
