@@ -95,11 +95,10 @@ pub fn resumes(status: &Status) -> String {
         Some(until) => format!("{}: {}", relative(until), hold.reason),
         None => hold.reason.clone(),
     };
-    // The wait between two runs or calls says nothing if no run will follow it.
-    let has_next_run = !status.is_stopped && !status.has_no_hooks;
+    // The wait between two runs or calls says nothing while a fault lasts.
     let is_brief = |hold: &Hold| matches!(hold.cause, Cause::Debounce | Cause::Pacing);
     let mut line = match &status.hold {
-        Some(hold) if has_next_run || !is_brief(hold) => ends(hold),
+        Some(hold) if !status.is_stopped || !is_brief(hold) => ends(hold),
         _ if status.is_stopped => "once that is fixed".into(),
         _ if status.queued == 0 && status.has_no_hooks => "when you run it".into(),
         _ if status.queued == 0 => "when a session ends".into(),

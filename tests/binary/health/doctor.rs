@@ -225,6 +225,22 @@ fn without_hooks_the_status_does_not_say_that_a_sessions_end_is_learned_from() {
 }
 
 #[test]
+fn without_hooks_the_status_still_says_how_long_the_debounce_holds_a_run() {
+    let mut world = World::new();
+    world.set_clock("2026-03-10T12:00:00Z");
+    world.tune("DEBOUNCE_SEC", 600);
+    for session in ["s0", "s1"] {
+        world.queue_saying(session, CORRECTION);
+        world.drain();
+    }
+    assert_eq!(world.calls(), 1);
+    assert_has(
+        &world.run(&["status"]),
+        &["not installed", "Learns next   in 10m"],
+    );
+}
+
+#[test]
 fn competing_drain() {
     diagnoses("competing_drain", &["install --take-over"], |world| {
         write(
